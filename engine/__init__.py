@@ -1,0 +1,1 @@
+"""Everything that learns, simulates or stores. It knows nothing of terminals."""

@@ -1,0 +1,1 @@
+"""Demonstrations: reading, writing and making them."""

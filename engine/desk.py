@@ -1,0 +1,100 @@
+"""The one door for teachers, simulated or not: they are shown clips, and answer with keys."""
+
+import threading
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import islice
+
+import numpy as np
+
+from engine.credit import even_credit
+from engine.journal import Journal
+from engine.labels import Clip, Key, Label
+from engine.rewards.human import HumanReward
+from engine.rewards.queries import best_clips, best_pairs
+from engine.rollout import Rollout
+from engine.seeds import Stream, generator
+from engine.settings import Mode, Settings
+from engine.usual import UsualPlay
+
+USUAL_STRETCHES = 80  # enough to place a median, and a small file
+
+
+@dataclass
+class _Offer:
+    """The play that is on the desk."""
+
+    play: Rollout
+    step: int
+    stretches: list[slice]
+    asked: set[int] = field(default_factory=set)
+    usual: str | None = None
+
+
+class Desk:
+    """Safe to use from any thread, once the loop has made its first `offer`.
+
+    Clips leave the desk with their true reward, for the display and the simulated teacher.
+    It is taken off them when they come back with a key.
+    """
+
+    def __init__(
+        self, settings: Settings, journal: Journal, usual_play: UsualPlay, human: HumanReward
+    ) -> None:
+        self.settings, self.journal, self.usual_play = settings, journal, usual_play
+        self.human = human
+        self.opened = threading.Event()
+
+    def offer(self, play: Rollout, step: int) -> None:
+        """Replace the play that questions are drawn from."""
+        stretches = play.stretches(self.settings.clip_steps) or [slice(0, 1)]
+        self._offer = _Offer(play, step, stretches)
+        self.opened.set()
+
+    @property
+    def play(self) -> Rollout:
+        return self._offer.play
+
+    def clips(self, count: int) -> list[Clip]:
+        """Up to `count` clips that were not asked about yet, the most informative first."""
+        return [clip for (clip,) in self._questions(count, pairs=False)]
+
+    def pairs(self, count: int) -> list[tuple[Clip, ...]]:
+        return self._questions(count, pairs=True)
+
+    def record(self, key: Key, clips: Sequence[Clip], by: str, mode: Mode) -> Label:
+        """Store a key. When this returns, the label is on disk."""
+        offer = self._offer
+        if offer.usual is None:
+            rng = generator(self.settings.seed, Stream.QUERIES, offer.step)
+            sample = rng.permutation(len(offer.stretches))[:USUAL_STRETCHES]
+            offer.usual = self.usual_play.keep(
+                [offer.play.steps[offer.stretches[i]] for i in sample]
+            )
+        blind = tuple(replace(clip, steps=clip.steps.blind()) for clip in clips)
+        return self.journal.add(
+            Label(0, key, blind, by, mode, time.time(), offer.step, offer.usual)
+        )[0]
+
+    def _questions(self, count: int, pairs: bool) -> list[tuple[Clip, ...]]:
+        offer, belief = self._offer, self.human.belief()
+        if len(offer.asked) + 1 >= len(offer.stretches):
+            offer.asked.clear()
+        rng = generator(self.settings.seed, Stream.QUERIES, offer.step, 1 + len(offer.asked))
+        stretches = [offer.play.steps[rows] for rows in offer.stretches]
+        blind = [stretch.blind() for stretch in stretches]
+        ranked = best_pairs(belief, blind, rng) if pairs else zip(best_clips(belief, blind, rng))
+        chosen = list(islice((each for each in ranked if offer.asked.isdisjoint(each)), count))
+        offer.asked.update(np.ravel(chosen).tolist())
+        return [
+            tuple(
+                Clip(
+                    stretches[i],
+                    offer.play.poses[offer.stretches[i]],
+                    even_credit(len(stretches[i])),
+                )
+                for i in question
+            )
+            for question in chosen
+        ]

@@ -1,0 +1,1 @@
+"""Simulators: making them, and playing many at once."""

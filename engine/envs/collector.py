@@ -1,0 +1,68 @@
+"""A run's lanes, spread over workers, with at most one rollout under way."""
+
+from functools import partial
+
+import numpy as np
+
+from engine.envs import workers
+from engine.envs.lanes import Lanes
+from engine.envs.make import Recipe
+from engine.policy import Policy
+from engine.rollout import Rollout
+from engine.settings import Settings
+from engine.storage import State
+
+
+class Collector:
+    def __init__(self, settings: Settings) -> None:
+        count = workers.allowed_cores() if settings.workers is None else settings.workers
+        groups = np.array_split(np.arange(settings.envs), min(max(count, 1), settings.envs))
+        recipe = Recipe.of(settings)
+        self._workers = workers.start(
+            [partial(Lanes, recipe, settings.seed, group.tolist()) for group in groups],
+            in_process=count == 0,
+        )
+        self._under_way = False
+        self._finished: Rollout | None = None
+
+    @property
+    def idle(self) -> bool:
+        return not self._under_way and self._finished is None
+
+    def start(self, policy: Policy, length: int) -> None:
+        for worker in self._workers:
+            worker.ask("collect", policy, length)
+        self._under_way = True
+
+    def take(self) -> Rollout:
+        self._finish()
+        rollout, self._finished = self._finished, None
+        assert rollout is not None, "no rollout was started"
+        return rollout
+
+    def restart(self) -> None:
+        """Begin a new episode in every lane."""
+        self._call("restart")
+
+    def state(self) -> State:
+        self._finish()
+        lanes = [lane for answer in self._call("state") for lane in answer]
+        return {"lanes": lanes, "finished": self._finished.state() if self._finished else None}
+
+    def restore(self, state: State) -> None:
+        self._call("restore", state["lanes"])
+        self._finished = state["finished"] and Rollout.from_state(state["finished"])
+
+    def close(self) -> None:
+        for worker in self._workers:
+            worker.close()
+
+    def _finish(self) -> None:
+        if self._under_way:
+            self._finished = Rollout.beside([worker.answer() for worker in self._workers])
+            self._under_way = False
+
+    def _call(self, method: str, *arguments: object) -> list:
+        for worker in self._workers:
+            worker.ask(method, *arguments)
+        return [worker.answer() for worker in self._workers]

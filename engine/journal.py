@@ -1,0 +1,119 @@
+"""The append-only file of a run's labels. A change is on disk before its method returns."""
+
+import os
+import threading
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from engine.errors import InputError, RunError
+from engine.labels import Key, Label
+
+
+class _Added(msgspec.Struct, tag="label", tag_field="entry"):
+    label: Label
+
+
+class _Changed(msgspec.Struct, tag="change", tag_field="entry"):
+    id: int
+    key: Key
+
+
+class _Removed(msgspec.Struct, tag="remove", tag_field="entry"):
+    id: int
+
+
+_Entry = _Added | _Changed | _Removed
+
+
+class _Packed(msgspec.Struct):
+    dtype: str
+    shape: list[int]
+    data: bytes
+
+
+def _pack(array: np.ndarray) -> _Packed:
+    return _Packed(array.dtype.str, list(array.shape), array.tobytes())
+
+
+def _unpack(_: type, node: Any) -> np.ndarray:
+    packed = msgspec.convert(node, _Packed)
+    return np.frombuffer(packed.data, packed.dtype).reshape(packed.shape)
+
+
+_encoder = msgspec.json.Encoder(enc_hook=_pack)
+_decoder = msgspec.json.Decoder(_Entry, dec_hook=_unpack)
+
+
+class Journal:
+    """Anyone may read a journal. Only the engine that holds the run may change it."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.version = 0  # grows with every change
+        self.next_id = 1
+        self._labels: dict[int, Label] = {}
+        self._lock = threading.RLock()
+        content = path.read_bytes() if path.exists() else b""
+        # A last line without its newline was torn by a crash, and so was never acknowledged.
+        self._size = content.rfind(b"\n") + 1
+        self.torn = self._size < len(content)
+        for number, line in enumerate(content[: self._size].splitlines(), start=1):
+            try:
+                if line.strip():
+                    self._apply(_decoder.decode(line))
+            except msgspec.DecodeError as error:
+                raise InputError(
+                    f"Line {number} of {path} is damaged ({error}). "
+                    "Delete that line to open the other labels."
+                ) from error
+
+    def __len__(self) -> int:
+        return len(self._labels)
+
+    def in_force(self) -> list[Label]:
+        with self._lock:
+            return list(self._labels.values())
+
+    def add(self, *labels: Label) -> list[Label]:
+        """Store the labels, each under a new id."""
+        with self._lock:
+            numbered = [replace(label, id=n) for n, label in enumerate(labels, self.next_id)]
+            self._append([_Added(label) for label in numbered])
+            return numbered
+
+    def change(self, label_id: int, key: Key) -> None:
+        self._append([_Changed(label_id, key)])
+
+    def remove(self, *label_ids: int) -> None:
+        self._append([_Removed(label_id) for label_id in label_ids])
+
+    def _append(self, entries: Sequence[_Entry]) -> None:
+        lines = _encoder.encode_lines(entries)
+        with self._lock:
+            try:
+                with self.path.open("ab") as file:
+                    file.truncate(self._size)
+                    file.write(lines)
+                    file.flush()
+                    os.fsync(file.fileno())
+            except OSError as error:
+                raise RunError(f"Could not write to {self.path}: {error.strerror}.") from error
+            self._size += len(lines)
+            for entry in entries:
+                self._apply(entry)
+
+    def _apply(self, entry: _Entry) -> None:
+        match entry:
+            case _Added(label):
+                self._labels[label.id] = label
+                self.next_id = max(self.next_id, label.id + 1)
+            case _Changed(label_id, key) if label_id in self._labels:
+                self._labels[label_id] = replace(self._labels[label_id], key=key)
+            case _Removed(label_id):
+                self._labels.pop(label_id, None)
+        self.version += 1

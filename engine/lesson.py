@@ -1,0 +1,49 @@
+"""What the loop hands to learners and rewards, and what it expects of them."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from engine.policy import Policy
+from engine.rollout import Rollout
+from engine.settings import Settings
+from engine.spaces import Scaler, Spaces
+from engine.storage import Stateful
+from engine.transitions import Array, Transitions
+
+Metrics = dict[str, float]
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What is fixed for a run. The demonstrations hold true rewards only if the method may."""
+
+    settings: Settings
+    spaces: Spaces
+    scaler: Scaler
+    demos: Transitions | None
+
+
+class Reward(Stateful, Protocol):
+    @property
+    def trust(self) -> float:
+        """From 0 to 1: how far the labels justify leaving the demonstrations behind."""
+
+    def update(self, rollout: Rollout) -> Metrics:
+        """Learn from the newest play."""
+
+    def score(self, steps: Transitions) -> Array:
+        """Each step's reward as of now, with the value of ending on a termination."""
+
+
+class Learner(Stateful, Protocol):
+    """Built from a `Setup` and the policy that the phase before left, if there was one."""
+
+    updates: int  # gradient steps so far
+
+    def prepare(self) -> Metrics:
+        """Whatever is learned before the first rollout. A resumed run does not repeat it."""
+
+    def learn(self, rollout: Rollout, reward: Reward, progress: float) -> Metrics:
+        """`progress` runs from 0 to 1 over the run's steps."""
+
+    def policy(self) -> Policy: ...

@@ -1,0 +1,78 @@
+"""Methods as data: phases, each a learner, the rewards it is paid, and its share of the steps."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Term:
+    """One part of a phase's reward."""
+
+    source: Literal["discriminator", "human", "environment"]
+    weight: float | str = 1.0  # a number, or the name of the setting that holds it
+    learning: bool = True
+    fades: bool = False  # give way as the labels earn trust
+
+
+@dataclass(frozen=True)
+class Phase:
+    name: str
+    learner: str
+    terms: tuple[Term, ...] = ()
+    until: float = 1.0  # the share of the run's steps at which it stops
+
+
+@dataclass(frozen=True)
+class Method:
+    name: str
+    summary: str
+    phases: tuple[Phase, ...]
+    defaults: Mapping[str, object] = field(default_factory=dict)  # settings that it changes
+    actions: Literal["any", "discrete", "continuous"] = "any"
+
+    def uses(self, source: str) -> bool:
+        return any(term.source == source for phase in self.phases for term in phase.terms)
+
+    @property
+    def uses_labels(self) -> bool:
+        return self.uses("human")
+
+    @property
+    def uses_true_reward(self) -> bool:
+        return self.uses("environment")
+
+    @property
+    def uses_demos(self) -> bool:
+        return self.uses("discriminator") or CLONE in self.phases
+
+    @property
+    def needs_demos(self) -> bool:
+        return self.uses_demos and not (self.uses_labels or self.uses_true_reward)
+
+
+CLONE = Phase("clone", "cloning", until=0.0)
+_IMITATION = Term("discriminator", weight="imitation", fades=True)
+
+
+def _on_true_reward(learner: str) -> tuple[Phase, ...]:
+    return (Phase("train", learner, (Term("environment"),)),)
+
+
+METHODS = {
+    method.name: method
+    for method in (
+        Method(
+            "gairl",
+            "clone the demonstrations, then improve on them from the trainer's keys",
+            (CLONE, Phase("improve", "ppo", (_IMITATION, Term("human", weight="alpha")))),
+        ),
+        Method(
+            "gail",
+            "the same without labels: imitate the demonstrations",
+            (CLONE, Phase("imitate", "ppo", (_IMITATION,))),
+        ),
+        Method("bc", "behavioural cloning alone", (CLONE,)),
+        Method("ppo", "PPO on the true reward", _on_true_reward("ppo")),
+    )
+}

@@ -1,0 +1,85 @@
+"""A frozen policy in NumPy. Workers, evaluation and the display act with it, and need no torch."""
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from typing import Self
+
+import numpy as np
+
+from engine.spaces import Scaler, Spaces
+from engine.storage import State
+from engine.transitions import Array
+
+ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
+    "tanh": np.tanh,
+    "relu": lambda x: np.maximum(x, 0),
+}
+
+
+@dataclass(frozen=True)
+class Policy:
+    """A network's outputs are logits or Q-values where actions are discrete, else a mean action."""
+
+    spaces: Spaces
+    scaler: Scaler
+    weights: list[Array]  # each [inputs, outputs]
+    biases: list[Array]
+    activation: str
+    log_std: Array | None = None  # of the Gaussian noise that explores continuous actions
+    epsilon: float | None = None  # explore by epsilon-greedy in place of a softmax
+    squash: bool = False  # pass the mean action through tanh
+
+    @classmethod
+    def random(cls, spaces: Spaces) -> Self:
+        size, actions = spaces.observation_size, spaces.action_size
+        scaler = Scaler(np.zeros(size, np.float32), np.ones(size, np.float32))
+        zeros = np.zeros(actions, np.float32)
+        weight = np.zeros((size, actions), np.float32)
+        return cls(spaces, scaler, [weight], [zeros], "tanh", None if spaces.discrete else zeros)
+
+    def outputs(self, observations: Array) -> Array:
+        # One product a row: a row's result is then the same, to the bit, in any batch.
+        x = self.scaler(observations)[:, None, :]
+        for weight, bias in zip(self.weights[:-1], self.biases, strict=False):
+            x = ACTIVATIONS[self.activation](x @ weight + bias)
+        x = (x @ self.weights[-1] + self.biases[-1])[:, 0]
+        return np.tanh(x) if self.squash else x
+
+    def act(self, observations: Array) -> Array:
+        """The policy's best action for each row, with no exploration."""
+        outputs = self.outputs(observations)
+        return self.spaces.actions(outputs.argmax(axis=1) if self.spaces.discrete else outputs)
+
+    def noise(self, rng: np.random.Generator, steps: int) -> Array:
+        """The randomness that `explore` needs, [steps, action_size]."""
+        draw = rng.gumbel if self.spaces.discrete else rng.normal
+        return draw(size=(steps, self.spaces.action_size)).astype(np.float32)
+
+    def explore(self, outputs: Array, noise: Array) -> Array:
+        """A sample for each row of outputs."""
+        if self.log_std is not None:
+            return outputs + np.exp(self.log_std) * noise
+        return (self._logits(outputs) + noise).argmax(axis=1)
+
+    def log_probs(self, outputs: Array, samples: Array) -> Array:
+        if self.log_std is not None:
+            z = (samples - outputs) / np.exp(self.log_std)
+            return (-0.5 * z**2 - self.log_std - np.float32(0.5 * np.log(2 * np.pi))).sum(axis=1)
+        logits = self._logits(outputs)
+        return logits[np.arange(len(samples)), samples] - np.logaddexp.reduce(logits, axis=1)
+
+    def _logits(self, outputs: Array) -> Array:
+        if self.epsilon is None:
+            return outputs
+        count = outputs.shape[1]
+        greedy = np.arange(count) == outputs.argmax(axis=1)[:, None]
+        chances = greedy * (1 - self.epsilon) + max(self.epsilon, 1e-30) / count
+        return np.log(chances, dtype=np.float32)
+
+    def state(self) -> State:
+        return asdict(self)
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        parts = {"spaces": Spaces(**state["spaces"]), "scaler": Scaler(**state["scaler"])}
+        return cls(**{**state, **parts})

@@ -1,0 +1,1 @@
+"""Rewards: what a learner is paid, scored afresh whenever it is used."""

@@ -1,0 +1,39 @@
+"""Rewards that learn nothing."""
+
+import numpy as np
+
+from engine.lesson import Metrics
+from engine.rollout import Rollout
+from engine.storage import State
+from engine.transitions import Array, Transitions
+
+
+class _Fixed:
+    trust = 1.0
+
+    def update(self, rollout: Rollout) -> Metrics:
+        return {}
+
+    def state(self) -> State:
+        return {}
+
+    def restore(self, state: State) -> None:
+        pass
+
+
+class EnvironmentReward(_Fixed):
+    """The true reward, which the loop leaves in the steps only for methods that declare it."""
+
+    def score(self, steps: Transitions) -> Array:
+        assert steps.rewards is not None
+        return steps.rewards.astype(np.float32)
+
+
+class ConstantReward(_Fixed):
+    """The control that shows how much an episode's ending gives away by itself."""
+
+    def __init__(self, value: float) -> None:
+        self.value = value
+
+    def score(self, steps: Transitions) -> Array:
+        return np.full(len(steps), self.value, np.float32)

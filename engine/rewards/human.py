@@ -1,0 +1,114 @@
+"""The reward learned from a trainer's keys: a pure function of the labels in force."""
+
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from engine.journal import Journal
+from engine.labels import Label
+from engine.lesson import Metrics, Setup
+from engine.rewards.outcomes import OutcomeModel
+from engine.rewards.ratings import RatingFitter, RatingModel
+from engine.rollout import Rollout
+from engine.seeds import Stream, generator
+from engine.storage import State
+from engine.transitions import Array, Transitions
+from engine.usual import UsualPlay
+
+
+@dataclass(frozen=True)
+class Belief:
+    """What the labels say so far. Either part is None until it has a label."""
+
+    ratings: RatingModel | None = None
+    outcomes: OutcomeModel | None = None
+
+    def step_rewards(self, steps: Transitions) -> Array:
+        """Above zero is better than the agent's usual play; 1 is a typical difference."""
+        if self.ratings is None:
+            return np.zeros(len(steps), np.float32)
+        return self.ratings.rewards(steps)
+
+    def endings(self, steps: Transitions) -> Array:
+        """On each termination, from -1 for a failure to +1 for the goal. Elsewhere 0."""
+        verdicts = np.zeros(len(steps), np.float32)
+        if self.outcomes is not None:
+            ended = steps.next_observations[steps.terminations]
+            verdicts[steps.terminations] = self.outcomes.verdicts(ended)
+        return verdicts
+
+    @property
+    def trust(self) -> float:
+        if self.ratings is None:
+            return 0.0
+        return float(np.interp(self.ratings.explained, [0.3, 0.7], [0, 1]))
+
+
+class HumanReward:
+    def __init__(self, setup: Setup, journal: Journal, usual_play: UsualPlay) -> None:
+        self.settings, self.scaler, self.journal = setup.settings, setup.scaler, journal
+        self._fitter = RatingFitter(setup.spaces, usual_play)
+        self._lock = threading.Lock()
+        self._newest, self._version = Belief(), 0
+        self._in_use, self._centre = Belief(), 0.0
+
+    def belief(self) -> Belief:
+        """As of the newest label. Any thread may ask."""
+        with self._lock:
+            if (version := self.journal.version) != self._version:
+                self._newest, self._version = self._fit(self.journal.in_force()), version
+            return self._newest
+
+    @property
+    def trust(self) -> float:
+        return self._in_use.trust
+
+    def update(self, rollout: Rollout) -> Metrics:
+        self._in_use = self.belief()
+        self._centre = float(self._in_use.step_rewards(rollout.steps).mean())
+        explained = self._in_use.ratings.explained if self._in_use.ratings else 0.0
+        return {"trust": self.trust, "explained": explained}
+
+    def score(self, steps: Transitions) -> Array:
+        """Ratings fix no zero, so usual play earns 0, and only goal and fail keys price an end:
+        as if play went on for ever, that many deviations better or worse than usual.
+        """
+        settings, endings = self.settings, self._in_use.endings(steps)
+        values = np.where(endings > 0, settings.goal_value, settings.fail_value)
+        rewards = self._in_use.step_rewards(steps) - self._centre
+        return (rewards + endings * values / (1 - settings.discount)).astype(np.float32)
+
+    def _fit(self, labels: Sequence[Label]) -> Belief:
+        if self.settings.control == "shuffled":
+            labels = shuffled(labels, self.settings.seed)
+        # A key is taken for what it can say: "bad" on a fall tells how the episode ended, and
+        # "goal" in mid-flight is praise.
+        ended = [x for x in labels if x.kind != "choice" and x.clips[0].terminated]
+        rated = [x for x in labels if x.kind != "outcome" or not x.clips[0].terminated]
+        outcomes = None
+        if ended:
+            endings = np.array([label.clips[0].steps.next_observations[-1] for label in ended])
+            verdicts = np.array([label.verdict for label in ended])
+            outcomes = OutcomeModel.fit(endings, verdicts, self.scaler.std)
+        return Belief(self._fitter.fit(rated) if rated else None, outcomes)
+
+    def state(self) -> State:
+        return {}  # The journal is all the state there is.
+
+    def restore(self, state: State) -> None:
+        pass
+
+
+def shuffled(labels: Sequence[Label], seed: int) -> list[Label]:
+    """The keys dealt out anew among labels of their kind. A new label moves only one other."""
+    draws = generator(seed, Stream.SHUFFLE).random(len(labels))
+    keys = [label.key for label in labels]
+    places: dict[str, list[int]] = {}
+    for index, label in enumerate(labels):
+        alike = places.setdefault(label.kind, [])
+        alike.append(index)
+        other = alike[int(draws[index] * len(alike))]
+        keys[index], keys[other] = keys[other], keys[index]
+    return [replace(label, key=key) for label, key in zip(labels, keys, strict=True)]

@@ -1,0 +1,49 @@
+"""A phase's whole reward: the weighted sum of its terms."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from engine.lesson import Metrics, Reward
+from engine.methods import Term
+from engine.rollout import Rollout
+from engine.settings import Settings
+from engine.storage import State
+from engine.transitions import Array, Transitions
+
+NEGLIGIBLE = 0.01  # A fading term's share below which it is not worth scoring.
+
+
+class Mixture:
+    def __init__(
+        self, terms: Sequence[Term], sources: Mapping[str, Reward], settings: Settings
+    ) -> None:
+        self.terms, self.sources, self.settings = terms, sources, settings
+
+    @property
+    def trust(self) -> float:
+        return max((self.sources[term.source].trust for term in self.terms), default=0.0)
+
+    def update(self, rollout: Rollout) -> Metrics:
+        metrics: Metrics = {}
+        for term in self.terms:
+            if term.learning:
+                metrics |= self.sources[term.source].update(rollout)
+        return metrics
+
+    def score(self, steps: Transitions) -> Array:
+        total = np.zeros(len(steps), np.float32)
+        for term in self.terms:
+            weight = term.weight
+            weight = getattr(self.settings, weight) if isinstance(weight, str) else weight
+            share = 1 - self.trust if term.fades else 1.0
+            if share > NEGLIGIBLE:
+                total += weight * share * self.sources[term.source].score(steps)
+        return total
+
+    def state(self) -> State:
+        return {name: source.state() for name, source in self.sources.items()}
+
+    def restore(self, state: State) -> None:
+        for name, source in self.sources.items():
+            source.restore(state[name])

@@ -1,0 +1,131 @@
+"""The reward for each step, from ratings and choices.
+
+A rating says whether a clip beat the median of the agent's play at that time. A choice says
+which of two clips was better. Both are answers about a difference of mean features.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.labels import Label
+from engine.rewards.features import StepFeatures
+from engine.rewards.probit import Posterior, Regression
+from engine.spaces import Spaces
+from engine.transitions import Array, Transitions
+from engine.usual import UsualPlay
+
+ROUNDS, SWEEPS = 4, 5  # The median moves with the weights, so it is found anew each round.
+LENIENCY_PRIOR = 0.1  # that a trainer's "good" starts somewhere other than at the median
+
+
+@dataclass(frozen=True)
+class RatingModel:
+    features: StepFeatures
+    scale: Array  # of each feature's mean over a stretch
+    posterior: Posterior  # over the scaled features, then the trainer's leniency
+    spread: float  # the expected deviation of the reward between stretches of the same time
+    explained: float  # the share of that variance which the labels have settled
+    usual: float  # the unscaled reward of the latest play that was labelled
+    agreement: dict[int, float]  # for each label's id, the chance that the others gave its key
+
+    @property
+    def weights(self) -> Array:
+        return self.posterior.mean[:-1] / self.scale
+
+    def rewards(self, steps: Transitions) -> Array:
+        """In deviations between stretches; nearer zero, the less sure the model is."""
+        rewards = self.features(steps) @ self.weights.astype(np.float32)
+        return (rewards - self.usual) / self.spread
+
+    def questions(self, stretches: list[Transitions]) -> Array:
+        """The row that a rating of each stretch would add, were these the play of its time."""
+        means = self.features.of_stretches(stretches)
+        return _rows(means - _typical(means, self.weights), self.scale, np.ones(len(means)))
+
+
+class RatingFitter:
+    """Fits from scratch each time, so a removed label leaves no trace. Features are cached."""
+
+    def __init__(self, spaces: Spaces, usual_play: UsualPlay) -> None:
+        self.spaces, self.usual_play = spaces, usual_play
+        self._basis: list[int] = []
+
+    def fit(self, labels: Sequence[Label]) -> RatingModel:
+        self._choose_features(labels)
+        means = np.array([self._label_means(label) for label in labels])
+        rated = np.array([len(label.clips) == 1 for label in labels])
+        times = [label.usual for label in labels]
+        members = {name: np.array([time == name for time in times]) for name in times}
+        plays = {name: self._play_means(name, rows, labels) for name, rows in members.items()}
+        deviations = np.vstack([play - play.mean(axis=0) for play in plays.values()])
+        scale = deviations.std(axis=0)
+        scale = np.where(scale > 1e-6 * (np.abs(means).max(axis=0) + 1e-6), scale, np.inf)
+
+        # "Equal" counts as one answer each way.
+        verdicts = np.array([label.verdict for label in labels])
+        asked = np.concatenate([np.arange(len(labels)), np.flatnonzero(verdicts == 0)])
+        answers = np.concatenate([np.where(verdicts < 0, -1, 1), -np.ones((verdicts == 0).sum())])
+        regression = Regression(answers, np.append(self._features.prior, LENIENCY_PRIOR))
+        weights = np.zeros(len(scale))
+        for _ in range(ROUNDS):
+            differences = means.copy()
+            for name, play in plays.items():
+                differences[members[name] & rated] -= _typical(play, weights)
+            posterior = regression.refine(_rows(differences, scale, rated)[asked], SWEEPS)
+            weights = posterior.mean[:-1] / scale
+
+        sample = deviations[:: 1 + len(deviations) // 1000]
+        mean, variance = posterior.predict(_rows(sample, scale, np.zeros(len(sample))))
+        settled, total = float(np.mean(mean**2)), float(np.mean(mean**2 + variance)) + 1e-9
+        return RatingModel(
+            self._features,
+            scale,
+            posterior,
+            total**0.5,
+            settled / total,
+            float(plays[times[-1]].mean(axis=0) @ weights),
+            {label.id: float(p) for label, p in zip(labels, posterior.held_out, strict=False)},
+        )
+
+    def _choose_features(self, labels: Sequence[Label]) -> None:
+        """Landmarks follow the labelled play, and move whenever the labels have grown by half."""
+        count = 1
+        while (grown := int(count * 1.5) + 1) <= len(labels):
+            count = grown
+        basis = [label.id for label in labels[:count]]
+        if basis != self._basis:
+            seen = [clip.steps.next_observations for x in labels[:count] for clip in x.clips]
+            self._basis, self._features = basis, StepFeatures(self.spaces, np.vstack(seen))
+            self._of_labels: dict[int, Array] = {}
+            self._of_plays: dict[str, Array] = {}
+
+    def _label_means(self, label: Label) -> Array:
+        if label.id not in self._of_labels:
+            first, *others = (clip.credit @ self._features(clip.steps) for clip in label.clips)
+            self._of_labels[label.id] = (first - sum(others)).astype(np.float64)
+        return self._of_labels[label.id]
+
+    def _play_means(self, name: str | None, members: Array, labels: Sequence[Label]) -> Array:
+        """The play of a label's time. Failing a sample, the labelled clips stand in for it."""
+        if name and name not in self._of_plays and (stretches := self.usual_play.load(name)):
+            self._of_plays[name] = self._features.of_stretches(stretches)
+        if name and name in self._of_plays:
+            return self._of_plays[name]
+        first, last = np.flatnonzero(members)[[0, -1]]
+        near = labels[max(0, first - 8) : last + 9]
+        return self._features.of_stretches([clip.steps for label in near for clip in label.clips])
+
+
+def _typical(means: Array, weights: Array) -> Array:
+    """The features of a median stretch, smoothed over the stretches that rank near it."""
+    if not weights.any():
+        return means.mean(axis=0)
+    ranks = (np.argsort(np.argsort(means @ weights)) + 0.5) / len(means)
+    nearness = np.exp(-0.5 * ((ranks - 0.5) / 0.15) ** 2)
+    return nearness @ means / nearness.sum()
+
+
+def _rows(differences: Array, scale: Array, rated: Array) -> Array:
+    return np.column_stack([differences / scale, rated / 3])

@@ -1,0 +1,56 @@
+"""Every setting of a run, with its default. A run folder holds them all, resolved."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct, field
+
+Count = Annotated[int, Meta(ge=1)]
+Whole = Annotated[int, Meta(ge=0)]
+Positive = Annotated[float, Meta(gt=0, le=1e9)]
+Weight = Annotated[float, Meta(ge=0, le=1e9)]
+Share = Annotated[float, Meta(ge=0, le=1)]
+Mode = Literal["live", "clips", "pairs"]
+
+PERSON = "person"  # the `teacher` of a run that is taught from the console
+
+
+class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    task: str
+    method: str = "gairl"
+    demos: str = "none"  # where they came from; the run folder holds a copy
+    teacher: str = "none"
+    control: Literal["shuffled", "constant"] | None = None
+    mode: Mode = "clips"
+    labels: Whole
+    steps: Count
+    seed: Whole = 0
+
+    # Simulators
+    env: dict[str, Any] = field(default_factory=dict)  # passed to gymnasium.make
+    step_seconds: Positive | None = None
+    observation_names: list[str] | None = None
+    envs: Count = 16
+    rollout_steps: Count = 256  # from each environment between updates
+    workers: Whole | None = None  # None: one for each allowed core. 0: no other process
+    lag: Literal[0, 1] = 1  # 1: collect the next rollout while learning from this one
+
+    # Networks and learners
+    hidden: list[Count] = field(default_factory=lambda: [64, 64])
+    activation: Literal["tanh", "relu"] = "tanh"
+    learning_rate: Positive = 1e-3
+    batch_size: Count = 512
+    discount: Annotated[float, Meta(gt=0, lt=1)] = 0.99
+    gae_lambda: Share = 0.95
+    entropy: Weight = 0.0
+    initial_std: Positive = 0.3  # of the exploration of continuous actions, whose bounds are ±1
+    epochs: Count = 8
+    clip_range: Positive = 0.2
+    clone_updates: Count = 1500
+
+    # Rewards
+    alpha: Weight = 1.0  # of the human reward
+    imitation: Weight = 0.5  # of the discriminator's reward, before any label
+    leash: Weight = 0.5  # of the divergence from the clone, before any label
+    goal_value: Weight = 2.0
+    fail_value: Weight = 2.0
+    clip_steps: Annotated[int, Meta(ge=10, le=60)] = 30

@@ -1,0 +1,61 @@
+"""Writing files so that a crash leaves the old or the new, and trees of arrays without pickle."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+State = dict[str, Any]  # Nested dicts and lists of NumPy arrays and JSON values. Keys are text.
+
+
+class Stateful(Protocol):
+    def state(self) -> State: ...
+
+    def restore(self, state: State) -> None: ...
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    draft = path.with_name(f".{path.name}.{os.getpid()}.draft")
+    try:
+        with draft.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def save_state(path: Path, state: State) -> None:
+    """Write a safetensors file: the arrays as tensors, the tree around them as JSON metadata."""
+    arrays: dict[str, np.ndarray] = {}
+
+    def shelve(value: object) -> object:
+        if isinstance(value, np.generic):
+            return value.item()
+        if not isinstance(value, np.ndarray):
+            raise TypeError(f"cannot store a {type(value).__name__}")
+        name = str(len(arrays))
+        arrays[name] = np.asarray(value, order="C")
+        return {"$array": name}
+
+    tree = json.dumps(state, default=shelve)
+    write_atomically(path, safetensors.numpy.save(arrays, {"tree": tree}))
+
+
+def load_state(path: Path) -> State:
+    """Read what `save_state` wrote. Raises ValueError if the file is damaged."""
+    try:
+        with safetensors.safe_open(path, "np") as file:
+            return json.loads(
+                file.metadata()["tree"],
+                object_hook=lambda node: (
+                    file.get_tensor(node["$array"]) if "$array" in node else node
+                ),
+            )
+    except (safetensors.SafetensorError, KeyError, TypeError) as error:
+        raise ValueError(f"{path} is damaged: {error}") from error

@@ -1,0 +1,53 @@
+"""A simulated teacher's verdict on what it was shown."""
+
+import numpy as np
+
+from engine.labels import Key
+from engine.rollout import Rollout
+from engine.teachers.tastes import Taste
+from engine.teachers.variants import Variant
+from engine.transitions import Array, Transitions
+
+
+class Judge:
+    """Compares stretches with the median over stretches of the agent's recent play."""
+
+    def __init__(
+        self, taste: Taste, variant: Variant, recent: Rollout, length: int, rng: np.random.Generator
+    ) -> None:
+        self.taste, self.variant, self.rng = taste, variant, rng
+        scores = taste.score(recent.steps)
+        usual = [self._average(scores[rows]) for rows in recent.stretches(length)] or [0.0]
+        self.median, self.deviation = float(np.median(usual)), float(np.std(usual))
+        self.poor = np.quantile(usual, variant.skips_below) if variant.skips_below else -np.inf
+
+    def rate(self, steps: Transitions) -> Key | None:
+        """None where no key is pressed."""
+        if steps.terminations[-1] and (outcome := self.taste.outcome(steps)):
+            return "goal" if outcome > 0 else "failed"
+        score = self._average(self.taste.score(steps))
+        verdict = self._compare(score - self.median)
+        if score < self.poor or verdict == 0:
+            return None
+        if verdict > 0:
+            return "good"
+        return "bad" if self.rng.random() < self.variant.readiness_to_blame else None
+
+    def choose(self, left: Transitions, right: Transitions) -> Key | None:
+        scores = [self._average(self.taste.score(steps)) for steps in (left, right)]
+        if max(scores) < self.poor:
+            return None
+        keys: tuple[Key, ...] = ("equal", "left", "right")
+        return keys[self._compare(scores[0] - scores[1])]
+
+    def _average(self, scores: Array) -> float:
+        return float(
+            np.average(scores, weights=self.variant.memory ** np.arange(len(scores))[::-1])
+        )
+
+    def _compare(self, difference: float) -> int:
+        if abs(difference) < self.variant.tie * self.deviation:
+            return 0
+        difference += self.variant.temperature * self.deviation * self.rng.logistic()
+        verdict = 1 if difference > 0 else -1
+        return -verdict if self.rng.random() < self.variant.mistakes else verdict

@@ -1,0 +1,98 @@
+"""The simulated teacher at the desk: rating clips, choosing between pairs, or watching live."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Protocol
+
+import numpy as np
+
+from engine.credit import REACTION, live_credit
+from engine.labels import Clip, Key, Label
+from engine.pacing import ROUND
+from engine.policy import Policy
+from engine.rollout import Rollout
+from engine.seeds import Stream, generator
+from engine.settings import Mode, Settings
+from engine.stage import Stage
+from engine.storage import State
+from engine.teachers.judge import Judge
+from engine.teachers.tastes import Taste
+from engine.teachers.variants import Variant
+
+SHOWN_PER_SECOND = 20
+GAP_SECONDS = (1.5, 3.5)  # between the moments that it judges live
+PATIENCE = 20  # questions for each key, after which a teacher that skips is let off
+
+Answer = tuple[Key | None, Sequence[Clip]]
+
+
+class Door(Protocol):
+    """The desk, as a teacher sees it."""
+
+    @property
+    def play(self) -> Rollout: ...
+
+    def clips(self, count: int) -> list[Clip]: ...
+
+    def pairs(self, count: int) -> list[tuple[Clip, ...]]: ...
+
+    def record(self, key: Key, clips: Sequence[Clip], by: str, mode: Mode) -> Label: ...
+
+
+class SimulatedTeacher:
+    def __init__(self, settings: Settings, name: str, taste: Taste, variant: Variant) -> None:
+        self.settings, self.name, self.taste, self.variant = settings, name, taste, variant
+        self.stage = Stage(settings) if settings.mode == "live" else None
+        self.seconds = 0.0  # what the same teaching would have cost a person
+
+    def teach(self, desk: Door, policy: Policy, count: int, step: int) -> int:
+        """Press `count` keys on the agent as it is at `step`. Returns the steps watched live."""
+        watched = self._watched
+        mode, rng = self.settings.mode, generator(self.settings.seed, Stream.TEACHER, step)
+        length = SHOWN_PER_SECOND if self.stage else self.settings.clip_steps
+        judge = Judge(self.taste, self.variant, desk.play, length, rng)
+        answers = self._watch(self.stage, policy, judge) if self.stage else self._sit(desk, judge)
+        pressed = ((key, clips) for key, clips in islice(answers, PATIENCE * count) if key)
+        for key, clips in islice(pressed, count):
+            desk.record(key, clips, self.name, mode)
+        return self._watched - watched
+
+    @property
+    def _watched(self) -> int:
+        return self.stage.lane.played if self.stage else 0
+
+    def _sit(self, desk: Door, judge: Judge) -> Iterator[Answer]:
+        pairs = self.settings.mode == "pairs"
+        while questions := desk.pairs(ROUND) if pairs else list(zip(desk.clips(ROUND))):
+            for clips in questions:
+                shown = [clip.steps for clip in clips]
+                self.seconds += max(map(len, shown)) / SHOWN_PER_SECOND + len(clips)
+                yield judge.choose(*shown) if pairs else judge.rate(*shown), clips
+
+    def _watch(self, stage: Stage, policy: Policy, judge: Judge) -> Iterator[Answer]:
+        """It judges the last second shown, and its key lands a reaction time later.
+
+        The last frame of an episode is held, as on the console, until the key has landed.
+        """
+        while True:
+            delay = judge.rng.uniform(*REACTION)
+            landing = int(judge.rng.uniform(*GAP_SECONDS) * SHOWN_PER_SECOND)
+            moment = landing - int(delay * SHOWN_PER_SECOND)
+            shown = stage.play(policy, landing)
+            if shown.steps.terminations[-1]:
+                moment = len(shown)
+            held = max(0.0, delay - (len(shown) - moment) / SHOWN_PER_SECOND)
+            self.seconds += len(shown) / SHOWN_PER_SECOND + held
+            if moment > len(shown):  # A time-out came first.
+                continue
+            ages = held + np.arange(len(shown))[::-1] / SHOWN_PER_SECOND
+            key = judge.rate(shown.steps[max(0, moment - SHOWN_PER_SECOND) : moment])
+            yield key, [Clip(shown.steps, shown.poses, live_credit(ages))]
+
+    def state(self) -> State:
+        return {"seconds": self.seconds, "stage": self.stage and self.stage.state()}
+
+    def restore(self, state: State) -> None:
+        self.seconds = state["seconds"]
+        if self.stage:
+            self.stage.restore(state["stage"])

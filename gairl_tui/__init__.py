@@ -1,0 +1,1 @@
+"""The Textual console and the Typer commands."""
