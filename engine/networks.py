@@ -54,6 +54,7 @@ class StochasticPolicy(nn.Module):
     def __init__(self, spaces: Spaces, scaler: Scaler, settings: Settings) -> None:
         super().__init__()
         self.spaces, self.scaler, self.activation = spaces, scaler, settings.activation
+        self.persistence = settings.noise_persistence
         sizes = [spaces.observation_size, *settings.hidden, spaces.action_size]
         self.network = mlp(sizes, settings.activation, output_gain=0.01)
         log_std = torch.full([spaces.action_size], np.log(settings.initial_std))
@@ -69,7 +70,8 @@ class StochasticPolicy(nn.Module):
 
     def freeze(self) -> Policy:
         log_std = None if self.log_std is None else array(self.log_std)
-        return freeze(self.network, self.spaces, self.scaler, self.activation, log_std=log_std)
+        noise = {"log_std": log_std, "persistence": self.persistence}
+        return freeze(self.network, self.spaces, self.scaler, self.activation, **noise)
 
     @torch.no_grad()
     def thaw(self, policy: Policy) -> None:

@@ -26,6 +26,7 @@ class Policy:
     biases: list[Array]
     activation: str
     log_std: Array | None = None  # of the Gaussian noise that explores continuous actions
+    persistence: float = 0.0  # the correlation of that noise from one step to the next
     epsilon: float | None = None  # explore by epsilon-greedy in place of a softmax
     squash: bool = False  # pass the mean action through tanh
 
@@ -53,7 +54,12 @@ class Policy:
     def noise(self, rng: np.random.Generator, steps: int) -> Array:
         """The randomness that `explore` needs, [steps, action_size]."""
         draw = rng.gumbel if self.spaces.discrete else rng.normal
-        return draw(size=(steps, self.spaces.action_size)).astype(np.float32)
+        noise = draw(size=(steps, self.spaces.action_size)).astype(np.float32)
+        if self.persistence and not self.spaces.discrete:
+            noise[1:] *= (1 - self.persistence**2) ** 0.5
+            for step in range(1, steps):
+                noise[step] += self.persistence * noise[step - 1]
+        return noise
 
     def explore(self, outputs: Array, noise: Array) -> Array:
         """A sample for each row of outputs."""

@@ -43,6 +43,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     gae_lambda: Share = 0.95
     entropy: Weight = 0.0
     initial_std: Positive = 0.3  # of the exploration of continuous actions, whose bounds are ±1
+    noise_persistence: Share = 0.0  # its correlation from one step to the next
     epochs: Count = 8
     clip_range: Positive = 0.2
     clone_updates: Count = 1500
