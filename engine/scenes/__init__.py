@@ -1,13 +1,21 @@
-"""Cameras: what to record of a simulator's state, and the plain geometry to draw from it."""
+"""Cameras: what to record of a simulator's state, and the plain geometry to draw from it.
 
-import gymnasium as gym
+The console imports `geometry` and `painting`, so this module loads no simulator until asked.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import gymnasium as gym
+
+    from engine.scenes.camera import Camera
 
 
-class Camera:
-    def pose(self) -> tuple[float, ...]:
-        """What a drawing needs of the present state, beyond the observation and the action."""
-        return ()
+def camera_for(env: gym.Env, names: Sequence[str] = ()) -> Camera:
+    """The best camera for an environment that a `Recipe` made. `names` are its observations'."""
+    from engine.scenes.choice import camera_kind
 
-
-def camera_for(env: gym.Env) -> Camera:
-    return Camera()
+    return camera_kind(env)(env, names)

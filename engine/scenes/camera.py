@@ -1,0 +1,62 @@
+"""The camera that every task has: its observations and its action, as gauges."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from engine.scenes.geometry import Gauge, Scene
+from engine.transitions import Array, Transitions
+
+_UNBOUNDED = 1e6  # Environments write the largest float32 where they mean no bound.
+
+
+class Camera:
+    """Records poses of one environment, and draws the poses of any that was made like it."""
+
+    def __init__(self, env: gym.Env, names: Sequence[str] = ()) -> None:
+        self.env, self.names = env, names
+        self.core: Any = env.unwrapped
+        self._reach: dict[str, float] = {}
+
+    def pose(self) -> Sequence[float]:
+        """What a drawing needs of the present state, beyond the observation and the action.
+
+        It is taken after every training step and stored in labels: it must be quick, and its
+        layout may never change.
+        """
+        return ()
+
+    def scene(self, pose: Array, observation: Array, action: Array) -> Scene:
+        """The state that `action` led to. The camera's own environment is left as it is."""
+        names = self.names or [f"obs_{index}" for index in range(len(observation))]
+        efforts = np.ravel(action)
+        verbs = [f"action_{i}" for i in range(len(efforts))] if len(efforts) > 1 else ["action"]
+        return Scene(
+            gauges=(
+                *self._gauges(verbs, efforts, self.env.action_space),
+                *self._gauges(names, observation, self.env.observation_space),
+            )
+        )
+
+    def infer_poses(self, episode: Transitions) -> Array:
+        """Poses for an episode that was recorded without them; empty where they cannot be told."""
+        return np.empty((len(episode), 0))
+
+    def close(self) -> None:
+        """Release what `scene` set up."""
+
+    def _gauges(self, names: Sequence[str], values: Array, space: Any) -> list[Gauge]:
+        if isinstance(space, gym.spaces.Discrete):
+            lows, highs = [int(space.start)], [int(space.start + space.n - 1)]
+        else:
+            lows, highs = space.low.tolist(), space.high.tolist()
+        gauges = []
+        for name, value, low, high in zip(names, values.tolist(), lows, highs, strict=True):
+            if high - low > _UNBOUNDED:
+                high = self._reach[name] = max(self._reach.get(name, 1.0), abs(value))
+                low = -high
+            reading = str(value) if isinstance(value, int) else f"{value:+z.2f}"
+            gauges.append(Gauge(name, value, low, high, reading))
+        return gauges

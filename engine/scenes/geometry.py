@@ -1,0 +1,129 @@
+"""A scene: plain geometry in the task's own units, x to the right and y upwards.
+
+It is all that a terminal, a window or a GIF needs to show one step.
+"""
+
+import math
+from collections.abc import Iterable
+from enum import IntEnum
+from typing import NamedTuple
+
+Point = tuple[float, float]
+
+
+class Ink(IntEnum):
+    """Where two inks share a terminal cell, the later one here colours it."""
+
+    BLANK = 0
+    FAINT = 1
+    GROUND = 2
+    GOAL = 3
+    DANGER = 4
+    THRUST = 5
+    VIOLET = 6
+    GREEN = 7
+    PINK = 8
+    BLUE = 9
+    AMBER = 10
+
+
+LIMB_INKS = (Ink.AMBER, Ink.BLUE, Ink.PINK, Ink.GREEN, Ink.VIOLET)
+
+
+class Capsule(NamedTuple):
+    """All points within `radius` of a segment. A disc, if the ends are the same."""
+
+    start: Point
+    end: Point
+    radius: float
+    ink: Ink
+
+
+class Polygon(NamedTuple):
+    points: tuple[Point, ...]
+    ink: Ink
+
+
+class Line(NamedTuple):
+    """As thin as can be drawn."""
+
+    points: tuple[Point, ...]
+    ink: Ink
+
+
+Shape = Capsule | Polygon | Line
+
+
+class Ground(NamedTuple):
+    """A level floor without end. Its marks are fixed to it, so they show the speed of travel."""
+
+    height: float
+    spacing: float
+
+
+class Window(NamedTuple):
+    """What must be in sight. A view of another shape shows more at the sides or above."""
+
+    left: float
+    bottom: float
+    right: float
+    top: float
+
+
+class Magnifier(NamedTuple):
+    """Enlarges a figure about `anchor` in a view too coarse to give it `dots` for each unit."""
+
+    anchor: Point
+    dots: float
+
+
+class Gauge(NamedTuple):
+    name: str
+    value: float
+    low: float
+    high: float
+    reading: str  # the value in words or figures, with its unit
+
+
+class Scene(NamedTuple):
+    """A drawing if it has a window, else a picture if it has one, else only its gauges."""
+
+    window: Window | None = None
+    backdrop: tuple[Shape, ...] = ()
+    figure: tuple[Shape, ...] = ()  # the agent's body, drawn over the backdrop
+    ground: Ground | None = None
+    magnifier: Magnifier | None = None
+    gauges: tuple[Gauge, ...] = ()  # the most telling first: a narrow view drops the last
+    picture: bytes | None = None  # a PNG file
+    pose: tuple[float, ...] = ()  # for a viewer that shows the simulator's own model
+
+
+def placed(points: Iterable[Point], origin: Point, angle: float = 0.0) -> tuple[Point, ...]:
+    """Points of a body's own frame, with the body at `origin` and turned anticlockwise."""
+    cos, sin = math.cos(angle), math.sin(angle)
+    return tuple((origin[0] + cos * x - sin * y, origin[1] + sin * x + cos * y) for x, y in points)
+
+
+def box(left: float, bottom: float, right: float, top: float) -> tuple[Point, ...]:
+    return (left, bottom), (right, bottom), (right, top), (left, top)
+
+
+def flag(foot: Point, height: float, facing: int = 1) -> tuple[Shape, ...]:
+    cloth = ((0, height), (0.5 * facing * height, 0.78 * height), (0, 0.56 * height))
+    pole = ((0, 0), (0, height))
+    return Line(placed(pole, foot), Ink.GOAL), Polygon(placed(cloth, foot), Ink.GOAL)
+
+
+def arrow(tail: Point, length: float, head: float) -> tuple[Shape, ...]:
+    """A push to the right, or to the left if `length` is negative."""
+    neck = length - math.copysign(head, length)
+    return (
+        Line(placed(((0, 0), (length, 0)), tail), Ink.THRUST),
+        Polygon(placed(((length, 0), (neck, 0.7 * head), (neck, -0.7 * head)), tail), Ink.THRUST),
+    )
+
+
+def tilt_gauge(clockwise: float, limit: float, name: str = "tilt") -> Gauge:
+    """From an angle in radians and a limit in degrees."""
+    degrees = math.degrees(math.remainder(clockwise, math.tau))
+    return Gauge(name, degrees, -limit, limit, f"{degrees:+z3.0f}°")

@@ -1,0 +1,162 @@
+"""Scenes as terminal cells: braille for geometry, half blocks for pictures, text for gauges."""
+
+import io
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageOps
+
+from engine.scenes.geometry import Gauge, Ink, Scene
+from engine.scenes.painting import COLOURS, paint
+
+PLAIN = -1  # as a colour: the widget's own
+SPACE, BRAILLE, UPPER_HALF, LOWER_HALF = map(ord, " ⠀▀▄")
+_DOT_BITS = np.array([[0x01, 0x08], [0x02, 0x10], [0x04, 0x20], [0x40, 0x80]], np.uint8)
+_RGB = np.array([PLAIN] + [int.from_bytes(bytes(COLOURS[ink])) for ink in list(Ink)[1:]])
+_SHORTEST_BAR, _LONGEST_BAR = 7, 21
+_GAP = 2
+
+Piece = tuple[str, Ink]
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Arrays of [rows, columns]. Colours are 0xRRGGBB, or PLAIN."""
+
+    glyphs: NDArray[np.uint32]
+    fore: NDArray[np.int32]
+    back: NDArray[np.int32]
+
+    @classmethod
+    def blank(cls, columns: int, rows: int) -> Self:
+        plain = np.full((rows, columns), PLAIN, np.int32)
+        return cls(np.full((rows, columns), SPACE, np.uint32), plain, plain.copy())
+
+    def differs(self, other: Self) -> NDArray[np.bool_]:
+        return (self.glyphs != other.glyphs) | (self.fore != other.fore) | (self.back != other.back)
+
+    def text(self, row: int) -> str:
+        return self.glyphs[row].tobytes().decode("utf-32-le")
+
+    def write(self, row: int, column: int, pieces: list[Piece]) -> None:
+        for text, ink in pieces:
+            text = text[: max(0, self.glyphs.shape[1] - column)]
+            self.glyphs[row, column : column + len(text)] = [ord(letter) for letter in text]
+            self.fore[row, column : column + len(text)] = _RGB[ink]
+            column += len(text)
+
+
+def rasterise(scene: Scene, columns: int, rows: int, colour: bool = True) -> Cells:
+    cells = Cells.blank(columns, rows)
+    if not (columns and rows):
+        return cells
+    if scene.window is None and scene.picture is None:
+        _list_gauges(cells, scene.gauges)
+        return cells
+    if scene.gauges and rows > 4:
+        rows -= 1
+        _line_up_gauges(cells, rows, scene.gauges)
+    if scene.picture is None:
+        inks = np.asarray(paint(scene, 2 * columns, 4 * rows))
+        _dots(cells, inks > 0)
+        cells.fore[:rows] = _RGB[np.maximum.reduce(_by_dot(inks))]
+    else:
+        _picture(cells, Image.open(io.BytesIO(scene.picture)).convert("RGB"), rows, colour)
+    return cells
+
+
+def _by_dot(pixels: NDArray) -> list[NDArray]:
+    """Eight arrays of [rows, columns]: each cell's first dot, its second, and so on."""
+    return [pixels[down::4, across::2] for down in range(4) for across in range(2)]
+
+
+def _dots(cells: Cells, lit: NDArray[np.bool_]) -> None:
+    bits = sum(dot * bit for dot, bit in zip(_by_dot(lit), _DOT_BITS.flat, strict=True))
+    cells.glyphs[: len(lit) // 4] = np.where(bits, np.uint32(BRAILLE) + bits, SPACE)
+
+
+def _picture(cells: Cells, image: Image.Image, rows: int, colour: bool) -> None:
+    """Half blocks in colour. Without it, a dot wherever the picture is unlike its background."""
+    columns = cells.glyphs.shape[1]
+    density = 1 if colour else 2
+    size = (density * columns, 2 * density * rows)
+    fitted = np.asarray(ImageOps.contain(image, size, Image.Resampling.BOX), np.int32)
+    top, left = (size[1] - fitted.shape[0]) // 2, (size[0] - fitted.shape[1]) // 2
+    within = np.s_[top : top + fitted.shape[0], left : left + fitted.shape[1]]
+    if colour:
+        # Few shades make long runs of one colour, and a run costs the bytes of a single cell.
+        pixels = np.full(size[::-1], PLAIN, np.int32)
+        pixels[within] = (fitted + 25) // 51 * 51 @ (0x10000, 0x100, 1)
+        upper, lower = pixels[::2], pixels[1::2]
+        bare = upper == PLAIN
+        cells.glyphs[:rows] = np.where(
+            upper == lower, SPACE, np.where(bare, LOWER_HALF, UPPER_HALF)
+        )
+        cells.fore[:rows] = np.where(upper == lower, PLAIN, np.where(bare, lower, upper))
+        cells.back[:rows] = np.where(bare, PLAIN, lower)
+    else:
+        lit = np.zeros(size[::-1], bool)
+        lit[within] = np.abs(fitted - np.median(fitted, axis=(0, 1))).max(axis=2) > 48
+        _dots(cells, lit)
+
+
+def _bar(gauge: Gauge, length: int) -> list[Piece]:
+    """A needle on a scale, joined to the scale's zero so that the sign shows without colour."""
+
+    def place(value: float) -> int:
+        share = (value - gauge.low) / (gauge.high - gauge.low or 1)
+        return round(min(1.0, max(0.0, share)) * (length - 1))
+
+    zero, needle = place(0), place(gauge.value)
+    marks = ["─"] * length
+    first, last = sorted((zero, needle))
+    marks[first:last] = "━" * (last - first)
+    marks[zero], marks[needle] = "┼", "●"
+    scale = "".join(marks)
+    return [
+        (scale[:first], Ink.FAINT),
+        (scale[first : last + 1], Ink.BLUE),
+        (scale[last + 1 :], Ink.FAINT),
+    ]
+
+
+def _gauge(gauge: Gauge, bar: int, name: int) -> list[Piece]:
+    return [
+        (f"{gauge.name:>{name}.{name}} ", Ink.GROUND),
+        *_bar(gauge, bar),
+        (f" {gauge.reading}", Ink.BLANK),
+    ]
+
+
+def _line_up_gauges(cells: Cells, row: int, gauges: tuple[Gauge, ...]) -> None:
+    """As many as fit on one row. Each has an equal share of it, so none moves as another grows."""
+    columns = cells.glyphs.shape[1]
+    words = max(len(gauge.name) + len(gauge.reading) + 2 for gauge in gauges)
+    count = max(1, min(len(gauges), (columns + _GAP) // (words + _SHORTEST_BAR + _GAP)))
+    share = min((columns + _GAP) // count, words + _LONGEST_BAR + 3 * _GAP)
+    bar = max(_SHORTEST_BAR, min(_LONGEST_BAR, share - words - _GAP - 1) | 1)
+    margin = max(0, columns + _GAP - count * share) // 2
+    for index, gauge in enumerate(gauges[:count]):
+        cells.write(row, margin + index * share, _gauge(gauge, bar, len(gauge.name)))
+
+
+def _list_gauges(cells: Cells, gauges: tuple[Gauge, ...]) -> None:
+    """One on each row, in as many columns as are needed and fit."""
+    if not gauges:
+        return
+    rows, columns = cells.glyphs.shape
+    name, reading = min(max(len(gauge.name) for gauge in gauges), max(4, columns // 3)), 7
+    words = name + reading + 2
+    lists = max(1, min(-(-len(gauges) // rows), columns // (words + _SHORTEST_BAR)))
+    bar = max(_SHORTEST_BAR, min(2 * _LONGEST_BAR, columns // lists - words - 1) | 1)
+    if len(gauges) > lists * rows:
+        hidden = len(gauges) - lists * (rows - 1)
+        cells.write(rows - 1, 0, [(f"and {hidden} more".center(columns), Ink.GROUND)])
+        rows, gauges = rows - 1, gauges[:-hidden]
+    height = -(-len(gauges) // lists)
+    top, margin = (rows - height) // 2, max(0, columns - lists * (words + bar)) // 2
+    for index, gauge in enumerate(gauges):
+        column = margin + index // height * (words + bar)
+        cells.write(top + index % height, column, _gauge(gauge, bar, name))
