@@ -1,5 +1,7 @@
 """The two kinds of error that a user is shown as one message, without a traceback."""
 
+import traceback
+
 
 class InputError(Exception):
     """A mistake in what the user gave. The message names the cause. Exit status 2."""
@@ -7,3 +9,9 @@ class InputError(Exception):
 
 class RunError(Exception):
     """A run could not go on. Its last saved state is still usable. Exit status 1."""
+
+
+def describe_exception(error: BaseException) -> str:
+    """What a user's own code raised, and where."""
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    return f"{error!r} at {place.filename}:{place.lineno}"

@@ -1,7 +1,11 @@
-"""A run folder: where each thing is kept, and its settings."""
+"""A run folder: making one, finding one, and where each thing in it is kept."""
 
+import contextlib
+import filecmp
 import json
+import shutil
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from importlib import metadata
@@ -10,13 +14,29 @@ from typing import Any, Self
 
 import msgspec
 
-from engine.errors import InputError
+from engine.demos.native import write_native
+from engine.demos.reading import read_demos
+from engine.errors import InputError, RunError
+from engine.journal import Journal
+from engine.labels import Label
 from engine.policy import Policy
 from engine.settings import Settings
 from engine.storage import load_state, save_state, write_atomically
+from engine.transitions import Transitions
 
 FORMAT = 1
+RUNS = Path("runs")
+_RECORD = "run.json"
 _LIBRARIES = ("gairl", "torch", "numpy", "gymnasium", "mujoco", "box2d")
+
+
+class Record(msgspec.Struct, frozen=True):
+    """run.json. A setting added since it was written takes its default."""
+
+    format: int
+    created: float
+    versions: dict[str, str]
+    settings: Settings
 
 
 @dataclass(frozen=True)
@@ -24,21 +44,63 @@ class Run:
     folder: Path
 
     @classmethod
-    def create(cls, folder: Path, settings: Settings) -> Self:
-        folder.mkdir(parents=True)
-        record = {
-            "format": FORMAT,
-            "created": time.time(),
-            "versions": {name: metadata.version(name) for name in _LIBRARIES},
-            "settings": msgspec.to_builtins(settings),
-        }
-        write_atomically(folder / "run.json", json.dumps(record, indent=2).encode())
-        return cls(folder)
+    def create(
+        cls,
+        folder: Path,
+        settings: Settings,
+        demos: Transitions | None = None,
+        labels: Sequence[Label] = (),
+    ) -> Self:
+        """The folder gets copies of all it needs: `labels` are those of the run that teaches it."""
+        check_vacant(folder)
+        run = cls(folder)
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            (folder / _RECORD).touch(exist_ok=False)  # Of two that start together, one fails here.
+        except OSError as error:
+            raise InputError(f"Could not make the run {folder}: {error.strerror}.") from error
+        try:
+            run._fill(settings, demos, labels)
+        except BaseException:
+            shutil.rmtree(folder, ignore_errors=True)
+            raise
+        return run
+
+    def _fill(self, settings: Settings, demos: Transitions | None, labels: Sequence[Label]) -> None:
+        versions = {name: metadata.version(name) for name in _LIBRARIES}
+        record = msgspec.to_builtins(Record(FORMAT, time.time(), versions, settings))
+        try:
+            if demos is not None:
+                write_native(self.demos_path, demos, {"task": settings.task})
+            if settings.teacher.endswith(".py"):
+                write_atomically(self.teacher_copy, Path(settings.teacher).read_bytes())
+            if labels:
+                Journal(self.journal_path).add(*labels)
+                if (usual := Run(Path(settings.teacher)).usual_path).is_dir():
+                    shutil.copytree(usual, self.usual_path)
+            write_atomically(self.folder / _RECORD, json.dumps(record, indent=2).encode())
+        except OSError as error:
+            raise RunError(f"Could not write the run {self.folder}: {error}.") from error
 
     @cached_property
+    def record(self) -> Record:
+        path = self.folder / _RECORD
+        newer = f"{self.folder} was made by a newer gairl. Upgrade gairl to open it."
+        try:
+            stored = json.loads(path.read_bytes())
+            if stored["format"] > FORMAT:
+                raise InputError(newer)
+            if unknown := set(stored["settings"]) - set(Settings.__struct_fields__):
+                raise InputError(f"{newer} This one lacks the setting '{min(unknown)}'.")
+            return msgspec.convert(stored, Record)
+        except OSError as error:
+            raise InputError(f"Could not read {path}: {error.strerror}.") from error
+        except (ValueError, KeyError, TypeError) as error:
+            raise InputError(f"{path} is damaged: {error}.") from error
+
+    @property
     def settings(self) -> Settings:
-        record = json.loads((self.folder / "run.json").read_bytes())
-        return msgspec.convert(record["settings"], Settings)
+        return self.record.settings
 
     @property
     def demos_path(self) -> Path:
@@ -60,17 +122,66 @@ class Run:
     def checkpoints_path(self) -> Path:
         return self.folder / "checkpoints"
 
+    @property
+    def teacher_copy(self) -> Path:
+        return self.folder / "teacher.py"
+
+    @property
+    def teacher_path(self) -> Path:
+        """The original while it is unchanged, since it may read files beside it; else the copy."""
+        original = Path(self.settings.teacher)
+        with contextlib.suppress(OSError):
+            if filecmp.cmp(original, self.teacher_copy, shallow=False):
+                return original
+        return self.teacher_copy
+
+    def load_demos(self) -> Transitions | None:
+        return None if self.settings.demos == "none" else read_demos(self.demos_path).steps
+
     def save_policy(self, policy: Policy) -> None:
         save_state(self.folder / "policy.safetensors", policy.state())
 
     def load_policy(self) -> Policy:
+        path = self.folder / "policy.safetensors"
         try:
-            return Policy.from_state(load_state(self.folder / "policy.safetensors"))
+            return Policy.from_state(load_state(path))
         except FileNotFoundError as error:
             raise InputError(f"{self.folder} has not saved a policy yet.") from error
-        except ValueError as error:
-            raise InputError(str(error)) from error
+        except (ValueError, KeyError, TypeError) as error:
+            raise InputError(f"{path} is damaged. `gairl resume` writes it again.") from error
 
     def append_metrics(self, row: dict[str, Any]) -> None:
         with self.metrics_path.open("ab") as file:
             file.write(msgspec.json.encode(row) + b"\n")
+
+    def read_metrics(self) -> list[dict[str, Any]]:
+        """A row for each update, without torn rows and those that a resumed run made again."""
+        rows: list[dict[str, Any]] = []
+        lines = self.metrics_path.read_bytes().splitlines() if self.metrics_path.exists() else []
+        for line in lines:
+            with contextlib.suppress(msgspec.DecodeError):
+                row = msgspec.json.decode(line)
+                while rows and rows[-1]["steps"] >= row["steps"]:
+                    rows.pop()
+                rows.append(row)
+        return rows
+
+
+def check_vacant(folder: Path) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        advice = ", or continue it with `gairl resume`" if (folder / _RECORD).exists() else ""
+        raise InputError(f"{folder} already exists. Choose another --out{advice}.")
+
+
+def find_run(name: str | Path) -> Run:
+    """By its folder or its name under runs/, to read. To play or train it, see `engine.trust`."""
+    for folder in (Path(name).expanduser(), RUNS / name):
+        if (folder / _RECORD).is_file():
+            return Run(folder)
+    raise InputError(f"There is no run '{name}', as a folder or under {RUNS}/.")
+
+
+def list_runs() -> list[Run]:
+    """Those under runs/, newest first. Reading the settings of a damaged one raises InputError."""
+    records = sorted(RUNS.glob(f"*/{_RECORD}"), key=lambda path: -path.stat().st_mtime)
+    return [Run(record.parent) for record in records]

@@ -27,6 +27,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     # Simulators
     env: dict[str, Any] = field(default_factory=dict)  # passed to gymnasium.make
+    module_folder: str | None = None  # searched for the task's module, as the working folder is
     step_seconds: Positive | None = None
     observation_names: list[str] | None = None
     envs: Count = 16
@@ -46,6 +47,14 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     noise_persistence: Share = 0.0  # its correlation from one step to the next
     epochs: Count = 8
     clip_range: Positive = 0.2
+    max_kl: Positive = 0.01  # TRPO's trust region
+    updates_per_step: Annotated[float, Meta(gt=0, le=1000)] = 1.0  # of DQN and TD3
+    replay_size: Annotated[int, Meta(ge=1, le=100_000_000)] = 200_000
+    learning_starts: Whole = 1000  # random steps in the replay before the first update
+    target_interval: Count = 128  # updates between copies to DQN's target network
+    target_rate: Annotated[float, Meta(gt=0, le=1)] = 0.005  # at which TD3's targets follow
+    final_epsilon: Share = 0.05
+    epsilon_share: Annotated[float, Meta(gt=0, le=1)] = 0.15  # of the run, over which epsilon falls
     clone_updates: Count = 1500
 
     # Rewards
@@ -55,3 +64,8 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     goal_value: Weight = 2.0
     fail_value: Weight = 2.0
     clip_steps: Annotated[int, Meta(ge=10, le=60)] = 30
+
+    @property
+    def reuses_labels(self) -> bool:
+        """Whether the teacher is another run, which is stored as its folder with a slash."""
+        return self.teacher.endswith("/")

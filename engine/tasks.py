@@ -17,6 +17,11 @@ class Task:
     def built_in(self) -> bool:
         return self.name in TASKS
 
+    @property
+    def module(self) -> str:
+        """What Gymnasium imports to register it, or nothing."""
+        return self.env_id.rpartition(":")[0]
+
 
 def _walker_names(joints: tuple[str, ...], feet: tuple[str, ...]) -> tuple[str, ...]:
     return (

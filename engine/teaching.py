@@ -9,7 +9,7 @@ from engine.policy import Policy
 from engine.rewards.human import HumanReward
 from engine.rollout import Rollout
 from engine.runs import Run
-from engine.settings import PERSON, Settings
+from engine.settings import PERSON
 from engine.storage import State
 from engine.teachers.simulated import SimulatedTeacher
 from engine.teachers.tastes import standard_taste, taste_from_file
@@ -25,7 +25,7 @@ class Teaching:
         usual_play = UsualPlay(run.usual_path)
         self.human = HumanReward(setup, journal, usual_play)
         self.desk = Desk(setup.settings, journal, usual_play, self.human)
-        self.simulated = _simulated_teacher(setup.settings)
+        self.simulated = _simulated_teacher(run)
         self._recent: Rollout | None = None
         self._step = 0
         self._dismissed = False
@@ -68,10 +68,10 @@ class Teaching:
             self.simulated.restore(state["simulated"])
 
 
-def _simulated_teacher(settings: Settings) -> SimulatedTeacher | None:
-    name = settings.teacher
+def _simulated_teacher(run: Run) -> SimulatedTeacher | None:
+    settings, name = run.settings, run.settings.teacher
     if name.endswith(".py"):
-        taste = taste_from_file(Path(name))
+        taste = taste_from_file(run.teacher_path)
         return SimulatedTeacher(settings, f"simulated:{Path(name).name}", taste, STANDARD)
     if name.partition(":")[0] == "simulated":
         variant = VARIANTS[name.partition(":")[2] or "standard"]

@@ -1,18 +1,25 @@
-"""Making a task's environment, with flat float32 observations and flat actions."""
+"""Making a task's environment, with flat observations and flat float32 or integer actions."""
 
+import difflib
+import sys
 import warnings
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Self
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.spaces import Box, Discrete
+from gymnasium.envs.registration import find_highest_version, parse_env_id
+from gymnasium.spaces import Box, Dict, Discrete, Tuple
 
 from engine.envs import bullet
-from engine.errors import InputError
+from engine.errors import InputError, describe_exception
 from engine.settings import Settings
 from engine.spaces import Spaces
 from engine.tasks import TASKS, Task, find_task
+from engine.transitions import Array
+
+_BULLET = "pybullet_envs_gymnasium"
 
 
 @dataclass(frozen=True)
@@ -21,42 +28,104 @@ class Recipe:
 
     task: Task
     options: dict[str, Any] = field(default_factory=dict)
+    module_folder: str | None = None
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
-        return cls(find_task(settings.task), settings.env)
+        return cls(find_task(settings.task), settings.env, settings.module_folder)
 
     def make(self) -> gym.Env:
+        if not self.task.built_in:
+            # Last on the path, so that a stray engine.py or random.py there shadows nothing.
+            folders = filter(None, (self.module_folder, str(Path.cwd())))
+            sys.path += [folder for folder in folders if folder not in sys.path]
         try:
             with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
                 env = gym.make(self.task.env_id, disable_env_checker=True, **self.options)
-        except (gym.error.Error, ImportError, TypeError) as error:
+        except Exception as error:
             raise InputError(self._explain(error)) from error
         if bullet.is_bullet(env):
             env = bullet.prepare(env)
-        return _flatten(env, self.task.name)
+        return env if self.task.built_in else _flatten(env, self.task.name)
 
     def _explain(self, error: Exception) -> str:
-        name = self.task.name
+        name, module = self.task.name, self.task.module
+        env_id = self.task.env_id.rpartition(":")[2]
+        if "BulletEnv" in env_id and module in ("", "pybullet_envs"):
+            return f"PyBullet's tasks are named with their module: {_BULLET}:{env_id}"
         if isinstance(error, ImportError) and "pybullet" in str(error):
             return f"{name} needs PyBullet. Install it with: pip install pybullet-envs-gymnasium"
-        if isinstance(error, gym.error.NameNotFound):
-            return f"Unknown task '{name}'. Use one of {', '.join(TASKS)}, or a Gymnasium id."
-        return f"Could not make the task '{name}': {str(error).partition(' was raised from')[0]}"
+        if isinstance(error, gym.error.NameNotFound | gym.error.NamespaceNotFound):
+            return _unknown(env_id, module)
+        if isinstance(error, gym.error.DeprecatedEnv) or "gymnasium-robotics" in str(error):
+            newest = find_highest_version(*parse_env_id(env_id)[:2])
+            return f"{env_id} is retired. Use {name.rpartition('-v')[0]}-v{newest}."
+        if isinstance(error, ModuleNotFoundError) and f"'{module}'" in str(error).split(". ")[0]:
+            return f"There is no module '{module}', installed or in the working folder."
+        if isinstance(error, gym.error.Error | TypeError | SyntaxError):
+            return f"Could not make the task '{name}': {str(error).split(' was raised from')[0]}"
+        cause = error.__cause__ if isinstance(error, ImportError) else None
+        return f"Making the task '{name}' raised {describe_exception(cause or error)}."
+
+
+def _unknown(env_id: str, module: str) -> str:
+    close = difflib.get_close_matches(env_id, [*TASKS, *gym.registry], n=1, cutoff=0.7)
+    guess = f" Did you mean '{close[0]}'?" if close else ""
+    if module:
+        return f"The module {module} registers no environment '{env_id}'.{guess}"
+    return (
+        f"Unknown task '{env_id}'.{guess} A task is one of {', '.join(TASKS)}, "
+        "a Gymnasium id, or module:Id-v0 for your own."
+    )
+
+
+def _is_state(space: gym.Space) -> bool:
+    """Whether it is a modest list of numbers, as against an image, a text or a graph."""
+    if isinstance(space, Dict):
+        return all(map(_is_state, space.values()))
+    if isinstance(space, Tuple):
+        return all(map(_is_state, space))
+    return space.shape is not None and len(space.shape) <= 2
 
 
 def _flatten(env: gym.Env, name: str) -> gym.Env:
     observed, acted = env.observation_space, env.action_space
     if not isinstance(acted, Box | Discrete):
-        raise InputError(f"{name} acts in {acted}. Wrap it so that it takes a Box or a Discrete.")
-    if not observed.is_np_flattenable or len(observed.shape or ()) > 2:
-        raise InputError(f"{name} observes {observed}. Wrap it so that it gives a flat Box.")
-    if not (isinstance(observed, Box) and len(observed.shape) == 1):
-        env = gym.wrappers.FlattenObservation(env)
-    if isinstance(acted, Box) and len(acted.shape) != 1:
-        flat = gym.spaces.flatten_space(acted)
-        env = gym.wrappers.TransformAction(env, lambda a: a.reshape(acted.shape), flat)
+        raise InputError(
+            f"{name} acts in {acted}, but actions must be a Box or a Discrete. "
+            "Register it inside a gymnasium.ActionWrapper that takes one of those."
+        )
+    if not _is_state(observed):
+        raise InputError(
+            f"{name} observes {observed}, but observations must be a state: a Box of one or two "
+            "dimensions, a Discrete, or a Dict of those. Register it inside a "
+            "gymnasium.ObservationWrapper that gives one."
+        )
+    env = _Flat(env)
+    if isinstance(acted, Box) and (len(acted.shape) != 1 or acted.dtype != np.float32):
+
+        def native(action: Array) -> Array:
+            # Clipped again, since a bound can move outwards when it is rounded to float32.
+            action = np.clip(action.reshape(acted.shape).astype(float), acted.low, acted.high)
+            whole = not np.issubdtype(acted.dtype, np.floating)
+            return np.asarray(action.round() if whole else action, acted.dtype)
+
+        low, high = (bound.ravel().astype(np.float32) for bound in (acted.low, acted.high))
+        env = gym.wrappers.TransformAction(env, native, Box(low, high))
     return env
+
+
+class _Flat(gym.wrappers.FlattenObservation):
+    @property
+    def flat_observation_names(self) -> list[str]:
+        return _names(self.env.observation_space, "")
+
+
+def _names(space: gym.Space, stem: str) -> list[str]:
+    if isinstance(space, Dict):
+        return [n for key in space for n in _names(space[key], f"{stem} {key}".lstrip())]
+    size = gym.spaces.flatdim(space)
+    return [stem] if stem and size == 1 else [f"{stem or 'obs'}_{n}" for n in range(size)]
 
 
 def describe(env: gym.Env, settings: Settings) -> Spaces:
@@ -68,6 +137,8 @@ def describe(env: gym.Env, settings: Settings) -> Spaces:
         raise InputError(f"{task.name} has {size} observations but {len(names)} names for them.")
     if names is None and len(task.observation_names) == size:
         names = task.observation_names
+    if names is None and not task.built_in:
+        names = env.get_wrapper_attr("flat_observation_names")
     seconds = (
         settings.step_seconds
         or task.step_seconds
@@ -79,5 +150,5 @@ def describe(env: gym.Env, settings: Settings) -> Spaces:
     else:
         assert isinstance(acted, Box)
         low, high = acted.low.astype(np.float32), acted.high.astype(np.float32)
-    names = list(names or (f"obs_{index}" for index in range(size)))
+    names = [str(name) for name in names or _names(env.observation_space, "")]
     return Spaces(names, float(seconds), isinstance(acted, Discrete), low, high)

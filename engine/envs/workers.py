@@ -4,14 +4,13 @@ import os
 import signal
 import subprocess
 import sys
-import traceback
 from collections.abc import Callable
 from functools import partial
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from typing import Any
 
-from engine.errors import InputError, RunError
+from engine.errors import InputError, RunError, describe_exception
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
@@ -27,10 +26,7 @@ def _attempt(call: Callable[[], Any]) -> Any:
     except (InputError, RunError):
         raise
     except Exception as error:
-        place = traceback.extract_tb(error.__traceback__)[-1]
-        raise RunError(
-            f"The environment raised {error!r} at {place.filename}:{place.lineno}."
-        ) from error
+        raise RunError(f"The environment raised {describe_exception(error)}.") from error
 
 
 class Local:

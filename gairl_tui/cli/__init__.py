@@ -1,41 +1,38 @@
-"""The `gairl` command."""
+"""The `gairl` command. Each command imports what it needs when it runs, so `--help` is quick."""
 
-import shlex
 import sys
-from pathlib import Path
-from typing import Annotated
+from typing import NoReturn
 
 import typer
 
-app = typer.Typer()
-demos = typer.Typer()
+from engine.errors import InputError, RunError
+from gairl_tui.cli import generate
+
+# Rich's help and tracebacks would treble the time that `--help` takes.
+app = typer.Typer(
+    help="Teach a reinforcement-learning agent from a terminal, with demonstrations and keys.",
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    add_completion=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+demos = typer.Typer(
+    help="Inspect, import, record and generate demonstrations.", no_args_is_help=True
+)
+demos.command()(generate.generate)
 app.add_typer(demos, name="demos")
 
 
-@demos.command()
-def generate(
-    task: str,
-    target: Annotated[float, typer.Option("--return")],
-    out: Annotated[Path, typer.Option()],
-    episodes: int = 10,
-    steps: int = 2_000_000,
-    seed: int = 0,
-    overrides: Annotated[list[str] | None, typer.Option("--set")] = None,
-) -> None:
-    """Make demonstrations with a partly trained policy."""
-    import msgspec
-
-    from engine.demos.generate import generate
-    from engine.demos.native import write_native
-    from engine.settings import Settings
-
-    given = dict(each.split("=", 1) for each in overrides or [])
-    chosen = {"task": task, "method": "ppo", "labels": 0, "steps": steps, "seed": seed, **given}
-    settings = msgspec.convert(chosen, Settings, strict=False)
-    played = generate(settings, target, episodes, lambda p: print(p.steps, p.recent_return))
-    write_native(out, played, {"task": task, "command": shlex.join(["gairl", *sys.argv[1:]])})
-    print(played.returns())
-
-
 def main() -> None:
-    app()
+    try:
+        app(prog_name="gairl")
+    except InputError as error:
+        _fail(error, 2)
+    except (RunError, OSError) as error:
+        _fail(error, 1)
+
+
+def _fail(error: Exception, status: int) -> NoReturn:
+    print(f"Error: {error}", file=sys.stderr)
+    sys.exit(status)

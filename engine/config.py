@@ -1,0 +1,218 @@
+"""From what a user asked for to a run's settings. What would have no effect is refused."""
+
+import ast
+import difflib
+import json
+import tomllib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from engine.errors import InputError
+from engine.methods import METHODS, Method
+from engine.relevance import refuse_idle
+from engine.settings import PERSON, Settings
+from engine.tasks import Task, find_task
+
+NONE = "none"
+_TYPES = {field.name: field.type for field in msgspec.structs.fields(Settings)}
+_OWN_OPTIONS = ("method", "demos", "teacher", "control", "mode", "labels", "steps", "seed")
+_WORDS = {"true": True, "false": False, "null": None}
+
+
+@dataclass(frozen=True)
+class Options:
+    """The run options. None means not given."""
+
+    task: str
+    method: str | None = None
+    demos: str | None = None
+    teacher: str | None = None
+    control: str | None = None
+    mode: str | None = None
+    labels: int | None = None
+    steps: int | None = None
+    seed: int | None = None
+    out: Path | None = None
+    config: Path | None = None
+    overrides: Sequence[str] = ()  # each KEY=VALUE
+    at_console: bool = False  # a person teaches, if the method takes labels
+
+
+def resolve(options: Options) -> Settings:
+    """Defaults, then the method's, the task's, the file's, and the options, each over the last."""
+    task, given = find_task(options.task), chosen(options)
+    name = given.get("method", "gairl")
+    if name not in METHODS:
+        raise InputError(f"Unknown method '{name}'. {suggest(name, METHODS)}")
+    method = METHODS[name]
+    values = {**method.defaults, "steps": task.steps, "labels": task.labels, **given}
+    values |= {
+        "task": task.name,
+        "demos": _demos(given.get("demos"), task, method),
+        "teacher": _teacher(given, task, method, options.at_console),
+    }
+    if values["teacher"] == NONE:
+        values["labels"] = 0
+    if task.module and not task.built_in:
+        values.setdefault("module_folder", str(Path.cwd()))
+    settings = msgspec.convert(values, Settings)
+    _check_together(settings, method)
+    refuse_idle(given, settings)
+    return settings
+
+
+def chosen(options: Options) -> dict[str, Any]:
+    """The settings that the user named, each checked by itself."""
+    direct = {key: value for key in _OWN_OPTIONS if (value := getattr(options, key)) is not None}
+    env: dict[str, Any] = {}
+    for override in options.overrides:
+        key, equals, text = (part.strip() for part in override.partition("="))
+        if not (key and equals):
+            raise InputError(f"--set takes KEY=VALUE, not '{override}'.")
+        if key in _OWN_OPTIONS and getattr(options, key) is not None:
+            raise InputError(f"{key} is given by both --{key} and --set. Keep one.")
+        if key.startswith("env."):
+            env[key.removeprefix("env.")] = _literal(text)
+        else:
+            direct[key] = text if _TYPES.get(key) is str else _literal(text)
+    from_file = _read_config(options.config) if options.config else {}
+    given = from_file | {key: _checked(key, value) for key, value in direct.items()}
+    if env:
+        given["env"] = _checked("env", given.get("env", {}) | env)
+    return given
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    names = list(known)
+    close = difflib.get_close_matches(word, names, n=1)
+    return f"Did you mean '{close[0]}'?" if close else f"Choose from {', '.join(names)}."
+
+
+def bundled_demos(task: Task) -> Path | None:
+    package = Path(__file__).parent
+    # A wheel holds them in the package, a clone beside it.
+    paths = (
+        folder / f"{task.name}.npz" for folder in (package / "bundled", package.parent / "demos")
+    )
+    return next(filter(Path.is_file, paths), None) if task.built_in else None
+
+
+def _literal(text: str) -> Any:
+    try:
+        return _WORDS[text.lower()] if text.lower() in _WORDS else ast.literal_eval(text)
+    except (ValueError, SyntaxError):
+        return text
+
+
+def _checked(key: str, value: Any, place: str = "") -> Any:
+    if key == "task":
+        raise InputError(f"The task is the command's argument, not a setting{place}.")
+    if key not in _TYPES:
+        raise InputError(f"Unknown setting '{key}'{place}. {suggest(key, _TYPES)}")
+    try:
+        # Through JSON, so that this run sees the very value that a resumed one will read.
+        return msgspec.convert(json.loads(json.dumps(value)), _TYPES[key], strict=False)
+    except (msgspec.ValidationError, TypeError) as error:
+        choices = _choices(msgspec.inspect.type_info(_TYPES[key]))
+        hint = suggest(str(value), choices) if choices else f"{error}.".replace("`", "")
+        raise InputError(f"{key} cannot be {value!r}{place}. {hint}") from error
+
+
+def _choices(kind: msgspec.inspect.Type) -> list[str]:
+    if isinstance(kind, msgspec.inspect.UnionType):
+        return [choice for member in kind.types for choice in _choices(member)]
+    return list(map(str, kind.values)) if isinstance(kind, msgspec.inspect.LiteralType) else []
+
+
+def _read_config(path: Path) -> dict[str, Any]:
+    try:
+        table = tomllib.loads(path.read_text("utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"Could not read {path}: {error.strerror}.") from error
+    except ValueError as error:
+        raise InputError(f"{path} is not valid TOML: {error}.") from error
+    given = {key: _checked(key, value, f" in {path}") for key, value in table.items()}
+    for key in given.keys() & {"demos", "teacher"}:
+        if given[key] != NONE and (beside := path.parent / given[key]).exists():
+            given[key] = str(beside)
+    return given
+
+
+def _demos(named: str | None, task: Task, method: Method) -> str:
+    if named == NONE or (named is None and not method.uses_demos):
+        return NONE
+    if not method.uses_demos:
+        raise InputError(f"The method {method.name} uses no demonstrations. Leave out --demos.")
+    return str(bundled_demos(task) or NONE) if named is None else _absolute(named)
+
+
+def _teacher(given: dict[str, Any], task: Task, method: Method, at_console: bool) -> str:
+    """`none`, `person`, a simulated teacher, a file, or a run's folder with a closing slash."""
+    named, labels = given.get("teacher"), given.get("labels")
+    if not method.uses_labels:
+        if labels or named not in (None, NONE):
+            option = "--labels" if labels else "--teacher"
+            raise InputError(f"The method {method.name} takes no labels. Leave out {option}.")
+        return NONE
+    if named == NONE and labels:
+        raise InputError(f"--teacher none gives no labels, but --labels asks for {labels}.")
+    if named is None and at_console:
+        return PERSON
+    if named is not None:
+        named = _named_teacher(named)
+    if labels == 0 and named != PERSON:
+        return NONE
+    if named is not None or task.built_in:
+        return named or "simulated"
+    if given.get("control") == "constant":
+        return NONE
+    raise InputError(
+        f"The method {method.name} learns from labels. Give them yourself with `gairl teach`, or "
+        "name a --teacher: FILE.py, a run whose labels to reuse, simulated (which judges by the "
+        "task's reward) or none."
+    )
+
+
+def _named_teacher(name: str) -> str:
+    # Both load NumPy, which the console's start screen does without.
+    from engine.runs import find_run
+    from engine.teachers.variants import VARIANTS
+
+    kind, colon, variant = name.partition(":")
+    if kind == "simulated" and colon and variant not in VARIANTS:
+        raise InputError(f"Unknown simulated teacher '{variant}'. {suggest(variant, VARIANTS)}")
+    if kind == "simulated" or name in (NONE, PERSON):
+        return name
+    if name.endswith(".py") and not Path(name).is_dir():
+        return _absolute(name)
+    try:
+        return f"{find_run(name).folder.absolute()}/"
+    except InputError as error:
+        raise InputError(
+            f"--teacher takes simulated, simulated:VARIANT, none, person, FILE.py or a run. {error}"
+        ) from error
+
+
+def _absolute(path: str) -> str:
+    return str(Path(path).expanduser().absolute())
+
+
+def _check_together(settings: Settings, method: Method) -> None:
+    if settings.control and not method.uses_labels:
+        raise InputError(f"The method {method.name} takes no labels. Leave out --control.")
+    if settings.control == "shuffled" and settings.teacher == NONE:
+        raise InputError("--control shuffled needs labels to shuffle, and this run has none.")
+    if settings.demos == NONE and method.needs_demos:
+        raise InputError(f"The method {method.name} needs demonstrations. Give --demos PATH.")
+    taught = settings.teacher != NONE or settings.control or method.uses_true_reward
+    if settings.demos == NONE and not taught:
+        raise InputError("With no demonstrations and no labels there is nothing to learn from.")
+    if settings.steps < 2 * settings.envs and any(phase.terms for phase in method.phases):
+        raise InputError(
+            f"{settings.steps} steps are too few for {settings.envs} environments. "
+            f"Give --steps {2 * settings.envs} or more."
+        )

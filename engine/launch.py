@@ -1,0 +1,129 @@
+"""Starting a run: everything is tried out first, and only then is its folder made."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from itertools import count
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from engine.config import NONE, Options, chosen, resolve
+from engine.demos.found import Demos
+from engine.demos.reading import read_demos
+from engine.envs.make import Recipe, describe
+from engine.envs.trial import trial_steps
+from engine.errors import InputError
+from engine.journal import Journal
+from engine.labels import Label
+from engine.methods import METHODS
+from engine.relevance import CONTINUOUS_ONLY
+from engine.runs import RUNS, Run, check_vacant, find_run
+from engine.settings import Settings
+from engine.spaces import Spaces
+from engine.tasks import find_task
+from engine.teachers.tastes import taste_from_file
+from engine.transitions import Transitions
+from engine.trust import grant_trust
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A run that has passed every check, and has written nothing yet."""
+
+    settings: Settings
+    spaces: Spaces
+    out: Path | None = None
+    demos: Demos | None = None
+    labels: Sequence[Label] = field(default_factory=list)  # reused from another run
+
+    def create(self) -> Run:
+        folder = self.out or _unused_folder(self.settings.task)
+        run = Run.create(folder, self.settings, self.demos and self.demos.steps, self.labels)
+        grant_trust(run)
+        return run
+
+
+def plan_run(options: Options) -> Plan:
+    """Raises InputError for any mistake that can be found without training."""
+    settings, given = resolve(options), chosen(options)
+    if options.out is not None:
+        check_vacant(options.out)
+    with closing(Recipe.of(settings).make()) as env:
+        spaces = describe(env, settings)
+        played = trial_steps(env)
+    _check_task(settings, spaces, played)
+    if spaces.discrete and (idle := [key for key in CONTINUOUS_ONLY if key in given]):
+        raise InputError(f"{idle[0]} would have no effect: {settings.task} has discrete actions.")
+    if settings.teacher.endswith(".py"):
+        taste = taste_from_file(Path(settings.teacher))
+        taste.score(played)
+        for rows in played.episodes():
+            taste.outcome(played[rows])
+    demos = None if settings.demos == NONE else read_demos(Path(settings.demos), spaces)
+    labels = []
+    if settings.reuses_labels:
+        labels = _reused_labels(find_run(settings.teacher), given.get("labels"), settings, spaces)
+        settings = msgspec.structs.replace(settings, labels=len(labels))
+    return Plan(settings, spaces, options.out, demos, labels)
+
+
+def _check_task(settings: Settings, spaces: Spaces, played: Transitions) -> None:
+    method, actions = METHODS[settings.method], "discrete" if spaces.discrete else "continuous"
+    if method.actions not in ("any", actions):
+        raise InputError(
+            f"The method {method.name} needs {method.actions} actions, "
+            f"and those of {settings.task} are {actions}."
+        )
+    assert played.rewards is not None
+    if np.isnan(played.rewards).any():
+        if method.uses_true_reward:
+            raise InputError(f"{settings.task} gives no reward for {method.name} to learn from.")
+        if settings.teacher.partition(":")[0] == "simulated":
+            raise InputError(
+                f"{settings.task} gives no reward for the simulated teacher to judge by. "
+                "Use --teacher FILE.py, or `gairl teach`."
+            )
+
+
+def _reused_labels(
+    source: Run, wanted: int | None, settings: Settings, spaces: Spaces
+) -> list[Label]:
+    labels = Journal(source.journal_path).in_force()
+    if not labels or len(labels) < (wanted or 0):
+        raise InputError(f"{source.folder} has {len(labels)} labels, and {wanted or 1} are needed.")
+    for clip in (clip for label in labels for clip in label.clips):
+        if not _fits(clip.steps, spaces):
+            raise InputError(
+                f"The labels of {source.folder} are about {source.settings.task}, whose "
+                f"observations or actions have other shapes than those of {settings.task}."
+            )
+    return labels[:wanted]
+
+
+def _fits(steps: Transitions, spaces: Spaces) -> bool:
+    if steps.observations.shape[1:] != (spaces.observation_size,):
+        return False
+    if not spaces.discrete:
+        return steps.actions.shape[1:] == (spaces.action_size,)
+    within = (spaces.low[0] <= steps.actions) & (steps.actions <= spaces.high[0])
+    return steps.actions.ndim == 1 and bool(within.all())
+
+
+def _unused_folder(task: str) -> Path:
+    """Made here, so that runs which start together get a folder each."""
+    stem = find_task(task).name.rpartition(":")[2].replace("/", "-").lower()
+    for number in count(1):
+        folder = RUNS / f"{stem}-{number}"
+        try:
+            RUNS.mkdir(exist_ok=True)
+            folder.mkdir()
+        except OSError as error:
+            if not folder.exists():
+                raise InputError(
+                    f"Could not make {folder}: {error.strerror}. Use --out."
+                ) from error
+        else:
+            break
+    return folder

@@ -1,0 +1,71 @@
+"""A run's progress on standard error: a bar on a terminal, and plain lines anywhere else."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+from engine.progress import Progress
+
+LINE_SECONDS = 5.0
+
+Show = Callable[[Progress], None]
+
+
+@contextmanager
+def progress_display() -> Iterator[Show]:
+    if not sys.stderr.isatty():
+        yield _Lines()
+        return
+
+    from rich import progress as bars
+    from rich.console import Console
+
+    columns = (
+        bars.TextColumn("{task.description}", markup=False),
+        bars.BarColumn(bar_width=None),
+        bars.TaskProgressColumn(),
+        bars.TextColumn("{task.fields[facts]}", markup=False),
+    )
+    with bars.Progress(
+        *columns, console=Console(stderr=True), expand=True, refresh_per_second=4
+    ) as bar:
+        row = bar.add_task("starting", total=None, facts="")
+        yield lambda now: bar.update(
+            row,
+            description=now.phase,
+            completed=now.total_steps if now.finished else now.steps,
+            total=now.total_steps,
+            facts=_facts(now),
+        )
+
+
+class _Lines:
+    """A line every few seconds, and whenever the run's situation changes."""
+
+    def __init__(self) -> None:
+        self._situation: tuple | None = None
+        self._due = 0.0
+
+    def __call__(self, now: Progress) -> None:
+        situation = (now.phase, now.finished, now.labels_awaited)
+        if situation != self._situation or (
+            time.monotonic() > self._due and not now.labels_awaited
+        ):
+            self._situation, self._due = situation, time.monotonic() + LINE_SECONDS
+            steps = f"step {now.steps:,}/{now.total_steps:,}"
+            print(now.phase, steps, _facts(now), sep="  ", file=sys.stderr, flush=True)
+
+
+def _facts(now: Progress) -> str:
+    facts = ["return " + ("unknown" if now.recent_return is None else f"{now.recent_return:.1f}")]
+    if now.label_budget:
+        facts.append(f"labels {now.labels}/{now.label_budget}")
+    if now.labels_awaited:
+        facts.append(f"waiting for {now.labels_awaited} more")
+    elif now.seconds_left is not None:
+        facts.append(f"{now.steps_per_second:,.0f} steps/s")
+        if not now.finished:
+            facts.append(f"{timedelta(seconds=round(now.seconds_left))} left")
+    return "  ".join(facts)
