@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import softplus
+from torch.nn.functional import mse_loss, softplus
 
 from engine.transitions import Array
 
@@ -28,11 +28,44 @@ def advantages(
     return estimates
 
 
+def surrogate(log_ratios: Tensor, advantages: Tensor) -> Tensor:
+    """TRPO's policy loss: minus the advantage that the new policy is expected to have."""
+    return -(log_ratios.exp() * advantages).mean()
+
+
 def clipped_surrogate(log_ratios: Tensor, advantages: Tensor, clip_range: float) -> Tensor:
     """PPO's policy loss. `log_ratios` compares the policy with the one it must stay near."""
     ratios = log_ratios.exp()
     clipped = ratios.clamp(1 - clip_range, 1 + clip_range)
     return -torch.minimum(ratios * advantages, clipped * advantages).mean()
+
+
+def double_q_targets(
+    rewards: Tensor, discounts: Tensor, next_values: Tensor, next_target_values: Tensor
+) -> Tensor:
+    """The network picks the next action, and its target values it. Values are [batch, actions]."""
+    best = next_values.argmax(dim=1, keepdim=True)
+    return rewards + discounts * next_target_values.gather(1, best).squeeze(1)
+
+
+def q_loss(values: Tensor, actions: Tensor, targets: Tensor) -> Tensor:
+    """The mean squared error of the values, [batch, actions], of the actions taken."""
+    return mse_loss(values.gather(1, actions[:, None]).squeeze(1), targets)
+
+
+def smoothed(samples: Tensor, noise: Tensor, limit: float) -> Tensor:
+    """TD3's target actions: blurred, so that no narrow peak of a critic is trusted."""
+    return (samples + noise.clamp(-limit, limit)).clamp(-1, 1)
+
+
+def clipped_q_targets(rewards: Tensor, discounts: Tensor, next_values: Tensor) -> Tensor:
+    """TD3's targets, by the lowest of the critics' `next_values`, [critics, batch]."""
+    return rewards + discounts * next_values.amin(dim=0)
+
+
+def critics_loss(values: Tensor, targets: Tensor) -> Tensor:
+    """The mean squared error of `values`, [critics, batch]."""
+    return mse_loss(values, targets.expand_as(values))
 
 
 def discriminator_loss(expert_logits: Tensor, agent_logits: Tensor) -> Tensor:

@@ -53,6 +53,7 @@ class Method:
 
 CLONE = Phase("clone", "cloning", until=0.0)
 _IMITATION = Term("discriminator", weight="imitation", fades=True)
+_OFF_POLICY = {"envs": 4, "rollout_steps": 32, "hidden": [128, 128], "activation": "relu"}
 
 
 def _on_true_reward(learner: str) -> tuple[Phase, ...]:
@@ -74,5 +75,25 @@ METHODS = {
         ),
         Method("bc", "behavioural cloning alone", (CLONE,)),
         Method("ppo", "PPO on the true reward", _on_true_reward("ppo")),
+        Method(
+            "trpo",
+            "TRPO on the true reward",
+            _on_true_reward("trpo"),
+            {"rollout_steps": 128, "lag": 0, "epochs": 5, "batch_size": 256, "initial_std": 0.6},
+        ),
+        Method(
+            "dqn",
+            "double DQN on the true reward",
+            _on_true_reward("dqn"),
+            {**_OFF_POLICY, "batch_size": 128, "updates_per_step": 0.25},
+            actions="discrete",
+        ),
+        Method(
+            "td3",
+            "TD3 on the true reward",
+            _on_true_reward("td3"),
+            {**_OFF_POLICY, "batch_size": 256, "discount": 0.98, "initial_std": 0.1},
+            actions="continuous",
+        ),
     )
 }

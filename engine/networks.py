@@ -36,6 +36,26 @@ def adam(parameters: Iterable[Tensor], learning_rate: float, **options: Any) -> 
     return torch.optim.Adam(parameters, learning_rate, fused=True, **options)
 
 
+def descend(optimiser: torch.optim.Optimizer, loss: Tensor) -> None:
+    """One step. No gradient is worked out for any parameter but the optimiser's own."""
+    parameters = [each for group in optimiser.param_groups for each in group["params"]]
+    for parameter, gradient in zip(parameters, torch.autograd.grad(loss, parameters), strict=True):
+        parameter.grad = gradient.contiguous()  # The fused step reads memory in order.
+    optimiser.step()
+
+
+def annealed(learning_rate: float, progress: float) -> float:
+    """Constant for the first half of a run, then falling to zero."""
+    return learning_rate * min(1.0, 2 * (1 - progress))
+
+
+@torch.no_grad()
+def follow(target: nn.Module, network: nn.Module, rate: float) -> None:
+    """Move a target network the share `rate` of the way to the network that it trails."""
+    for trailing, leading in zip(target.parameters(), network.parameters(), strict=True):
+        trailing.lerp_(leading, rate)
+
+
 def array(tensor: Tensor) -> Array:
     return tensor.detach().numpy().copy()
 
@@ -111,6 +131,32 @@ class ValueFunction(nn.Module):
         last.weight.mul_(self.std / std)
         last.bias.copy_((last.bias * self.std + self.mean - mean) / std)
         self.mean, self.std = mean, std
+
+
+class Critics(nn.Module):
+    """Independent Q-networks, stacked so that one product serves a layer of them all."""
+
+    def __init__(self, spaces: Spaces, settings: Settings, count: int) -> None:
+        super().__init__()
+        sizes = [spaces.observation_size + spaces.action_size, *settings.hidden, 1]
+        members = [linear_layers(mlp(sizes, settings.activation, 0.1)) for _ in range(count)]
+        self.activation = _ACTIVATIONS[settings.activation]()
+        self.layers: list[tuple[Tensor, Tensor]] = []
+        for depth, layers in enumerate(zip(*members, strict=True)):
+            weight = nn.Parameter(torch.stack([layer.weight.T for layer in layers]))
+            bias = nn.Parameter(torch.stack([layer.bias[None] for layer in layers]))
+            self.register_parameter(f"weight{depth}", weight)  # [count, inputs, outputs]
+            self.register_parameter(f"bias{depth}", bias)
+            self.layers.append((weight, bias))
+
+    def forward(self, inputs: Tensor, samples: Tensor, count: int | None = None) -> Tensor:
+        """[count, batch]: the values by the first `count` critics, or by all."""
+        layers = self.layers if count is None else [(w[:count], b[:count]) for w, b in self.layers]
+        x = torch.cat([inputs, samples], dim=1).expand(len(layers[0][0]), -1, -1)
+        for weight, bias in layers[:-1]:
+            x = self.activation(torch.baddbmm(bias, x, weight))
+        weight, bias = layers[-1]
+        return torch.baddbmm(bias, x, weight).squeeze(2)
 
 
 def torch_state(**parts: nn.Module | torch.optim.Optimizer) -> State:

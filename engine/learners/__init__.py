@@ -3,11 +3,17 @@
 from collections.abc import Callable
 
 from engine.learners.cloning import Cloning
+from engine.learners.dqn import DQN
 from engine.learners.ppo import PPO
+from engine.learners.td3 import TD3
+from engine.learners.trpo import TRPO
 from engine.lesson import Learner, Setup
 from engine.policy import Policy
 
 LEARNERS: dict[str, Callable[[Setup, Policy | None], Learner]] = {
     "cloning": Cloning,
+    "dqn": DQN,
     "ppo": PPO,
+    "td3": TD3,
+    "trpo": TRPO,
 }

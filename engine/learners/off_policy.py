@@ -1,0 +1,87 @@
+"""What the off-policy learners share: a replay, and the batches that each rollout earns."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from engine.lesson import Metrics, Reward, Setup
+from engine.networks import restore_torch_state, torch_state
+from engine.replay import Replay
+from engine.rollout import Rollout
+from engine.storage import State
+
+ROWS_AT_ONCE = 32_768  # drawn, scaled and scored together: those calls cost more than their rows
+
+
+class Batch(NamedTuple):
+    inputs: Tensor  # scaled observations
+    samples: Tensor  # the actions taken, as the policy gives them
+    rewards: Tensor
+    next_inputs: Tensor
+    discounts: Tensor  # of the next step's value: 0 after a termination, but not after a time-out
+
+
+class OffPolicy(ABC):
+    def __init__(self, setup: Setup) -> None:
+        self.settings, self.spaces, self.scaler = setup.settings, setup.spaces, setup.scaler
+        self.replay = Replay(self.settings.replay_size)
+        self.updates = 0
+        self.progress = 0.0
+        self._owed = 0.0  # the fraction of an update that the last rollout left over
+
+    @abstractmethod
+    def update(self, batch: Batch) -> dict[str, Tensor]:
+        """One gradient step, and the figures to report of it."""
+
+    @abstractmethod
+    def parts(self) -> dict[str, nn.Module | torch.optim.Optimizer]:
+        """Every network and optimiser, by a name for the checkpoint."""
+
+    @property
+    def started(self) -> bool:
+        return self.replay.added >= self.settings.learning_starts
+
+    def prepare(self) -> Metrics:
+        return {}
+
+    def learn(self, rollout: Rollout, reward: Reward, progress: float) -> Metrics:
+        self.replay.add(rollout.steps)
+        self.progress = progress
+        if not self.started:
+            return {}
+        count, self._owed = divmod(self._owed + len(rollout) * self.settings.updates_per_step, 1)
+        figures: dict[str, Tensor] = {}
+        for batch in self._batches(int(count), reward):
+            self.updates += 1
+            figures = self.update(batch)
+        return {name: figure.mean().item() for name, figure in figures.items()}
+
+    def _batches(self, count: int, reward: Reward) -> Iterator[Batch]:
+        size = self.settings.batch_size
+        at_once = max(1, ROWS_AT_ONCE // size)
+        for done in range(0, count, at_once):
+            rows = torch.randint(len(self.replay), [min(at_once, count - done) * size])
+            steps = self.replay[rows.numpy()]
+            columns = (
+                torch.from_numpy(self.scaler(steps.observations)),
+                torch.from_numpy(self.spaces.samples(steps.actions)),
+                torch.from_numpy(reward.score(steps)),
+                torch.from_numpy(self.scaler(steps.next_observations)),
+                torch.from_numpy(~steps.terminations) * self.settings.discount,
+            )
+            yield from map(Batch, *(column.split(size) for column in columns))
+
+    def state(self) -> State:
+        return {
+            **torch_state(**self.parts()),
+            "replay": self.replay.state(),
+            "schedule": [self.updates, self.progress, self._owed],
+        }
+
+    def restore(self, state: State) -> None:
+        restore_torch_state(state, **self.parts())
+        self.replay.restore(state["replay"])
+        self.updates, self.progress, self._owed = state["schedule"]
