@@ -4,6 +4,7 @@ import contextlib
 import ctypes
 import math
 import os
+import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,6 +12,8 @@ import gymnasium as gym
 import numpy as np
 
 from engine.transitions import Array
+
+_CLIENT_NAMES = ("physicsClientId", "physicsClient", "physics_client", "client")
 
 
 @contextlib.contextmanager
@@ -29,8 +32,18 @@ def silenced() -> Iterator[None]:
             os.close(original)
 
 
+def client_of(env: gym.Env) -> Any:
+    """The number of the environment's PyBullet connection, or None if it keeps none."""
+    for name, held in vars(env.unwrapped).items():
+        if type(held).__name__ == "BulletClient":
+            return held._client
+        if name in _CLIENT_NAMES and isinstance(held, int) and "pybullet" in sys.modules:
+            return held
+    return None
+
+
 def is_bullet(env: gym.Env) -> bool:
-    return hasattr(env.unwrapped, "physicsClientId")
+    return client_of(env) is not None
 
 
 def prepare(env: gym.Env) -> gym.Env:

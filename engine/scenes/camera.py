@@ -1,5 +1,6 @@
 """The camera that every task has: its observations and its action, as gauges."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -19,6 +20,7 @@ class Camera:
         self.env, self.names = env, names
         self.core: Any = env.unwrapped
         self._reach: dict[str, float] = {}
+        self._copies: list[gym.Env] = []
 
     def pose(self) -> Sequence[float]:
         """What a drawing needs of the present state, beyond the observation and the action.
@@ -45,7 +47,14 @@ class Camera:
         return np.empty((len(episode), 0))
 
     def close(self) -> None:
-        """Release what `scene` set up."""
+        while self._copies:
+            self._copies.pop().close()
+
+    def _copy(self, **options: Any) -> gym.Env:
+        """Another such environment, which this camera may move about. It lasts until `close`."""
+        with warnings.catch_warnings(action="ignore"):
+            self._copies.append(gym.make(self.core.spec, disable_env_checker=True, **options))
+        return self._copies[-1]
 
     def _gauges(self, names: Sequence[str], values: Array, space: Any) -> list[Gauge]:
         if isinstance(space, gym.spaces.Discrete):

@@ -1,22 +1,45 @@
-"""Which camera suits which environment."""
+"""Which camera suits which environment. A simulator is imported only if the task has it."""
 
 import gymnasium as gym
 
+from engine.envs.bullet import is_bullet
 from engine.scenes.camera import Camera
 from engine.scenes.classic import CartPoleCamera, MountainCarCamera
 from engine.scenes.lander import LanderCamera
 
-# These read the observation, so they suit only the class itself, not one derived from it.
-_BY_CLASS: dict[str, type[Camera]] = {
+_DRAWINGS: dict[str, type[Camera]] = {
     "CartPoleEnv": CartPoleCamera,
     "MountainCarEnv": MountainCarCamera,
     "Continuous_MountainCarEnv": MountainCarCamera,
     "LunarLander": LanderCamera,
 }
+_RUNNERS = ("HopperBulletEnv", "HalfCheetahBulletEnv", "Walker2DBulletEnv")
+
+
+def is_mujoco(env: gym.Env) -> bool:
+    parts = (getattr(env.unwrapped, name, None) for name in ("model", "data"))
+    return [type(part).__name__ for part in parts] == ["MjModel", "MjData"]
 
 
 def camera_kind(env: gym.Env) -> type[Camera]:
-    core = env.unwrapped
-    if env.observation_space == core.observation_space and type(core).__name__ in _BY_CLASS:
-        return _BY_CLASS[type(core).__name__]
+    name = _library_class(env)
+    if name in _DRAWINGS:
+        return _DRAWINGS[name]
+    if is_mujoco(env):
+        from engine.scenes.mujoco_models import DoublePendulumCamera, MujocoCamera
+
+        return DoublePendulumCamera if name == "InvertedDoublePendulumEnv" else MujocoCamera
+    if is_bullet(env):
+        from engine.scenes.bullet_models import BulletCamera, RunnerCamera
+
+        return RunnerCamera if name in _RUNNERS else BulletCamera
     return Camera
+
+
+def _library_class(env: gym.Env) -> str | None:
+    """A task's own camera reads its observations, so it suits no subclass and no wrapped one."""
+    core = env.unwrapped
+    library = type(core).__module__.startswith(("gymnasium.envs.", "pybullet_envs_gymnasium."))
+    spaces = (env.observation_space, env.action_space)
+    unchanged = spaces == (core.observation_space, core.action_space)
+    return type(core).__name__ if library and unchanged else None

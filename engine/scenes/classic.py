@@ -44,8 +44,12 @@ class CartPoleCamera(Camera):
                 *(Line(((end, -0.18), (end, 0.55)), Ink.DANGER) for end in (-edge, edge)),
             ),
             figure=(
-                *arrow((x + 0.42 * push, 0.22), 0.3 * push, 0.13),
-                Polygon(box(x - 0.32, 0.08, x + 0.32, 0.34), Ink.BLUE),
+                *arrow((x + 0.42 * push, 0.28), 0.42 * push, 0.13),
+                *(
+                    Capsule(hub, hub, 0.07, Ink.GROUND)
+                    for hub in ((x - 0.2, 0.08), (x + 0.2, 0.08))
+                ),
+                Polygon(box(x - 0.32, 0.13, x + 0.32, 0.36), Ink.BLUE),
                 Capsule(pivot, tip, 0.04, Ink.AMBER),
             ),
             gauges=(
@@ -71,8 +75,8 @@ class MountainCarCamera(Camera):
         for hub in placed(((-0.06, 0.025), (0.06, 0.025)), place, slope):
             figure.append(Capsule(hub, hub, 0.025, Ink.BLUE))
         if abs(push) > 0.1:
-            above = placed(((0, 0.23),), place, slope)[0]
-            figure += arrow((above[0] - 0.08 * push, above[1]), 0.16 * push, 0.05)
+            above = placed(((0, 0.22),), place, slope)[0]
+            figure += arrow((above[0] - 0.09 * push, above[1]), 0.18 * push, 0.045)
         return Scene(
             Window(left - 0.12, -self.RELIEF - 0.04, right + 0.12, self.RELIEF + 0.27),
             backdrop=(Line(road, Ink.GROUND), *flag(self._road(core.goal_position), 0.2)),

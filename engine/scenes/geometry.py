@@ -119,7 +119,7 @@ def arrow(tail: Point, length: float, head: float) -> tuple[Shape, ...]:
     neck = length - math.copysign(head, length)
     return (
         Line(placed(((0, 0), (length, 0)), tail), Ink.THRUST),
-        Polygon(placed(((length, 0), (neck, 0.7 * head), (neck, -0.7 * head)), tail), Ink.THRUST),
+        Line(placed(((neck, head), (length, 0), (neck, -head)), tail), Ink.THRUST),
     )
 
 
