@@ -4,8 +4,8 @@ import ast
 import difflib
 import json
 import tomllib
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,7 @@ from engine.settings import PERSON, Settings
 from engine.tasks import Task, find_task
 
 NONE = "none"
-_TYPES = {field.name: field.type for field in msgspec.structs.fields(Settings)}
+_TYPES = {each.name: each.type for each in msgspec.structs.fields(Settings)}
 _OWN_OPTIONS = ("method", "demos", "teacher", "control", "mode", "labels", "steps", "seed")
 _WORDS = {"true": True, "false": False, "null": None}
 
@@ -39,6 +39,7 @@ class Options:
     out: Path | None = None
     config: Path | None = None
     overrides: Sequence[str] = ()  # each KEY=VALUE
+    values: Mapping[str, Any] = field(default_factory=dict)  # settings, from Python
     at_console: bool = False  # a person teaches, if the method takes labels
 
 
@@ -68,6 +69,7 @@ def resolve(options: Options) -> Settings:
 def chosen(options: Options) -> dict[str, Any]:
     """The settings that the user named, each checked by itself."""
     direct = {key: value for key in _OWN_OPTIONS if (value := getattr(options, key)) is not None}
+    direct |= options.values
     env: dict[str, Any] = {}
     for override in options.overrides:
         key, equals, text = (part.strip() for part in override.partition("="))

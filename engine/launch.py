@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
 import msgspec
 import numpy as np
 
+from engine.board import require_tensorboard
 from engine.config import NONE, Options, chosen, resolve
 from engine.demos.found import Demos
 from engine.demos.reading import read_demos
@@ -36,7 +37,7 @@ class Plan:
     spaces: Spaces
     out: Path | None = None
     demos: Demos | None = None
-    labels: Sequence[Label] = field(default_factory=list)  # reused from another run
+    labels: Sequence[Label] = ()  # reused from another run
 
     def create(self) -> Run:
         folder = self.out or _unused_folder(self.settings.task)
@@ -50,6 +51,8 @@ def plan_run(options: Options) -> Plan:
     settings, given = resolve(options), chosen(options)
     if options.out is not None:
         check_vacant(options.out)
+    if settings.tensorboard:
+        require_tensorboard()
     with closing(Recipe.of(settings).make()) as env:
         spaces = describe(env, settings)
         played = trial_steps(env)

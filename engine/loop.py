@@ -68,6 +68,7 @@ class Training:
 
     def advance(self) -> Iterator[Progress]:
         """Train to the end of the budget, reporting after each update and while waiting."""
+        self.teaching.rewind()
         saved = time.monotonic()
         while not self.finished:
             if self._awaited():
@@ -138,6 +139,14 @@ class Training:
     def extend(self, steps: int, labels: int) -> None:
         self.pacing = self.pacing.extended(steps, labels, self.steps, len(self.journal))
         self.teaching.recall()
+
+    def add_demonstrations(self, steps: Transitions) -> bool:
+        """Imitate these steps too, in place of any added before. Returns whether the method can."""
+        discriminator, demos = self._sources.get("discriminator"), self.setup.demos
+        if demos is None or not isinstance(discriminator, Discriminator):
+            return False
+        discriminator.imitate(Transitions.join([demos, steps.blind()]))
+        return True
 
     def progress(self) -> Progress:
         return Progress(

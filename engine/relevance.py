@@ -55,7 +55,7 @@ def refuse_idle(given: Iterable[str], settings: Settings) -> None:
 def _parts(settings: Settings) -> set[str]:
     method = METHODS[settings.method]
     present = {
-        _TEACHER: settings.teacher != "none" and not settings.reuses_labels,
+        _TEACHER: settings.asks_for_labels,
         _LABELS: settings.teacher != "none" or settings.control == "constant",
         _DEMOS: settings.demos != "none",
         _PLAY: any(phase.terms for phase in method.phases),

@@ -14,6 +14,7 @@ from typing import Any, Self
 
 import msgspec
 
+from engine.board import Board
 from engine.demos.native import write_native
 from engine.demos.reading import read_demos
 from engine.errors import InputError, RunError
@@ -153,6 +154,12 @@ class Run:
     def append_metrics(self, row: dict[str, Any]) -> None:
         with self.metrics_path.open("ab") as file:
             file.write(msgspec.json.encode(row) + b"\n")
+        if self.settings.tensorboard:
+            self._board.add(row)
+
+    @cached_property
+    def _board(self) -> Board:
+        return Board(self.folder / "tensorboard")
 
     def read_metrics(self) -> list[dict[str, Any]]:
         """A row for each update, without torn rows and those that a resumed run made again."""

@@ -24,6 +24,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     labels: Whole
     steps: Count
     seed: Whole = 0
+    tensorboard: bool = False  # also write the metrics to the run's tensorboard/ folder
 
     # Simulators
     env: dict[str, Any] = field(default_factory=dict)  # passed to gymnasium.make
@@ -64,8 +65,13 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     goal_value: Weight = 2.0
     fail_value: Weight = 2.0
     clip_steps: Annotated[int, Meta(ge=10, le=60)] = 30
+    idle_minutes: Positive = 30.0  # without a key, after which a waiting engine saves and exits
 
     @property
     def reuses_labels(self) -> bool:
         """Whether the teacher is another run, which is stored as its folder with a slash."""
         return self.teacher.endswith("/")
+
+    @property
+    def asks_for_labels(self) -> bool:
+        return self.teacher != "none" and not self.reuses_labels

@@ -2,6 +2,7 @@
 
 import json
 import os
+import zlib
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -26,6 +27,8 @@ def write_atomically(path: Path, content: bytes) -> None:
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
+    except OSError as error:  # A failed write names no file.
+        raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
         draft.unlink(missing_ok=True)
 
@@ -44,18 +47,27 @@ def save_state(path: Path, state: State) -> None:
         return {"$array": name}
 
     tree = json.dumps(state, default=shelve)
-    write_atomically(path, safetensors.numpy.save(arrays, {"tree": tree}))
+    notes = {"tree": tree, "crc32": _checksum(tree, arrays)}
+    write_atomically(path, safetensors.numpy.save(arrays, notes))
+
+
+def _checksum(tree: str, arrays: dict[str, np.ndarray]) -> str:
+    total = zlib.crc32(tree.encode())
+    for name in sorted(arrays):
+        total = zlib.crc32(arrays[name].data, total)
+    return str(total)
 
 
 def load_state(path: Path) -> State:
     """Read what `save_state` wrote. Raises ValueError if the file is damaged."""
     try:
         with safetensors.safe_open(path, "np") as file:
-            return json.loads(
-                file.metadata()["tree"],
-                object_hook=lambda node: (
-                    file.get_tensor(node["$array"]) if "$array" in node else node
-                ),
-            )
-    except (safetensors.SafetensorError, KeyError, TypeError) as error:
+            notes, arrays = file.metadata(), {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        if "crc32" in notes and notes["crc32"] != _checksum(notes["tree"], arrays):
+            raise ValueError("its checksum does not match")
+        return json.loads(
+            notes["tree"],
+            object_hook=lambda node: arrays[node["$array"]] if "$array" in node else node,
+        )
+    except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
         raise ValueError(f"{path} is damaged: {error}") from error

@@ -52,6 +52,12 @@ class Teaching:
             return 0
         return self.simulated.teach(self.desk, policy, due - len(self.journal), step)
 
+    def rewind(self) -> None:
+        """Take back simulated labels that are ahead of the checkpoint: they will be given again."""
+        name = self.simulated and self.simulated.name
+        if ahead := [x.id for x in self.journal.in_force() if x.by == name and x.step > self._step]:
+            self.journal.remove(*ahead)
+
     def state(self) -> State:
         return {
             "recent": self._recent and self._recent.state(),

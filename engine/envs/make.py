@@ -4,6 +4,7 @@ import difflib
 import sys
 import warnings
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -103,16 +104,17 @@ def _flatten(env: gym.Env, name: str) -> gym.Env:
         )
     env = _Flat(env)
     if isinstance(acted, Box) and (len(acted.shape) != 1 or acted.dtype != np.float32):
-
-        def native(action: Array) -> Array:
-            # Clipped again, since a bound can move outwards when it is rounded to float32.
-            action = np.clip(action.reshape(acted.shape).astype(float), acted.low, acted.high)
-            whole = not np.issubdtype(acted.dtype, np.floating)
-            return np.asarray(action.round() if whole else action, acted.dtype)
-
         low, high = (bound.ravel().astype(np.float32) for bound in (acted.low, acted.high))
-        env = gym.wrappers.TransformAction(env, native, Box(low, high))
+        env = gym.wrappers.TransformAction(env, partial(native_action, acted), Box(low, high))
     return env
+
+
+def native_action(space: Box, action: Array) -> Array:
+    """A flat float32 action in the space's own shape and type."""
+    # Clipped again, since a bound can move outwards when it is rounded to float32.
+    action = np.clip(action.reshape(space.shape).astype(float), space.low, space.high)
+    whole = not np.issubdtype(space.dtype, np.floating)
+    return np.asarray(action.round() if whole else action, space.dtype)
 
 
 class _Flat(gym.wrappers.FlattenObservation):

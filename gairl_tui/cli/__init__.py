@@ -6,7 +6,7 @@ from typing import NoReturn
 import typer
 
 from engine.errors import InputError, RunError
-from gairl_tui.cli import generate
+from gairl_tui.cli import generate, listing, policy, training
 
 # Rich's help and tracebacks would treble the time that `--help` takes.
 app = typer.Typer(
@@ -16,6 +16,13 @@ app = typer.Typer(
     add_completion=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
+
+app.command()(training.train)
+app.command()(training.resume)
+app.command("eval")(policy.evaluate)
+app.command()(policy.export)
+app.command()(listing.labels)
+app.command()(listing.runs)
 
 demos = typer.Typer(
     help="Inspect, import, record and generate demonstrations.", no_args_is_help=True
@@ -29,10 +36,12 @@ def main() -> None:
         app(prog_name="gairl")
     except InputError as error:
         _fail(error, 2)
-    except (RunError, OSError) as error:
+    except RunError as error:
         _fail(error, 1)
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}." if error.filename else error, 1)
 
 
-def _fail(error: Exception, status: int) -> NoReturn:
+def _fail(error: object, status: int) -> NoReturn:
     print(f"Error: {error}", file=sys.stderr)
     sys.exit(status)

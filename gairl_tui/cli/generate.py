@@ -9,6 +9,7 @@ from typing import Annotated
 from typer import Option
 
 from engine.errors import InputError
+from engine.methods import METHODS
 from gairl_tui.cli.options import Overrides, TaskName
 from gairl_tui.cli.output import check_new_file
 
@@ -37,6 +38,8 @@ def generate(
     method = None if any(each.startswith("method=") for each in overrides) else "ppo"
     options = Options(task, method, "none", steps=steps, seed=seed, overrides=overrides)
     settings = plan_run(options).settings
+    if not METHODS[settings.method].uses_true_reward:
+        raise InputError(f"The method {settings.method} does not learn from the true reward.")
 
     from engine.demos import generate as demonstrator
     from engine.demos.native import write_native

@@ -1,0 +1,110 @@
+"""What a run learned, for use in other programs: its policy, and its reward."""
+
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.spaces import Box, Discrete
+
+from engine.envs.make import native_action
+from engine.errors import InputError
+from engine.lesson import Reward
+from engine.methods import METHODS
+from engine.runs import Run, find_run
+from engine.spaces import Spaces
+from engine.transitions import Array, Transitions
+from engine.trust import open_run
+
+
+class Agent:
+    """A run's policy, in NumPy. Given `env`, it takes and gives that environment's own types."""
+
+    def __init__(self, run: str | Path, env: gym.Env | None = None) -> None:
+        self.policy, self._env = find_run(run).load_policy(), env
+        if env is not None:
+            _check_fit(env, self.policy.spaces, run)
+
+    def act(self, observation: Any) -> Any:
+        """The best action for one observation."""
+        env, spaces = self._env, self.policy.spaces
+        row = _flat(env, observation) if env else np.asarray(observation, np.float32)
+        if row.shape != (spaces.observation_size,):
+            raise InputError(
+                f"The policy takes {spaces.observation_size} numbers, not shape {row.shape}."
+            )
+        action = self.policy.act(row[None])[0]
+        if spaces.discrete:
+            return int(action)
+        if env and isinstance(env.action_space, Box):
+            return native_action(env.action_space, action)
+        return action
+
+
+class LearnedReward(gym.Wrapper):
+    """Pays what a run's agent was last paid. The original goes to `info["true_reward"]`.
+
+    A termination is paid the value of all that would follow it, at the run's `discount`.
+    """
+
+    def __init__(self, env: gym.Env, run: str | Path, trust: bool = False) -> None:
+        super().__init__(env)
+        opened = open_run(run, trust)
+        self.discount, self._spaces = opened.settings.discount, opened.load_policy().spaces
+        _check_fit(env, self._spaces, run)
+        self._reward = _last_reward(opened)
+
+    def reset(self, **keywords: Any) -> tuple[Any, dict[str, Any]]:
+        observation, info = self.env.reset(**keywords)
+        self._seen = _flat(self.env, observation)
+        return observation, info
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        observation, true_reward, terminated, truncated, info = self.env.step(action)
+        seen, self._seen = self._seen, _flat(self.env, observation)
+        spaces = self._spaces
+        within = np.clip(np.ravel(action), spaces.low, spaces.high)
+        taken = int(within[0]) if spaces.discrete else within.astype(np.float32)
+        step = Transitions.from_rows([(seen, taken, self._seen, terminated, truncated, None)])
+        reward = float(self._reward.score(step.blind())[0])
+        return observation, reward, terminated, truncated, {**info, "true_reward": true_reward}
+
+
+def _flat(env: gym.Env, observation: Any) -> Array:
+    return np.array(gym.spaces.flatten(env.observation_space, observation), np.float32)
+
+
+def _check_fit(env: gym.Env, spaces: Spaces, run: str | Path) -> None:
+    found = [gym.spaces.flatdim(space) for space in (env.observation_space, env.action_space)]
+    kind = Discrete if spaces.discrete else Box
+    if found != [spaces.observation_size, spaces.action_size] or not isinstance(
+        env.action_space, kind
+    ):
+        raise InputError(
+            f"{run} observes {spaces.observation_size} numbers and acts in a {kind.__name__} of "
+            f"{spaces.action_size}. This environment has {found[0]}, and {env.action_space}."
+        )
+
+
+def _last_reward(run: Run) -> Reward:
+    import torch
+    from threadpoolctl import threadpool_limits
+
+    from engine.loop import Training
+
+    method = METHODS[run.settings.method]
+    if not (method.uses_labels or method.uses("discriminator")):
+        raise InputError(f"The method {method.name} learns no reward.")
+    # Training seeds torch and limits its threads, which the caller's program must not notice.
+    threads = torch.get_num_threads()
+    with (
+        torch.random.fork_rng(devices=[]),
+        threadpool_limits(),
+        closing(Training(run, run.load_demos())) as training,
+    ):
+        torch.set_num_threads(threads)
+        if not training.teaching.desk.opened.is_set():
+            raise InputError(f"{run.folder} has not learned a reward yet.")
+        training.reward.update(training.teaching.desk.play.blind())
+        return training.reward

@@ -1,0 +1,89 @@
+"""The Python API: train, act, evaluate, export, reuse the learned reward, and label a live run.
+
+A mistake in what is given raises InputError, and a run that cannot go on raises RunError.
+"""
+
+import signal
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from engine.agent import Agent, LearnedReward
+from engine.assessment import Assessment, assess
+from engine.config import Options
+from engine.errors import InputError, RunError
+from engine.labeller import Labeller
+from engine.launch import plan_run
+from engine.progress import Progress
+from engine.runs import Run, find_run
+from engine.storage import write_atomically
+from engine.trust import open_run
+from engine.unattended import carry_on
+
+__all__ = [
+    "Agent",
+    "InputError",
+    "Labeller",
+    "LearnedReward",
+    "RunError",
+    "evaluate",
+    "export",
+    "resume",
+    "train",
+]
+
+Report = Callable[[Progress], object]
+
+
+def train(
+    task: str, *, out: str | Path | None = None, report: Report | None = None, **settings: Any
+) -> Path:
+    """`gairl train`. Keywords are settings, such as `steps=50_000`. Returns the run's folder."""
+    run = plan_run(Options(task, out=Path(out) if out else None, values=_plain(settings))).create()
+    return _carry_on(run, report)
+
+
+def resume(
+    run: str | Path,
+    *,
+    steps: int | None = None,
+    labels: int | None = None,
+    finish: bool = False,
+    trust: bool = False,
+    report: Report | None = None,
+) -> Path:
+    """`gairl resume`. `steps` and `labels` are new totals."""
+    return _carry_on(open_run(run, trust), report, steps, labels, finish)
+
+
+def evaluate(
+    run: str | Path,
+    *,
+    episodes: int = 100,
+    seed: int = 0,
+    teacher: str | Path | None = None,
+    trust: bool = False,
+) -> Assessment:
+    """`gairl eval`."""
+    if episodes < 1 or seed < 0:
+        raise InputError("episodes must be 1 or more, and seed 0 or more.")
+    return assess(open_run(run, trust), episodes, seed, Path(teacher) if teacher else None)
+
+
+def export(run: str | Path, file: str | Path) -> None:
+    """`gairl export`, except that an existing file is replaced."""
+    from engine.export import to_onnx
+
+    found = find_run(run)
+    write_atomically(Path(file), to_onnx(found.load_policy(), found.settings.task))
+
+
+def _plain(settings: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: str(x) if isinstance(x, Path) else x for key, x in settings.items()}
+
+
+def _carry_on(run: Run, report: Report | None, *changes: Any) -> Path:
+    result = carry_on(run, report or (lambda progress: None), *changes)
+    if result.signal:  # The run is saved, so the caller's own handling can go ahead.
+        signal.raise_signal(result.signal)
+    return run.folder

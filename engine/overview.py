@@ -1,0 +1,48 @@
+"""Where a run stands, from its folder alone."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from engine.address import is_live
+from engine.errors import InputError
+from engine.journal import Journal
+from engine.runs import Run
+
+
+@dataclass(frozen=True)
+class Overview:
+    run: str  # its folder
+    name: str
+    state: Literal["live", "finished", "stopped", "unreadable"]
+    task: str = ""
+    method: str = ""
+    teacher: str = ""
+    created: float = 0.0
+    steps: int = 0
+    total_steps: int = 0
+    labels: int = 0
+    recent_return: float | None = None
+    problem: str | None = None  # why it is unreadable
+
+
+def overview(run: Run) -> Overview:
+    try:
+        settings, labels = run.settings, len(Journal(run.journal_path))
+        last = (run.read_metrics() or [{}])[-1]
+    except (InputError, OSError) as error:
+        return Overview(str(run.folder), run.folder.name, "unreadable", problem=str(error))
+    # A method that never plays has no metrics, and is done when it first saves.
+    finished = last["finished"] if last else any(run.checkpoints_path.glob("000000000000.*"))
+    return Overview(
+        str(run.folder),
+        run.folder.name,
+        "live" if is_live(run.folder) else "finished" if finished else "stopped",
+        settings.task,
+        settings.method,
+        settings.teacher,
+        run.record.created,
+        last.get("steps", 0),
+        last.get("total_steps", settings.steps),
+        labels,
+        last.get("recent_return"),
+    )

@@ -1,0 +1,61 @@
+"""Training a run in this process, with no console: what `train` and `resume` do."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from engine.errors import InputError
+from engine.progress import Progress
+from engine.protocol import Ended
+from engine.runs import Run
+from engine.session import Session
+
+if TYPE_CHECKING:
+    from engine.loop import Training
+
+
+@dataclass(frozen=True)
+class Result:
+    progress: Progress
+    ended: Ended
+    signal: int | None  # the one that stopped it
+
+
+def carry_on(
+    run: Run,
+    report: Callable[[Progress], object],
+    steps: int | None = None,
+    labels: int | None = None,
+    finish: bool = False,
+) -> Result:
+    """Train until the run is finished or stopped. `steps` and `labels` are its new totals."""
+    if labels is not None and (finish or not run.settings.asks_for_labels):
+        reason = "--finish asks for no more" if finish else "this run has no teacher to ask"
+        raise InputError(f"--labels would have no effect: {reason}.")
+    with Session(run) as session:
+        _rebudget(session.training, steps, labels)
+        if finish:
+            session.training.finish()
+        for progress in session:
+            report(progress)
+        return Result(session.training.progress(), session.ended, session.signal)
+
+
+def _rebudget(training: "Training", steps: int | None, labels: int | None) -> None:
+    now = training.progress()
+    if steps in (None, now.total_steps) and labels in (None, now.label_budget):
+        return
+    if not any(phase.terms for phase in training.method.phases):
+        raise InputError(f"The method {training.method.name} takes no steps. Leave out --steps.")
+    steps = now.total_steps if steps is None else steps
+    if steps < now.steps + training.settings.envs:
+        raise InputError(
+            f"--steps is the run's new total, and it has taken {now.steps:,} already. Give more."
+        )
+    more_steps = steps - max(now.total_steps, now.steps)
+    if labels is None:  # A teacher who has finished is not called back.
+        training.pacing = training.pacing.extended(more_steps, 0, now.steps, now.labels)
+    elif labels < now.labels:
+        raise InputError(f"--labels is the run's new total, and it has {now.labels} already.")
+    else:
+        training.extend(more_steps, labels - max(now.label_budget, now.labels))

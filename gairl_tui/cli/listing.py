@@ -1,0 +1,77 @@
+"""`gairl runs` and `gairl labels`. They only read, so they need no trust."""
+
+import sys
+import time
+from collections import Counter
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+from gairl_tui.cli.options import Json, RunName
+from gairl_tui.cli.output import print_json, print_table
+
+if TYPE_CHECKING:
+    from engine.labels import Label
+    from engine.overview import Overview
+
+
+def runs(as_json: Json = False) -> None:
+    """List the runs under runs/, newest first."""
+    from engine.overview import overview
+    from engine.runs import list_runs
+
+    found = [overview(run) for run in list_runs()]
+    if as_json:
+        print_json([asdict(each) for each in found])
+    elif found:
+        header = ("run", "task", "method", "state", "steps", "labels", "return", "started")
+        print_table(header, [_run_row(each) for each in found])
+        for problem in filter(None, (each.problem for each in found)):
+            print(problem, file=sys.stderr)
+    else:
+        print("There are no runs under runs/. Start one with: gairl teach lunarlander")
+
+
+def _run_row(run: "Overview") -> list[str]:
+    if run.problem:
+        return [run.name, "-", "-", run.state, *"----"]
+    return [
+        *(run.name, run.task, run.method, run.state),
+        f"{run.steps:,}/{run.total_steps:,}",
+        str(run.labels),
+        "unknown" if run.recent_return is None else f"{run.recent_return:.1f}",
+        _moment(run.created),
+    ]
+
+
+def labels(name: RunName, as_json: Json = False) -> None:
+    """List a run's labels in force."""
+    from engine.journal import Journal
+    from engine.runs import find_run
+
+    run = find_run(name)
+    journal = Journal(run.journal_path)
+    rows = [_label_fields(label) for label in journal.in_force()]
+    if journal.torn:
+        print(f"{journal.path} ends in a torn line, which was never a label.", file=sys.stderr)
+    if as_json:
+        print_json(rows)
+    elif rows:
+        header = ("id", "key", "mode", "by", "step", "steps")
+        cells = [[*(str(row[key]) for key in header), _moment(row["time"])] for row in rows]
+        print_table((*header, "time"), cells)
+        counts = Counter(row["key"] for row in rows).most_common()
+        print(f"{len(rows)} in all: {', '.join(f'{count} {key}' for key, count in counts)}.")
+    else:
+        print(f"{run.folder} has no labels.")
+
+
+def _label_fields(label: "Label") -> dict[str, Any]:
+    names = ("id", "key", "kind", "verdict", "mode", "by", "time", "step")
+    return {name: getattr(label, name) for name in names} | {
+        "steps": sum(len(clip.steps) for clip in label.clips),
+        "terminated": any(clip.terminated for clip in label.clips),
+    }
+
+
+def _moment(seconds: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))

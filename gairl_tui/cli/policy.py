@@ -1,0 +1,101 @@
+"""What is done with a trained policy: `gairl eval` and `gairl export`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from gairl_tui.cli.options import Json, RunName, Trust
+from gairl_tui.cli.output import check_new_file, print_json, print_table, stdout_reserved
+
+if TYPE_CHECKING:
+    from engine.assessment import Assessment, Returns
+
+
+def evaluate(
+    name: RunName,
+    episodes: Annotated[int, Option(min=1, max=1_000_000, metavar="N")] = 100,
+    seed: Annotated[int, Option(min=0, metavar="N", help="Chooses the episodes.")] = 0,
+    teacher: Annotated[
+        Path | None, Option(metavar="FILE.py", help="Report this file's score.")
+    ] = None,
+    record: Annotated[
+        Path | None, Option(metavar="FILE.npz", help="Keep the episodes, as demonstrations.")
+    ] = None,
+    as_json: Json = False,
+    trust: Trust = False,
+) -> None:
+    """Score a run's policy, frozen, on the true reward."""
+    from engine.assessment import assess
+    from engine.demos.native import write_native
+    from engine.trust import open_run
+
+    run = open_run(name, trust)
+    if record:
+        check_new_file(record, ".npz")
+    with stdout_reserved():
+        found = assess(run, episodes, seed, teacher)
+    if record:
+        write_native(record, found.played, {"task": run.settings.task})
+    if as_json:
+        print_json({"run": str(run.folder), "episodes": episodes, "seed": seed, **_fields(found)})
+        return
+    length = len(found.played) / episodes
+    print(
+        f"{run.folder}: {run.settings.task}, {episodes} episodes of {length:,.0f} steps on average"
+    )
+    rows = [_row("return", found.true, found.demos_true)]
+    if teacher:
+        rows.append(_row(f"score of {teacher.name}", found.score, found.demos_score))
+    print_table(("", "mean", "std", "95% interval", "demonstrations"), rows)
+    if found.outcomes and any(found.outcomes.values()):
+        print("Outcomes: {goal} goals, {failed} failures.".format_map(found.outcomes))
+    if found.true is None and teacher is None:
+        print("The task gave no reward. To score it, add --teacher FILE.py.")
+    if record:
+        print(f"Wrote {record}.")
+
+
+def _fields(found: "Assessment") -> dict[str, Any]:
+    """The main figures are the teacher's where there is one."""
+    main, demos = (
+        (found.score, found.demos_score) if found.score else (found.true, found.demos_true)
+    )
+    return {
+        "measure": "teacher" if found.score else "reward",
+        **(asdict(main) if main else dict.fromkeys(("returns", "mean", "std", "interval"))),
+        "demos_mean": demos and demos.mean,
+        "true_mean": found.true and found.true.mean,
+        "outcomes": found.outcomes,
+        "lengths": [rows.stop - rows.start for rows in found.played.episodes()],
+    }
+
+
+def _row(title: str, agent: "Returns | None", demos: "Returns | None") -> list[str]:
+    if agent is None:
+        return [title, "unknown", "-", "-", "-"]
+    number = "{:.1f}".format if abs(agent.mean) + agent.std >= 10 else "{:.3g}".format
+    interval = " to ".join(map(number, agent.interval)) if agent.interval else "-"
+    shown = number(demos.mean) if demos else "-"
+    return [title, number(agent.mean), number(agent.std), interval, shown]
+
+
+def export(name: RunName, file: Annotated[Path, Argument(metavar="FILE.onnx")]) -> None:
+    """Write a run's policy as ONNX, with its scaling inside."""
+    from engine.runs import find_run
+    from engine.storage import write_atomically
+
+    run = find_run(name)
+    check_new_file(file, ".onnx")
+    policy = run.load_policy()
+
+    from engine.export import CHECKS, to_onnx
+
+    write_atomically(file, to_onnx(policy, run.settings.task))
+    spaces = policy.spaces
+    action = "int64 [batch]" if spaces.discrete else f"float32 [batch, {spaces.action_size}]"
+    print(
+        f"Wrote {file}: observation float32 [batch, {spaces.observation_size}] -> action {action}."
+    )
+    print(f"onnxruntime acts as the policy does on {CHECKS:,} observations.")

@@ -1,0 +1,113 @@
+"""`gairl train` and `gairl resume`: runs without the console."""
+
+import shlex
+import sys
+from dataclasses import asdict, replace
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Exit, Option
+
+from gairl_tui.cli.options import Json, RunName, Trust, takes_run_options
+from gairl_tui.cli.output import print_json, stdout_reserved
+
+if TYPE_CHECKING:
+    from engine.config import Options
+    from engine.launch import Plan
+    from engine.runs import Run
+
+
+@takes_run_options
+def train(
+    options: "Options",
+    teacher: Annotated[
+        str | None,
+        Option(
+            metavar="WHO",
+            help="simulated[:VARIANT], FILE.py, a run whose labels to reuse, person or none. "
+            "[default: simulated, for a built-in task]",
+        ),
+    ] = None,
+    control: Annotated[
+        str | None,
+        Option(metavar="shuffled|constant", help="Shuffle the labels, or pay a constant instead."),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Train a new run without the console."""
+    from engine.launch import plan_run
+
+    with stdout_reserved():
+        plan = plan_run(replace(options, teacher=teacher, control=control))
+    run = plan.create()
+    _introduce(run, plan)
+    _carry_on(run, as_json)
+
+
+def resume(
+    name: RunName,
+    steps: Annotated[
+        int | None, Option(min=1, metavar="N", help="A new total for the budget of steps.")
+    ] = None,
+    labels: Annotated[
+        int | None, Option(min=0, metavar="N", help="A new total for the budget of labels.")
+    ] = None,
+    finish: Annotated[
+        bool, Option("--finish", help="Ask for no more labels: finish with those given.")
+    ] = False,
+    as_json: Json = False,
+    trust: Trust = False,
+) -> None:
+    """Continue a run from its last checkpoint, without the console."""
+    from engine.trust import open_run
+
+    run = open_run(name, trust)
+    _introduce(run)
+    _carry_on(run, as_json, steps, labels, finish)
+
+
+def _introduce(run: "Run", plan: "Plan | None" = None) -> None:
+    settings = run.settings
+    lines = [f"{run.folder}: {settings.method} on {settings.task}, seed {settings.seed}."]
+    if demos := plan and plan.demos:
+        mean = "unknown" if demos.mean_return is None else f"{demos.mean_return:.1f}"
+        lines += [f"Demonstrations: {demos.episodes} episodes, mean return {mean}.", *demos.notes]
+    if settings.reuses_labels:
+        lines.append(f"Labels: {settings.labels} reused from {settings.teacher}")
+    elif settings.teacher == "person":
+        folder = shlex.quote(str(run.folder))
+        lines.append(
+            f"Training waits for your labels. Give them with `gairl attach {folder}`, "
+            f"or stop and do without: `gairl resume {folder} --finish`."
+        )
+    elif settings.teacher != "none":
+        named = "" if settings.teacher == "simulated" else f" ({settings.teacher})"
+        lines.append(f"Labels come from a simulated teacher{named}, not from a person.")
+    if settings.control:
+        lines.append(f"This is a control run: {settings.control}.")
+    print(*lines, sep="\n", file=sys.stderr)
+
+
+def _carry_on(
+    run: "Run",
+    as_json: bool,
+    steps: int | None = None,
+    labels: int | None = None,
+    finish: bool = False,
+) -> None:
+    from engine.unattended import carry_on
+    from gairl_tui.headless import progress_display
+
+    with stdout_reserved(), progress_display() as show:
+        result = carry_on(run, show, steps, labels, finish)
+    now, settings, folder = result.progress, run.settings, shlex.quote(str(run.folder))
+    totals = f"{now.steps:,} steps, {now.labels} labels, {now.seconds:.1f} s of training"
+    if as_json:
+        named = {key: getattr(settings, key) for key in ("task", "method", "teacher", "seed")}
+        print_json({"run": str(run.folder), **named, **asdict(now)})
+    elif now.finished:
+        print(f"Finished: {totals}. Score it with: gairl eval {folder}")
+    else:
+        stopped = f"{result.ended.message} Stopped and saved".lstrip()
+        print(f"{stopped}: {totals}. Continue with: gairl resume {folder}")
+    if result.signal and not now.finished:
+        raise Exit(128 + result.signal)
