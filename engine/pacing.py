@@ -22,6 +22,8 @@ class Pacing:
         """How many labels must be in before training goes on from `steps_done`."""
         span = max(1.0, (1 - LAST_SHARE) * (self.steps - self.from_steps))
         share = OPENING_SHARE + (1 - OPENING_SHARE) * (steps_done - self.from_steps) / span
+        if share >= 1:  # The last round may be a short one.
+            return self.labels
         rounds = math.floor(share * (self.labels - self.from_labels) / ROUND)
         return min(self.labels, self.from_labels + ROUND * max(1, rounds))
 
