@@ -20,7 +20,7 @@ from engine.teachers.tastes import Taste
 from engine.teachers.variants import Variant
 
 SHOWN_PER_SECOND = 20
-GAP_SECONDS = (1.5, 3.5)  # between the moments that it judges live
+GAP_SECONDS = (1.8, 3.2)  # between live keys: at the least, a second and the slowest reaction
 PATIENCE = 20  # questions for each key, after which a teacher that skips is let off
 
 Answer = tuple[Key | None, Sequence[Clip]]
