@@ -35,6 +35,10 @@ class Method:
         return any(term.source == source for phase in self.phases for term in phase.terms)
 
     @property
+    def plays(self) -> bool:
+        return any(phase.terms for phase in self.phases)
+
+    @property
     def uses_labels(self) -> bool:
         return self.uses("human")
 
