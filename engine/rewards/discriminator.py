@@ -31,8 +31,11 @@ class Discriminator:
         size = setup.spaces.observation_size + setup.spaces.action_size + 1
         self.network = mlp([size, 64, 64, 1], "relu", output_gain=0.1)
         self.optimiser = adam(self.network.parameters(), 1e-3, weight_decay=1e-3)
-        self.expert = self._population(setup.demos)
+        self.imitate(setup.demos)
         self.centre = 0.0
+
+    def imitate(self, demos: Transitions) -> None:
+        self.expert = self._population(demos)
 
     def update(self, rollout: Rollout) -> Metrics:
         agent = self._population(rollout.steps)

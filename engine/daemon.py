@@ -1,0 +1,21 @@
+"""The engine as a process of its own: `python -P -m engine.daemon RUN`. The console starts it."""
+
+import sys
+from pathlib import Path
+
+from engine.errors import InputError, RunError
+from engine.session import Session
+from engine.trust import open_run
+
+
+def main(folder: Path) -> None:
+    try:
+        with Session(open_run(folder), attended=True) as session:
+            for _ in session:
+                pass
+    except (InputError, RunError) as error:
+        sys.exit(str(error))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

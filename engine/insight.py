@@ -1,0 +1,122 @@
+"""The learned reward in words and curves. Nothing else that serves the console reads its model."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from engine.labels import Label
+from engine.protocol import Entry, Insight, Reason
+from engine.rollout import Rollout
+from engine.settings import Settings
+from engine.transitions import Array, Transitions
+
+if TYPE_CHECKING:
+    from engine.rewards.human import Belief
+
+RECENT_KEYS = 20
+SLIP_CHANCE = 0.2  # A key that the other labels give less chance than this may be a slip.
+LEAST_SHARE = 0.04
+CURVE_POINTS = 24
+_OF_THE_VALUE = ("level", "size", "square", "distance")  # These add up to one curve.
+
+
+def shown_rewards(belief: Belief, steps: Transitions, settings: Settings) -> Array:
+    """Each step's reward, and on a termination what that end is worth for each step after it."""
+    endings = belief.endings(steps)
+    values = np.where(endings > 0, settings.goal_value, settings.fail_value)
+    return (belief.step_rewards(steps) + endings * values).astype(np.float32)
+
+
+def entries(belief: Belief, labels: Sequence[Label]) -> list[Entry]:
+    agreement = belief.ratings.agreement if belief.ratings else {}
+    return [Entry.of(label, agreement.get(label.id)) for label in labels]
+
+
+def explain(
+    belief: Belief, labels: Sequence[Label], play: Rollout, names: list[str], actions: list[str]
+) -> Insight:
+    judged = [(e, e.agreement) for e in entries(belief, labels) if e.agreement is not None]
+    judged = [(entry, chance) for entry, chance in judged if entry.key != "equal"]
+    recent = [chance > 0.5 for _, chance in judged[-RECENT_KEYS:]]
+    endings = belief.endings(play.steps)[play.steps.terminations] if belief.outcomes else []
+    return Insight(
+        reasons=_reasons(belief, play, names, actions),
+        predicted=sum(recent),
+        recent=len(recent),
+        slips=[entry for entry, chance in judged if chance < SLIP_CHANCE],
+        trust=belief.trust,
+        goals=int(np.greater(endings, 0).sum()),
+        endings=len(endings),
+    )
+
+
+def _reasons(belief: Belief, play: Rollout, names: list[str], actions: list[str]) -> list[Reason]:
+    """Ranked by how far each makes one stretch of the recent play differ from another."""
+    if (model := belief.ratings) is None:
+        return []
+    columns = model.features(play.steps)
+    groups = defaultdict(list)
+    for index, feature in enumerate(model.features.features):
+        family = "value" if feature.family in _OF_THE_VALUE else feature.family
+        groups[family, feature.inputs].append(index)
+    parts = {group: columns[:, own] @ model.weights[own] for group, own in groups.items()}
+    starts = np.arange(0, len(play), 20)
+    sizes = {group: np.add.reduceat(part, starts).std() for group, part in parts.items()}
+    total = sum(sizes.values()) + 1e-12
+    reasons = []
+    for group in sorted(sizes, key=sizes.__getitem__, reverse=True):
+        if (share := float(sizes[group] / total)) < LEAST_SHARE:
+            break
+        family, inputs = group
+        valued = family == "value"
+        along = (
+            play.steps.next_observations[:, inputs[0]] if valued else columns[:, groups[group][0]]
+        )
+        grid, curve = _curve(along, parts[group])
+        if valued:
+            likes, phrase = _about_value(names[inputs[0]], grid, curve)
+        else:
+            subjects = [(actions if family == "action" else names)[index] for index in inputs]
+            likes, phrase = _about_other(family, subjects, rises=bool(curve[-1] > curve[0]))
+        reasons.append(Reason(likes, phrase, share, (grid[0], grid[-1]), curve.tolist()))
+    return reasons
+
+
+def _curve(along: Array, rewards: Array) -> tuple[list[float], Array]:
+    low, high = np.quantile(along, [0.02, 0.98])
+    grid = np.linspace(*((low, high) if low < high else (along.min(), along.max())), CURVE_POINTS)
+    order = np.argsort(along)
+    return grid.tolist(), np.interp(grid, along[order], rewards[order])
+
+
+def _about_value(name: str, grid: list[float], curve: Array) -> tuple[bool, str]:
+    best, worst, margin = curve.argmax(), curve.argmin(), 0.2 * np.ptp(curve)
+    ends = curve[[0, -1]]
+    if curve[best] - ends.max() > margin:
+        if abs(grid[best]) < 0.1 * (grid[-1] - grid[0]):
+            return False, f"{name}, either way"
+        return True, f"{name} near {grid[best]:.2g}"
+    if ends.min() - curve[worst] > margin:
+        return False, f"{name} near {grid[worst]:z.2g}"
+    rises, slack = bool(ends[1] > ends[0]), 0.1 * (grid[-1] - grid[0])
+    if grid[0] > -slack:
+        return rises, name
+    return True, f"{'higher' if rises else 'lower'} {name}"
+
+
+def _about_other(family: str, subjects: list[str], rises: bool) -> tuple[bool, str]:
+    subject = " and ".join(subjects)
+    match family:
+        case "change":
+            return True, f"{subject} {'rising' if rises else 'falling'}"
+        case "growth":
+            return True, f"{subject} {'moving from' if rises else 'nearing'} zero"
+        case "product":
+            return rises, f"{subject} going together"
+        case "action":
+            return rises, f"the action {subject}"
+    return rises, f"{family} of {subject}" if subject else family

@@ -1,0 +1,41 @@
+"""Steps that are ready to be shown."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from engine.credit import even_credit
+from engine.labels import Clip
+from engine.scenes.geometry import Scene
+from engine.transitions import Array, Transitions
+
+
+@dataclass(frozen=True)
+class Reel:
+    """Everything has a row a step, and a scene shows the state after its step."""
+
+    steps: Transitions
+    poses: Array
+    scenes: list[Scene]
+    rewards: Array  # the learned ones when the reel was made; NaN where there is no such reward
+
+    def __len__(self) -> int:
+        return len(self.scenes)
+
+    def __getitem__(self, rows: slice) -> Self:
+        return type(self)(self.steps[rows], self.poses[rows], self.scenes[rows], self.rewards[rows])
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        return cls(
+            Transitions.join([part.steps for part in parts]),
+            np.concatenate([part.poses for part in parts]),
+            [scene for part in parts for scene in part.scenes],
+            np.concatenate([part.rewards for part in parts]),
+        )
+
+    def clip(self, credit: Array | None = None) -> Clip:
+        """These steps as a label holds them. They share a verdict evenly unless told how."""
+        return Clip(self.steps, self.poses, even_credit(len(self)) if credit is None else credit)

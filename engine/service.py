@@ -1,0 +1,253 @@
+"""What an engine does for each command, in the server's threads, while another thread trains."""
+
+from __future__ import annotations
+
+import os
+import threading
+import time
+from contextlib import suppress
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from engine import insight, protocol
+from engine.controls import controls_for
+from engine.demos.native import write_native
+from engine.demos.reading import read_demos
+from engine.envs.make import Recipe
+from engine.errors import InputError, RunError
+from engine.evaluate import play_episodes
+from engine.label_checks import check_change, check_label
+from engine.labels import Label
+from engine.methods import METHODS
+from engine.policy import Policy
+from engine.protocol import Command, Ended, Entry, Status, Welcome
+from engine.reel import Reel
+from engine.runs import Run
+from engine.server import Server
+from engine.settings import PERSON
+from engine.storage import load_state, save_state
+from engine.studio import Studio
+from engine.transitions import Array, Transitions
+
+if TYPE_CHECKING:
+    from engine.desk import Desk
+    from engine.loop import Training
+    from engine.rewards.human import Belief
+
+STARTING = "The engine is still starting."
+
+
+class Service:
+    """It serves from the moment it is made, and declines what needs training until `attend`."""
+
+    def __init__(self, run: Run, demos: Transitions | None) -> None:
+        self.run, self.settings, self.demos = run, run.settings, demos
+        self.method = METHODS[self.settings.method]
+        self.stopping = False
+        self.pictured = threading.Event()  # set once a console has had something to show
+        self._is_new = not run.checkpoints_path.exists()
+        self._first_policy_path = run.folder / "first-policy.safetensors"
+        self._driven_path = run.folder / "driven.npz"
+        self._training: Training | None = None
+        self._studio: Studio | None = None
+        self._belief: Belief | None = None
+        self._studio_lock, self._report_lock = threading.Lock(), threading.Lock()
+        self.stir()
+        self.server = Server(run.folder, self._carry_out)
+
+    def attend(self, training: Training) -> None:
+        if self._is_new:
+            save_state(self._first_policy_path, training.policy.state())
+        if driven := self._driven():
+            training.add_demonstrations(driven[0])
+        self._training = training
+        self.report()
+
+    def report(self) -> None:
+        training = self.training
+        teaching = training.teaching
+        with self._report_lock:
+            status = Status(training.progress(), teaching.patient, teaching.desk.opened.is_set())
+            self.server.announce(status)
+
+    def stir(self) -> None:
+        self._stirred = time.monotonic()
+
+    @property
+    def idle_seconds(self) -> float:
+        """Since the run last trained, or a trainer last came or pressed a key."""
+        return time.monotonic() - self._stirred
+
+    def close(self, ended: Ended) -> None:
+        if self.server.close(ended) and self._studio:
+            self._studio.close()
+
+    @property
+    def training(self) -> Training:
+        if self._training is None:
+            raise RunError(STARTING)
+        return self._training
+
+    @property
+    def desk(self) -> Desk:
+        if not self.method.uses_labels:
+            raise InputError(f"The method {self.method.name} takes no labels.")
+        if not self.training.teaching.desk.opened.is_set():
+            raise RunError(STARTING)
+        return self.training.teaching.desk
+
+    @property
+    def studio(self) -> Studio:
+        """Made when first wanted: most headless runs are never watched."""
+        with self._studio_lock:
+            self._studio = self._studio or Studio(self.settings)
+            return self._studio
+
+    def _carry_out(self, client: str, command: Command[Any]) -> object:
+        match command.lane:
+            case "keys":
+                self.stir()
+                answer = self._obey(command)
+                if self._training:
+                    self.report()
+                return answer
+            case "stage":
+                return self._show(client, command)
+        return self._consult(command)
+
+    def _obey(self, command: Command[Any]) -> object:
+        match command:
+            case protocol.Hello():
+                return self._welcome()
+            case protocol.Record(key, clips, mode, by):
+                desk = self.desk
+                check_label(key, clips, mode, by, self.training.setup.spaces)
+                return Entry.of(desk.record(key, clips, by, mode))
+            case protocol.Change(label_id, key):
+                check_change(label := self._label(label_id), key)
+                self.training.journal.change(label.id, key)
+                return Entry.of(replace(label, key=key))
+            case protocol.Remove(label_id):
+                label = self._label(label_id)
+                self.training.journal.remove(label.id)
+                return Entry.of(label)
+            case protocol.Demonstrate(steps):
+                return self._demonstrate(steps)
+            case protocol.Finish():
+                self.training.finish()
+            case protocol.Extend(steps, labels):
+                if not self.method.plays:
+                    raise InputError(f"The method {self.method.name} has no steps to add to.")
+                self.training.extend(steps, labels)
+            case protocol.Stop():
+                self.stopping = True
+                self.pictured.set()
+        return None
+
+    def _show(self, client: str, command: Command[Any]) -> object:
+        match command:
+            case protocol.Demonstration(episode):
+                try:
+                    return None if self.demos is None else self.studio.preview(self.demos, episode)
+                finally:
+                    self.pictured.set()
+            case protocol.Play(steps):
+                self.studio.keep_only(self.server.clients())
+                return self._scored(self.studio.play(client, self.training.policy, steps))
+            case protocol.TakeOver(keep):
+                return self.studio.take_over(client, keep)
+            case protocol.Act(action):
+                return self._scored(self.studio.act(client, action))
+            case protocol.Replay(label_id):
+                return self._reels(self._label(label_id).clips)
+            case protocol.Compare(episode):
+                policies = self._first_policy(), self.training.policy
+                return tuple(self._scored(self.studio.best_effort(p, episode)) for p in policies)
+        raise NotImplementedError(command)
+
+    def _consult(self, command: Command[Any]) -> object:
+        match command:
+            case protocol.Questions(count, pairs):
+                self._refit()
+                asked = self.desk.pairs(count) if pairs else zip(self.desk.clips(count))
+                return [self._reels(clips) for clips in asked]
+            case protocol.Score(steps):
+                self._refit()
+                return self._rewards(steps)
+            case protocol.History():
+                return insight.entries(self._refit(), self.training.journal.in_force())
+            case protocol.Explain():
+                play, names = self.desk.play, self.training.setup.spaces.observation_names
+                labels = self.training.journal.in_force()
+                return insight.explain(self._refit(), labels, play, names, self._action_names())
+            case protocol.Evaluate(which, episodes):
+                policy = self._first_policy() if which == "first" else self.training.policy
+                returns = play_episodes(Recipe.of(self.settings), policy, episodes, 0, 1).returns()
+                return returns if returns is not None and np.isfinite(returns).all() else None
+        raise NotImplementedError(command)
+
+    def _welcome(self) -> Welcome:
+        returns = None if self.demos is None else self.demos.returns()
+        known = returns is not None and np.isfinite(returns).all()
+        rows = self.run.read_metrics()
+        return Welcome(
+            pid=os.getpid(),
+            demos_return=float(np.mean(returns)) if returns is not None and known else None,
+            returns=[
+                (r["steps"], r["recent_return"]) for r in rows if r["recent_return"] is not None
+            ],
+        )
+
+    def _label(self, label_id: int | None) -> Label:
+        for label in reversed(self.training.journal.in_force()):
+            if label.by == PERSON if label_id is None else label.id == label_id:
+                return label
+        raise InputError(f"There is no label {label_id or 'of yours to undo'}.")
+
+    def _refit(self) -> Belief:
+        self._belief = self.training.teaching.human.belief()
+        return self._belief
+
+    def _rewards(self, steps: Transitions) -> Array:
+        """By the last belief that was fitted, so that no picture waits for a fit."""
+        if self.method.uses_labels:
+            if self._belief:
+                return insight.shown_rewards(self._belief, steps, self.settings)
+        elif self.training.reward.terms:
+            return self.training.reward.score(
+                steps if self.method.uses_true_reward else steps.blind()
+            )
+        return np.full(len(steps), np.nan, np.float32)
+
+    def _scored(self, reel: Reel) -> Reel:
+        return replace(reel, rewards=self._rewards(reel.steps))
+
+    def _reels(self, clips: tuple) -> tuple[Reel, ...]:
+        return tuple(self._scored(self.studio.reel(clip.steps, clip.poses)) for clip in clips)
+
+    def _action_names(self) -> list[str]:
+        spaces = self.training.setup.spaces
+        with suppress(InputError):
+            controls = controls_for(self.settings.task, spaces)
+            return [f"'{controls.name(index)}'" for index in range(spaces.action_size)]
+        return [
+            str(index + int(spaces.discrete and spaces.low[0]))
+            for index in range(spaces.action_size)
+        ]
+
+    def _first_policy(self) -> Policy:
+        try:
+            return Policy.from_state(load_state(self._first_policy_path))
+        except (FileNotFoundError, ValueError) as error:
+            raise InputError("This run has not kept its first policy.") from error
+
+    def _driven(self) -> list[Transitions]:
+        return [read_demos(self._driven_path).steps] if self._driven_path.exists() else []
+
+    def _demonstrate(self, steps: Transitions) -> bool:
+        training, driven = self.training, Transitions.join([*self._driven(), steps])
+        driven.truncations[-1] = not driven.terminations[-1]
+        write_native(self._driven_path, driven, {"task": self.settings.task, "by": PERSON})
+        return training.add_demonstrations(driven)

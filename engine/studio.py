@@ -1,0 +1,109 @@
+"""Where reels are made: a camera, and a stage for each watcher. It needs no torch."""
+
+import secrets
+import threading
+from collections.abc import Collection
+
+import numpy as np
+
+from engine.controls import Controls, controls_for, steady_policy
+from engine.envs.make import Recipe, describe
+from engine.policy import Policy
+from engine.reel import Reel
+from engine.scenes import camera_for
+from engine.seeds import Stream, integer
+from engine.settings import Settings
+from engine.stage import Stage
+from engine.transitions import Array, Transitions
+
+PREVIEW_STEPS = 200  # of a demonstration
+LONGEST_SHOWING = 1000  # steps of an episode that is shown whole
+
+
+class _Seat:
+    """One watcher's stage, and all that was played on it, so that it can be wound back."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.stage = Stage(settings)
+        self.stage.lane.begin(secrets.randbits(31))  # A trainer who comes back sees new episodes.
+        self.trail: list[tuple[int, Array]] = []  # each step's episode and action
+
+    def wind_back(self, keep: int) -> None:
+        if keep < len(self.trail):
+            episode = self.trail[keep][0]
+            del self.trail[keep:]
+            actions = np.array([action for number, action in self.trail if number == episode])
+            self.stage.restore(self.stage.state() | {"episode": episode, "actions": actions})
+
+
+class Studio:
+    """Any thread may call `reel`. The rest is for one thread."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self._env = Recipe.of(settings).make()
+        self.spaces = describe(self._env, settings)
+        self._camera = camera_for(self._env, self.spaces.observation_names)
+        self._lock = threading.Lock()
+        self._seats: dict[str, _Seat] = {}
+
+    def reel(self, steps: Transitions, poses: Array) -> Reel:
+        with self._lock:
+            scenes = list(map(self._camera.scene, poses, steps.next_observations, steps.actions))
+        return Reel(steps, poses, scenes, np.full(len(steps), np.nan, np.float32))
+
+    def preview(self, demos: Transitions, episode: int) -> Reel:
+        """The start of a demonstration. `episode` counts round and round them."""
+        episodes = demos.episodes()
+        steps = demos[episodes[episode % len(episodes)]][:PREVIEW_STEPS]
+        with self._lock:
+            poses = self._camera.infer_poses(steps)
+        return self.reel(steps, poses)
+
+    def play(self, watcher: str, policy: Policy, steps: int) -> Reel:
+        seat = self._seat(watcher)
+        episode = seat.stage.lane.episode
+        played = seat.stage.play(policy, steps)
+        seat.trail += [(episode, action) for action in played.steps.actions]
+        return self.reel(played.steps, played.poses)
+
+    def take_over(self, watcher: str, keep: int) -> Controls:
+        """Go back to just after the first `keep` steps that this watcher was played."""
+        controls = controls_for(self.settings.task, self.spaces)
+        self._seat(watcher).wind_back(keep)
+        return controls
+
+    def act(self, watcher: str, action: float) -> Reel:
+        return self.play(watcher, steady_policy(self.spaces, action), 1)
+
+    def best_effort(self, policy: Policy, episode: int) -> Reel:
+        """One of the evaluation's episodes: the policy's best actions, with no exploration."""
+        rows, poses = [], []
+        with self._lock:
+            seen = self._env.reset(seed=integer(0, Stream.EVALUATION, episode))[0]
+            for _ in range(LONGEST_SHOWING):
+                seen = np.array(seen, np.float32)
+                (action,) = policy.act(seen[None])
+                taken = action.item() if self.spaces.discrete else action
+                following, reward, terminated, truncated, _ = self._env.step(taken)
+                rows.append((seen, action, following.copy(), terminated, truncated, reward))
+                poses.append(self._camera.pose())
+                seen = following
+                if terminated or truncated:
+                    break
+        return self.reel(Transitions.from_rows(rows), np.array(poses, np.float32))
+
+    def keep_only(self, watchers: Collection[str]) -> None:
+        for watcher in self._seats.keys() - watchers:
+            self._seats.pop(watcher).stage.close()
+
+    def close(self) -> None:
+        self.keep_only(())
+        with self._lock:
+            self._camera.close()
+            self._env.close()
+
+    def _seat(self, watcher: str) -> _Seat:
+        if watcher not in self._seats:
+            self._seats[watcher] = _Seat(self.settings)
+        return self._seats[watcher]
