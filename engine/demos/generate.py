@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Callable
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from engine.envs.make import Recipe
 from engine.errors import RunError
 from engine.evaluate import play_episodes
 from engine.loop import Training
+from engine.policy import Policy
 from engine.progress import Progress
 from engine.rewards.fixed import EnvironmentReward
 from engine.runs import Run
@@ -18,6 +20,7 @@ from engine.seeds import Stream
 from engine.settings import Settings
 from engine.transitions import Array, Transitions
 
+BISECTIONS = 8
 TOLERANCE = 0.1  # The mean return may lie this share below the one asked for, and never above.
 
 
@@ -33,28 +36,51 @@ def generate(
 ) -> Transitions:
     """Train on the true reward until `episodes` frozen episodes average just under `target`."""
     reward = _MountainCarHint() if settings.task == "mountaincar" else EnvironmentReward()
-    recipe, nearest, next_trial = Recipe.of(settings), np.inf, 0
+    recipe, next_trial = Recipe.of(settings), 0
+
+    def trial(policy: Policy, seed: int) -> tuple[Transitions, float]:
+        """The episodes, and by how much their mean falls short of the target."""
+        played = play_episodes(recipe, policy, episodes, seed, 1, Stream.DEMONSTRATION)
+        returns = played.returns()
+        assert returns is not None
+        return played, target - float(returns.mean())
+
     with tempfile.TemporaryDirectory() as scratch:
         run = Run.create(Path(scratch) / "demonstrator", settings)
         with closing(Training(run, None, reward)) as training:
+            worse, nearest = training.policy, np.inf
             for progress in training.advance():
                 report(progress)
                 if progress.steps < next_trial:
                     continue
-                seed = settings.seed + progress.steps
-                played = play_episodes(
-                    recipe, training.policy, episodes, seed, 1, Stream.DEMONSTRATION
-                )
-                returns = played.returns()
-                assert returns is not None
-                shortfall = target - returns.mean()
-                if 0 <= shortfall <= TOLERANCE * abs(target):
+                better = policy = training.policy
+                played, shortfall = trial(policy, settings.seed + progress.steps)
+                # Returns leap from one update to the next, so the way between them is searched.
+                for _ in range(BISECTIONS if shortfall < 0 else 0):
+                    worse, better = (worse, policy) if shortfall < 0 else (policy, better)
+                    policy = _halfway(worse, better)
+                    played, shortfall = trial(policy, settings.seed + progress.steps)
+                    if _close(shortfall, target):
+                        break
+                if _close(shortfall, target):
                     return played
+                worse = policy if shortfall > 0 else worse
                 nearest = min(nearest, shortfall, key=abs)
-                # Trials cost steps too, so they are spaced out while the target is far.
-                far = min(2.0, abs(shortfall) / (abs(target) or 1))
-                next_trial = progress.steps + int(10 * far * len(played))
+                next_trial = progress.steps + 3 * len(played)
     raise RunError(
         f"No policy in {settings.steps:,} steps had a return just under {target:g}; the nearest "
-        f"was {target - nearest:.1f}. Try more --steps, another --seed or a lower learning_rate."
+        f"was {target - nearest:.1f}. Try more --steps, or another --seed."
+    )
+
+
+def _close(shortfall: float, target: float) -> bool:
+    return 0 <= shortfall <= TOLERANCE * abs(target)
+
+
+def _halfway(one: Policy, other: Policy) -> Policy:
+    def mean(first: list[Array], second: list[Array]) -> list[Array]:
+        return [(a + b) / 2 for a, b in zip(first, second, strict=True)]
+
+    return replace(
+        one, weights=mean(one.weights, other.weights), biases=mean(one.biases, other.biases)
     )
