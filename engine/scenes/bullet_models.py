@@ -80,7 +80,31 @@ class World:
         rotations = [bullet.getMatrixFromQuaternion(state[1]) for state in states]
         return np.array([state[0] for state in states]), np.reshape(rotations, (-1, 3, 3))
 
-    def hulls(self, body: int) -> list[tuple[int, Array]]:
+    def survey(self) -> Rig:
+        positions, rotations = self.frames()
+        solids, hinges, floor, roams, base = [], [], None, False, 0
+        limbs: dict[int, int] = {}
+        for body, links in self.links.items():
+            afloat = body in self.afloat
+            for link, points in self._hulls(body):
+                frame, fixed = base + 1 + link, link == _BASE and not afloat
+                if fixed and body in self.floors:
+                    floor = float(points[:, 2].max())
+                else:
+                    limb = None if fixed else limbs.setdefault(frame, len(limbs))
+                    local = (points - positions[frame]) @ rotations[frame]
+                    solids.append(Solid(frame, local, limb))
+            for link in links:
+                kind, unlimited, axis = link[2], link[8] > link[9], link[13]
+                if kind == bullet.JOINT_REVOLUTE:
+                    hinges.append(rotations[base + 1 + link[0]] @ axis)
+                roams |= kind == bullet.JOINT_PRISMATIC and unlimited
+            # A loose object beside a fixed arm does not make the model a traveller.
+            roams |= afloat and (bool(links) or not self.joints)
+            base += 1 + len(links)
+        return Rig(solids, np.array(self.pose()), np.array(hinges), bool(self.afloat), roams, floor)
+
+    def _hulls(self, body: int) -> list[tuple[int, Array]]:
         """Each convex piece's link, and its outermost points in the world.
 
         They are the points nearest to a probe placed far off in every direction. Asking for the
@@ -131,31 +155,7 @@ class BulletCamera(ModelCamera):
         return self._world.frames()
 
     def _survey(self) -> Rig:
-        world = self._world
-        positions, rotations = world.frames()
-        solids, hinges, floor, roams, base = [], [], None, False, 0
-        limbs: dict[int, int] = {}
-        for body, links in world.links.items():
-            afloat = body in world.afloat
-            for link, points in world.hulls(body):
-                frame, fixed = base + 1 + link, link == _BASE and not afloat
-                if fixed and body in world.floors:
-                    floor = float(points[:, 2].max())
-                else:
-                    limb = None if fixed else limbs.setdefault(frame, len(limbs))
-                    local = (points - positions[frame]) @ rotations[frame]
-                    solids.append(Solid(frame, local, limb))
-            for link in links:
-                kind, unlimited, axis = link[2], link[8] > link[9], link[13]
-                if kind == bullet.JOINT_REVOLUTE:
-                    hinges.append(rotations[base + 1 + link[0]] @ axis)
-                roams |= kind == bullet.JOINT_PRISMATIC and unlimited
-            # A loose object beside a fixed arm does not make the model a traveller.
-            roams |= afloat and (bool(links) or not world.joints)
-            base += 1 + len(links)
-        return Rig(
-            solids, np.array(world.pose()), np.array(hinges), bool(world.afloat), roams, floor
-        )
+        return self._world.survey()
 
 
 class RunnerCamera(BulletCamera):

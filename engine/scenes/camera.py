@@ -22,7 +22,7 @@ class Camera:
         self._reach: dict[str, float] = {}
         self._copies: list[gym.Env] = []
 
-    def pose(self) -> Sequence[float]:
+    def pose(self) -> Sequence[float] | Array:
         """What a drawing needs of the present state, beyond the observation and the action.
 
         It is taken after every training step and stored in labels: it must be quick, and its

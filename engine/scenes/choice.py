@@ -33,6 +33,10 @@ def camera_kind(env: gym.Env) -> type[Camera]:
         from engine.scenes.bullet_models import BulletCamera, RunnerCamera
 
         return RunnerCamera if name in _RUNNERS else BulletCamera
+    if "rgb_array" in env.metadata.get("render_modes", ()) and env.unwrapped.spec:
+        from engine.scenes.rendered import RenderedCamera
+
+        return RenderedCamera
     return Camera
 
 

@@ -27,9 +27,6 @@ class Ink(IntEnum):
     AMBER = 10
 
 
-LIMB_INKS = (Ink.AMBER, Ink.BLUE, Ink.PINK, Ink.GREEN, Ink.VIOLET)
-
-
 class Capsule(NamedTuple):
     """All points within `radius` of a segment. A disc, if the ends are the same."""
 
@@ -83,6 +80,10 @@ class Gauge(NamedTuple):
     low: float
     high: float
     reading: str  # the value in words or figures, with its unit
+
+    def share(self, value: float) -> float:
+        """How far along the scale `value` lies, from 0 to 1."""
+        return min(1.0, max(0.0, (value - self.low) / (self.high - self.low or 1)))
 
 
 class Scene(NamedTuple):

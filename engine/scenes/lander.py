@@ -65,7 +65,7 @@ class LanderCamera(Camera):
         lowest = min(y for _, y in (*hull, *legs[0], *legs[1]))
 
         return Scene(
-            Window(0, min(PAD_HEIGHT - 1.5, lowest - 0.5), WIDTH, max(HEIGHT + 1.5, lowest + 2)),
+            Window(0, min(PAD_HEIGHT - 1.5, lowest - 0.5), WIDTH, max(HEIGHT + 1.9, lowest + 2.4)),
             backdrop=(
                 Line(terrain, Ink.GROUND),
                 Capsule((PAD_LEFT, PAD_HEIGHT - 0.1), (PAD_RIGHT, PAD_HEIGHT - 0.1), 0.1, Ink.GOAL),
@@ -73,7 +73,7 @@ class LanderCamera(Camera):
                 *flag((PAD_RIGHT, PAD_HEIGHT), 1.7),
             ),
             figure=tuple(figure),
-            magnifier=Magnifier((centre[0], lowest), dots=9),
+            magnifier=Magnifier((centre[0], lowest), dots=8),
             gauges=(
                 tilt_gauge(-angle, 45),
                 Gauge("fall", -climb, -8, 8, f"{-climb:+z4.1f} m/s"),

@@ -2,6 +2,10 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
+from engine.evaluate import LONGEST_EPISODE
+from engine.policy import Policy
 from engine.scenes.camera import Camera
 from engine.scenes.geometry import Scene
 from engine.transitions import Array, Transitions
@@ -14,3 +18,19 @@ def episode_scenes(
     if poses is None:
         poses = camera.infer_poses(episode)
     return map(camera.scene, poses, episode.next_observations, episode.actions)
+
+
+def film_episode(camera: Camera, policy: Policy, seed: int) -> tuple[Transitions, Array]:
+    """An episode of the policy's best actions in the camera's environment, and its poses."""
+    rows, poses = [], []
+    seen = np.array(camera.env.reset(seed=seed)[0], np.float32)
+    for _ in range(LONGEST_EPISODE):
+        action = policy.act(seen[None])[0]
+        following, reward, *ends, _ = camera.env.step(action if action.ndim else int(action))
+        following = np.array(following, np.float32)
+        rows.append((seen, action, following, *ends, reward))
+        poses.append(camera.pose())
+        seen = following
+        if any(ends):
+            break
+    return Transitions.from_rows(rows), np.array(poses, np.float32)

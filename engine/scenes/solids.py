@@ -9,7 +9,6 @@ import numpy as np
 
 from engine.scenes.camera import Camera
 from engine.scenes.geometry import (
-    LIMB_INKS,
     Capsule,
     Gauge,
     Ground,
@@ -24,6 +23,7 @@ from engine.transitions import Array
 
 FLOOR_SIZE = 20.0  # metres. Anything fixed and wider than this is taken for the floor.
 
+_LIMB_INKS = (Ink.BLUE, Ink.PINK, Ink.GREEN, Ink.VIOLET)
 _TURN = np.linspace(0, math.tau, 16, endpoint=False)
 _COMPASS = np.array([np.cos(_TURN), np.sin(_TURN)])
 _LATITUDES = np.linspace(-math.pi / 2, math.pi / 2, 9)
@@ -151,8 +151,15 @@ def _bounds(seen: list[tuple[Solid, Array]]) -> tuple[Array, Array]:
     return points.min(axis=0) - radius, points.max(axis=0) + radius
 
 
+def _ink(limb: int | None) -> Ink:
+    """The first limb is the trunk, which all others may cross, so its ink is never used again."""
+    if limb is None:
+        return Ink.GROUND
+    return _LIMB_INKS[(limb - 1) % len(_LIMB_INKS)] if limb else Ink.AMBER
+
+
 def _outline(solid: Solid, points: Array) -> Shape:
-    ink = Ink.GROUND if solid.limb is None else LIMB_INKS[solid.limb % len(LIMB_INKS)]
+    ink = _ink(solid.limb)
     if solid.radius:
         (x0, y0), (x1, y1) = points[:, :2].tolist()
         return Capsule((x0, y0), (x1, y1), solid.radius, ink)

@@ -6,7 +6,7 @@ from typing import NoReturn
 import typer
 
 from engine.errors import InputError, RunError
-from gairl_tui.cli import generate, listing, policy, training
+from gairl_tui.cli import doctor, generate, listing, policy, training, watch
 
 # Rich's help and tracebacks would treble the time that `--help` takes.
 app = typer.Typer(
@@ -23,6 +23,8 @@ app.command("eval")(policy.evaluate)
 app.command()(policy.export)
 app.command()(listing.labels)
 app.command()(listing.runs)
+app.command()(watch.watch)
+app.command()(doctor.doctor)
 
 demos = typer.Typer(
     help="Inspect, import, record and generate demonstrations.", no_args_is_help=True

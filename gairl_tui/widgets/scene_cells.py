@@ -104,12 +104,7 @@ def _picture(cells: Cells, image: Image.Image, rows: int, colour: bool) -> None:
 
 def _bar(gauge: Gauge, length: int) -> list[Piece]:
     """A needle on a scale, joined to the scale's zero so that the sign shows without colour."""
-
-    def place(value: float) -> int:
-        share = (value - gauge.low) / (gauge.high - gauge.low or 1)
-        return round(min(1.0, max(0.0, share)) * (length - 1))
-
-    zero, needle = place(0), place(gauge.value)
+    zero, needle = (round(gauge.share(value) * (length - 1)) for value in (0, gauge.value))
     marks = ["─"] * length
     first, last = sorted((zero, needle))
     marks[first:last] = "━" * (last - first)

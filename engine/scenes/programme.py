@@ -1,0 +1,102 @@
+"""What `gairl watch` shows: a run's episodes, or a file's demonstrations."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from engine.config import bundled_demos
+from engine.demos.reading import read_demos
+from engine.envs.make import Recipe, describe
+from engine.errors import InputError
+from engine.runs import find_run
+from engine.scenes import camera_for
+from engine.scenes.camera import Camera
+from engine.scenes.geometry import Scene
+from engine.scenes.playback import episode_scenes, film_episode
+from engine.seeds import Stream, integer
+from engine.settings import Settings
+from engine.spaces import Spaces
+from engine.tasks import TASKS, find_task
+from engine.transitions import Array, Transitions
+from engine.trust import open_run
+
+
+@dataclass(frozen=True)
+class Episode:
+    steps: Transitions
+    poses: Array
+    camera: Camera
+
+    def scene(self, step: int) -> Scene:
+        steps = self.steps
+        return self.camera.scene(
+            self.poses[step], steps.next_observations[step], steps.actions[step]
+        )
+
+    def scenes(self) -> Iterator[Scene]:
+        return episode_scenes(self.camera, self.steps, self.poses)
+
+
+@dataclass(frozen=True)
+class Programme:
+    settings: Settings
+    spaces: Spaces
+    camera: Camera
+    count: int | None  # of episodes; a policy never runs out
+    _take: Callable[[int], tuple[Transitions, Array]]
+
+    def episode(self, index: int) -> Episode:
+        return Episode(*self._take(index), self.camera)
+
+    def close(self) -> None:
+        self.camera.close()
+        self.camera.env.close()
+
+
+def open_programme(source: str, task: str | None, seed: int, trust: bool) -> Programme:
+    """`source` is a run, a path of demonstrations, or a built-in task, for its bundled ones."""
+    try:
+        find_run(source)
+    except InputError:
+        path = Path(source).expanduser()
+        if path.exists():
+            return _demonstrations(path, task)
+        if source in TASKS and (bundled := bundled_demos(TASKS[source])):
+            return _demonstrations(bundled, source)
+        raise InputError(f"There is no run or file of demonstrations '{source}'.") from None
+    if task is not None:
+        raise InputError("--task is for demonstrations: a run knows its own task.")
+    run = open_run(source, trust)
+    policy, (spaces, camera) = run.load_policy(), _set_up(run.settings)
+
+    def take(index: int) -> tuple[Transitions, Array]:
+        return film_episode(camera, policy, integer(seed, Stream.EVALUATION, index))
+
+    return Programme(run.settings, spaces, camera, None, take)
+
+
+def _demonstrations(path: Path, task: str | None) -> Programme:
+    if task is None:
+        task = read_demos(path).metadata.get("task")
+        if not isinstance(task, str):
+            raise InputError(f"{path} does not say which task it shows. Name it with --task.")
+        if find_task(task).module and not find_task(task).built_in:
+            raise InputError(
+                f"{path} names a task that runs a module's code. "
+                f"If you trust that code, add --task {task}"
+            )
+    settings = Settings(task=task, labels=0, steps=1)
+    spaces, camera = _set_up(settings)
+    steps = read_demos(path, spaces).steps
+    episodes = steps.episodes()
+
+    def take(index: int) -> tuple[Transitions, Array]:
+        return steps[episodes[index]], camera.infer_poses(steps[episodes[index]])
+
+    return Programme(settings, spaces, camera, len(episodes), take)
+
+
+def _set_up(settings: Settings) -> tuple[Spaces, Camera]:
+    env = Recipe.of(settings).make()
+    spaces = describe(env, settings)
+    return spaces, camera_for(env, spaces.observation_names)

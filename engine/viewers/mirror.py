@@ -1,0 +1,74 @@
+"""A viewer's process: it opens the window that suits the task, and shows what it is sent."""
+
+import os
+import sys
+import threading
+import time
+from multiprocessing.connection import Connection
+
+import gymnasium as gym
+
+from engine.envs.bullet import is_bullet
+from engine.envs.make import Recipe
+from engine.errors import InputError
+from engine.scenes.choice import is_mujoco
+from engine.scenes.geometry import Scene
+from engine.viewers.handle import OPENED, Press
+from engine.viewers.window import OnKey, Window
+
+_TICK = 1 / 120  # seconds between looks at the keyboard
+
+
+class _Inbox(threading.Thread):
+    """Keeps only the newest scene, and ends the process with the console even if GL has hung."""
+
+    newest: Scene | None = None
+
+    def __init__(self, pipe: Connection) -> None:
+        super().__init__(daemon=True)
+        self._pipe = pipe
+
+    def run(self) -> None:
+        try:
+            while True:
+                self.newest = self._pipe.recv()
+        finally:
+            os._exit(0)
+
+
+def _open(recipe: Recipe, on_key: OnKey) -> Window:
+    env: gym.Env = recipe.make()
+    # On macOS MuJoCo's viewer runs only under its own interpreter, mjpython.
+    if is_mujoco(env) and sys.platform != "darwin":
+        from engine.viewers.mujoco_window import MujocoWindow
+
+        return MujocoWindow(env, on_key)
+    if is_bullet(env) and "human" in env.metadata.get("render_modes", ()):
+        from engine.viewers.bullet_window import BulletWindow
+
+        return BulletWindow(env, recipe, on_key)
+    from engine.viewers.pygame_window import PygameWindow
+
+    return PygameWindow(on_key)
+
+
+def _mirror(pipe: Connection) -> None:
+    os.nice(5)  # Software GL takes a whole core, and the console and the learner come first.
+    recipe, inbox = Recipe.of(pipe.recv()), _Inbox(pipe)
+    inbox.start()
+    try:
+        window = _open(recipe, lambda key: pipe.send(Press(key, time.monotonic())))
+    except InputError as error:
+        return pipe.send(str(error))
+    pipe.send(OPENED)
+    shown = None
+    while window.attend():
+        scene = inbox.newest
+        if scene is not None and scene is not shown:
+            window.show(shown := scene)
+        time.sleep(_TICK)
+
+
+if __name__ == "__main__":
+    _mirror(Connection(int(sys.argv[1])))
+    os._exit(0)  # The simulators' own clean-up can crash, and there is nothing to save.

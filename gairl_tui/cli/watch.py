@@ -1,0 +1,57 @@
+"""`gairl watch`."""
+
+import sys
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from engine.errors import InputError
+from gairl_tui.cli.options import Trust
+from gairl_tui.cli.output import check_new_file
+
+
+def watch(
+    source: Annotated[
+        str,
+        Argument(
+            metavar="RUN|DEMOS",
+            help="A run, demonstrations, or a built-in task's name for those that come with it.",
+        ),
+    ],
+    gif: Annotated[
+        Path | None, Option(metavar="FILE.gif", help="Write one episode there instead.")
+    ] = None,
+    task: Annotated[
+        str | None,
+        Option("--task", metavar="TASK", help="For demonstrations that do not name their own."),
+    ] = None,
+    episode: Annotated[int, Option(metavar="N", min=1, help="The episode to start at.")] = 1,
+    seed: Annotated[
+        int, Option(metavar="N", min=0, help="A run plays the episodes of `eval --seed N`.")
+    ] = 0,
+    trust: Trust = False,
+) -> None:
+    """Play a run's policy or demonstrations in the terminal, or write a GIF."""
+    if gif is not None:
+        check_new_file(gif, ".gif")
+    from engine.scenes import pictures
+    from engine.scenes.programme import open_programme
+    from engine.storage import write_atomically
+
+    with closing(open_programme(source, task, seed, trust)) as programme:
+        if programme.count is not None and episode > programme.count:
+            raise InputError(f"{source} has {programme.count} episodes, not {episode}.")
+        if gif is not None:
+            shown, seconds = programme.episode(episode - 1), programme.spaces.step_seconds
+            write_atomically(gif, pictures.gif(shown.scenes(), seconds))
+            cut = len(shown.steps) * seconds > pictures.GIF_SECONDS
+            part = f"the first {pictures.GIF_SECONDS} s of " if cut else ""
+            print(f"Wrote {part}episode {episode} to {gif}.")
+        elif sys.stdin.isatty() and sys.stdout.isatty():
+            from gairl_tui.player import Player
+
+            Player(programme, source, episode - 1).play()
+        else:
+            raise InputError("Watching needs a terminal. Without one, use --gif FILE.gif.")
