@@ -50,7 +50,7 @@ def assess(run: Run, episodes: int, seed: int, teacher: Path | None = None) -> A
     taste = None if teacher is None else taste_from_file(teacher)
     policy, demos = run.load_policy(), run.load_demos()
     played = play_episodes(Recipe.of(run.settings), policy, episodes, seed)
-    if not _is_rewarded(run, played, demos):
+    if not is_rewarded(run, played, demos):
         played = played.blind()
     true = Returns.of(played, played.rewards)
     demos_true = None if demos is None or true is None else Returns.of(demos, demos.rewards)
@@ -61,7 +61,7 @@ def assess(run: Run, episodes: int, seed: int, teacher: Path | None = None) -> A
     return Assessment(played, true, demos_true, score, demos_score, _outcomes(played, taste))
 
 
-def _is_rewarded(run: Run, played: Transitions, demos: Transitions | None) -> bool:
+def is_rewarded(run: Run, played: Transitions, demos: Transitions | None) -> bool:
     """A task without a reward gives None, NaN or always 0. A sparse one has paid somewhere."""
     assert played.rewards is not None
     return bool(np.isfinite(played.rewards).all()) and bool(

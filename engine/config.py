@@ -213,7 +213,7 @@ def _check_together(settings: Settings, method: Method) -> None:
     taught = settings.teacher != NONE or settings.control or method.uses_true_reward
     if settings.demos == NONE and not taught:
         raise InputError("With no demonstrations and no labels there is nothing to learn from.")
-    if settings.steps < 2 * settings.envs and any(phase.terms for phase in method.phases):
+    if settings.steps < 2 * settings.envs and method.plays:
         raise InputError(
             f"{settings.steps} steps are too few for {settings.envs} environments. "
             f"Give --steps {2 * settings.envs} or more."

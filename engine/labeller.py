@@ -4,10 +4,11 @@ from pathlib import Path
 from typing import Self
 
 from engine.client import Client
-from engine.errors import InputError, RunError
-from engine.labels import VERDICTS, Clip, Key
-from engine.protocol import Finish, Hello, Questions, Record, Remove
+from engine.errors import RunError
+from engine.labels import Clip, Key
+from engine.protocol import Finish, Questions, Record, Remove
 from engine.runs import find_run
+from engine.settings import Mode
 
 
 class Labeller:
@@ -15,9 +16,6 @@ class Labeller:
 
     def __init__(self, run: str | Path, by: str = "script") -> None:
         self._client, self.by = Client(find_run(run).folder), by
-        if not self._client.ask(Hello()).takes_labels:
-            self.close()
-            raise InputError(f"The method of {run} takes no labels.")
 
     def wanted(self) -> int:
         """Wait until training needs labels, and say how many. 0 once it has ended."""
@@ -40,12 +38,8 @@ class Labeller:
 
     def label(self, key: Key, *clips: Clip) -> int:
         """Returns the label's id, once it is on disk."""
-        if key not in VERDICTS:
-            raise InputError(f"Unknown key {key!r}. Choose from {', '.join(VERDICTS)}.")
-        choice = VERDICTS[key][0] == "choice"
-        if len(clips) != 1 + choice:
-            raise InputError(f"'{key}' judges {'two clips' if choice else 'one clip'}.")
-        return self._client.ask(Record(key, clips, "pairs" if choice else "clips", self.by)).id
+        mode: Mode = "pairs" if len(clips) == 2 else "clips"
+        return self._client.ask(Record(key, clips, mode, self.by)).id
 
     def undo(self, label_id: int) -> None:
         self._client.ask(Remove(label_id))

@@ -17,6 +17,7 @@ from engine.envs.make import Recipe, describe
 from engine.envs.trial import trial_steps
 from engine.errors import InputError
 from engine.journal import Journal
+from engine.label_checks import check_label
 from engine.labels import Label
 from engine.methods import METHODS
 from engine.relevance import CONTINUOUS_ONLY
@@ -48,15 +49,18 @@ class Plan:
 
 def plan_run(options: Options) -> Plan:
     """Raises InputError for any mistake that can be found without training."""
-    settings, given = resolve(options), chosen(options)
+    given = chosen(options)
     if options.out is not None:
         check_vacant(options.out)
-    if settings.tensorboard:
-        require_tensorboard()
-    with closing(Recipe.of(settings).make()) as env:
+    # The task comes first: if it is misspelt, what is said of the other options would mislead.
+    recipe = Recipe(find_task(options.task), given.get("env", {}), given.get("module_folder"))
+    with closing(recipe.make()) as env:
+        settings = resolve(options)
         spaces = describe(env, settings)
         played = trial_steps(env)
     _check_task(settings, spaces, played)
+    if settings.tensorboard:
+        require_tensorboard()
     if spaces.discrete and (idle := [key for key in CONTINUOUS_ONLY if key in given]):
         raise InputError(f"{idle[0]} would have no effect: {settings.task} has discrete actions.")
     if settings.teacher.endswith(".py"):
@@ -96,22 +100,15 @@ def _reused_labels(
     labels = Journal(source.journal_path).in_force()
     if not labels or len(labels) < (wanted or 0):
         raise InputError(f"{source.folder} has {len(labels)} labels, and {wanted or 1} are needed.")
-    for clip in (clip for label in labels for clip in label.clips):
-        if not _fits(clip.steps, spaces):
-            raise InputError(
-                f"The labels of {source.folder} are about {source.settings.task}, whose "
-                f"observations or actions have other shapes than those of {settings.task}."
-            )
+    try:
+        for label in labels:
+            check_label(label.key, label.clips, label.mode, label.by, spaces)
+    except InputError as error:
+        raise InputError(
+            f"The labels of {source.folder}, a run on {source.settings.task}, "
+            f"do not fit {settings.task}. {error}"
+        ) from error
     return labels[:wanted]
-
-
-def _fits(steps: Transitions, spaces: Spaces) -> bool:
-    if steps.observations.shape[1:] != (spaces.observation_size,):
-        return False
-    if not spaces.discrete:
-        return steps.actions.shape[1:] == (spaces.action_size,)
-    within = (spaces.low[0] <= steps.actions) & (steps.actions <= spaces.high[0])
-    return steps.actions.ndim == 1 and bool(within.all())
 
 
 def _unused_folder(task: str) -> Path:

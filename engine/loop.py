@@ -69,6 +69,8 @@ class Training:
     def advance(self) -> Iterator[Progress]:
         """Train to the end of the budget, reporting after each update and while waiting."""
         self.teaching.rewind()
+        if not self.run.checkpoints_path.exists():
+            self.save()
         saved = time.monotonic()
         while not self.finished:
             if self._awaited():

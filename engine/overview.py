@@ -6,6 +6,7 @@ from typing import Literal
 from engine.address import is_live
 from engine.errors import InputError
 from engine.journal import Journal
+from engine.methods import METHODS
 from engine.runs import Run
 
 
@@ -32,7 +33,8 @@ def overview(run: Run) -> Overview:
     except (InputError, OSError) as error:
         return Overview(str(run.folder), run.folder.name, "unreadable", problem=str(error))
     # A method that never plays has no metrics, and is done when it first saves.
-    finished = last["finished"] if last else any(run.checkpoints_path.glob("000000000000.*"))
+    plays = METHODS[settings.method].plays
+    finished = last.get("finished") if plays else run.checkpoints_path.exists()
     return Overview(
         str(run.folder),
         run.folder.name,

@@ -58,7 +58,7 @@ def _parts(settings: Settings) -> set[str]:
         _TEACHER: settings.asks_for_labels,
         _LABELS: settings.teacher != "none" or settings.control == "constant",
         _DEMOS: settings.demos != "none",
-        _PLAY: any(phase.terms for phase in method.phases),
+        _PLAY: method.plays,
         "a discriminator": method.uses("discriminator"),
     }
     return {part for part in present if present[part]} | {phase.learner for phase in method.phases}

@@ -3,6 +3,7 @@
 import contextlib
 import filecmp
 import json
+import os
 import shutil
 import time
 from collections.abc import Sequence
@@ -20,6 +21,7 @@ from engine.demos.reading import read_demos
 from engine.errors import InputError, RunError
 from engine.journal import Journal
 from engine.labels import Label
+from engine.methods import METHODS
 from engine.policy import Policy
 from engine.settings import Settings
 from engine.storage import load_state, save_state, write_atomically
@@ -93,11 +95,14 @@ class Run:
                 raise InputError(newer)
             if unknown := set(stored["settings"]) - set(Settings.__struct_fields__):
                 raise InputError(f"{newer} This one lacks the setting '{min(unknown)}'.")
-            return msgspec.convert(stored, Record)
+            record = msgspec.convert(stored, Record)
         except OSError as error:
             raise InputError(f"Could not read {path}: {error.strerror}.") from error
         except (ValueError, KeyError, TypeError) as error:
             raise InputError(f"{path} is damaged: {error}.") from error
+        if record.settings.method not in METHODS:
+            raise InputError(f"{newer} This one lacks the method '{record.settings.method}'.")
+        return record
 
     @property
     def settings(self) -> Settings:
@@ -152,7 +157,9 @@ class Run:
             raise InputError(f"{path} is damaged. `gairl resume` writes it again.") from error
 
     def append_metrics(self, row: dict[str, Any]) -> None:
-        with self.metrics_path.open("ab") as file:
+        with self.metrics_path.open("a+b") as file:
+            if file.tell() and os.pread(file.fileno(), 1, file.tell() - 1) != b"\n":
+                file.write(b"\n")  # after a row that a crash tore
             file.write(msgspec.json.encode(row) + b"\n")
         if self.settings.tensorboard:
             self._board.add(row)

@@ -45,7 +45,7 @@ def _rebudget(training: "Training", steps: int | None, labels: int | None) -> No
     now = training.progress()
     if steps in (None, now.total_steps) and labels in (None, now.label_budget):
         return
-    if not any(phase.terms for phase in training.method.phases):
+    if not training.method.plays:
         raise InputError(f"The method {training.method.name} takes no steps. Leave out --steps.")
     steps = now.total_steps if steps is None else steps
     if steps < now.steps + training.settings.envs:

@@ -1,9 +1,10 @@
 """A run's progress on standard error: a bar on a terminal, and plain lines anywhere else."""
 
+import logging
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from datetime import timedelta
 
 from engine.progress import Progress
@@ -13,12 +14,27 @@ LINE_SECONDS = 5.0
 Show = Callable[[Progress], None]
 
 
+class _Warnings(logging.Handler):
+    """The engine's errors are left out: they end the command, which reports them."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.levelno == logging.WARNING:
+            print(f"Warning: {record.getMessage()}", file=sys.stderr)
+
+
 @contextmanager
 def progress_display() -> Iterator[Show]:
-    if not sys.stderr.isatty():
-        yield _Lines()
-        return
+    log, handler = logging.getLogger("engine"), _Warnings()
+    log.addHandler(handler)
+    try:
+        with _bar() if sys.stderr.isatty() else nullcontext(_Lines()) as show:
+            yield show
+    finally:
+        log.removeHandler(handler)
 
+
+@contextmanager
+def _bar() -> Iterator[Show]:
     from rich import progress as bars
     from rich.console import Console
 

@@ -1,7 +1,9 @@
 """Every test works in a folder of its own, with its own per-user state."""
 
 import json
+import shutil
 import sys
+import tempfile
 from dataclasses import dataclass
 
 import pytest
@@ -16,9 +18,34 @@ def workplace(tmp_path, monkeypatch):
 
 @pytest.fixture(autouse=True, scope="session")
 def user_state(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
+    # A socket's path must be short, and pytest's folders are not.
+    with tempfile.TemporaryDirectory(dir="/tmp") as sockets, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("GAIRL_RUNTIME_DIR", sockets)
         patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
         yield
+
+
+# Settings for a run that takes a second or two.
+BRIEF = {"workers": 0, "envs": 4, "rollout_steps": 64, "steps": 1500}
+
+
+def brief(**settings):
+    """As options of a command."""
+    return [f"--set={key}={value}" for key, value in (BRIEF | settings).items()]
+
+
+@pytest.fixture(scope="session")
+def _taught(tmp_path_factory, user_state):
+    from engine import api
+
+    folder = tmp_path_factory.mktemp("taught")
+    return api.train("cartpole", out=folder, labels=12, clone_updates=50, **BRIEF)
+
+
+@pytest.fixture
+def taught(_taught, workplace):
+    """A copy, at runs/taught, of a finished CartPole run with 12 simulated labels."""
+    return shutil.copytree(_taught, workplace / "runs" / "taught")
 
 
 @dataclass
@@ -31,6 +58,12 @@ class Outcome:
     def json(self):
         assert self.status == 0, self.err
         return json.loads(self.out)
+
+    @property
+    def mistake(self):
+        """The one line that a mistake in the input gets."""
+        assert (self.status, self.out, self.err.count("\n")) == (2, "", 1), self
+        return self.err
 
 
 @pytest.fixture

@@ -1,0 +1,95 @@
+"""Any Gymnasium environment trains, evaluates and exports, or is told why not."""
+
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+import onnxruntime
+import pytest
+from conftest import BRIEF, brief
+
+from engine import api
+from engine.config import Options
+from engine.launch import plan_run
+
+ODD = "odd_tasks:Odd-v0"
+WISH = "def score(seen, actions, following):\n    print('judging')\n    return following[:, 0]\n"
+
+
+@pytest.mark.parametrize(
+    ("observes", "acts"),
+    [
+        ("box", "lopsided"),
+        ("grid", "unbounded"),
+        ("discrete", "discrete"),
+        ("dict", "whole"),
+        ("box", "scalar"),
+    ],
+)
+def test_unusual_spaces_train_act_and_export(observes, acts):
+    options = {"observes": observes, "acts": acts}
+    run = api.train(ODD, teacher="simulated", labels=4, env=options, **BRIEF | {"steps": 300})
+    assert api.evaluate(run, episodes=2).true.returns == [20, 20]
+
+    with closing(gym.make(ODD, **options)) as env:
+        observation = env.reset(seed=0)[0]
+        assert env.action_space.contains(api.Agent(run, env).act(observation))
+        flat = gym.spaces.flatten(env.observation_space, observation).astype(np.float32)
+    api.export(run, "policy.onnx")
+    (exported,) = onnxruntime.InferenceSession("policy.onnx").run(None, {"observation": [flat]})
+    np.testing.assert_allclose(exported[0], api.Agent(run).act(flat), rtol=1e-4, atol=1e-4)
+
+
+def test_a_dicts_keys_name_its_observations():
+    plan = plan_run(Options(ODD, "ppo", overrides=["env.observes=dict"]))
+    assert sorted(plan.spaces.observation_names) == ["gear_0", "gear_1", "load", "tip_0", "tip_1"]
+
+
+@pytest.mark.parametrize("pays", [None, 0.0])
+def test_without_a_reward_returns_are_unknown_and_prints_stay_out_of_json(gairl, pays):
+    Path("wish.py").write_text(WISH)
+    settings = brief(steps=300, **{"env.pays": pays, "env.chatty": True})
+    trained = gairl("train", ODD, "--teacher", "wish.py", "--labels", 4, "--json", *settings).json
+    assert (trained["labels"], trained["recent_return"]) == (4, None)
+    assert gairl("eval", trained["run"], "--episodes", 2, "--json").json["mean"] is None
+    assert "unknown" in gairl("eval", trained["run"], "--episodes", 2).out
+
+
+def test_a_module_in_the_working_folder_is_found_again_from_elsewhere(gairl, monkeypatch):
+    Path("rig.py").write_text(
+        "import gymnasium\n"
+        "gymnasium.register('Rig-v0', 'gymnasium.envs.classic_control:CartPoleEnv')\n"
+    )
+    Path("engine.py").write_text("raise SystemExit('shadowed')")
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "path", sys.path.copy())
+        run = api.train("rig:Rig-v0", method="ppo", **BRIEF | {"steps": 300, "workers": 1})
+    run = run.absolute()
+    del sys.modules["rig"], gym.registry["Rig-v0"]
+    monkeypatch.chdir(run)
+    assert gairl("eval", run, "--episodes", 1, "--json").json["mean"] > 0
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["LunarLander-v2"], "Use LunarLander-v3"),
+        (["Hopper-v3"], "Use Hopper-v5"),
+        (["AntBulletEnv-v0"], "pybullet_envs_gymnasium:AntBulletEnv-v0"),
+        (["absent:Rig-v0"], "no module 'absent'"),
+        (["odd_tasks:Od-v0"], "Did you mean 'Odd-v0'"),
+        (["faulty:Rig-v0"], "faulty.py:1"),
+        (["needy:Rig-v0"], "left_pad"),
+        ([ODD, "--set", "env.observes=image"], "ObservationWrapper"),
+        ([ODD, "--set", "env.acts=several"], "ActionWrapper"),
+        ([ODD, "--set", "env.pays=None"], "gives no reward"),
+        ([ODD, "--set", "env.fault=raise"], "gearbox jammed"),
+        ([ODD, "--set", "env.fault=nan"], "NaN"),
+    ],
+)
+def test_an_unusable_task_gets_the_way_forward(gairl, arguments, cause):
+    Path("faulty.py").write_text("1 / 0")
+    Path("needy.py").write_text("import left_pad")
+    assert cause in gairl("train", *arguments, "--method", "ppo").mistake
