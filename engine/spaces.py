@@ -18,6 +18,7 @@ class Spaces:
     discrete: bool
     low: Array  # the least action: one number where discrete, else one for each dimension
     high: Array  # the greatest
+    time_limit: int | None = None  # of an episode, in steps, where the environment declares one
 
     @property
     def observation_size(self) -> int:

@@ -20,6 +20,9 @@ class Transitions:
     terminations: Array  # [steps] bool
     truncations: Array  # [steps] bool
     rewards: Array | None = None  # [steps], the true reward; None where unknown or fenced off
+    # [steps] bool, False where a recording lacks the next observation and the row repeats its own
+    # in its place: nothing may be learned from that change. None where every step has one.
+    followed: Array | None = None
 
     def __len__(self) -> int:
         return len(self.observations)
@@ -34,6 +37,9 @@ class Transitions:
     def join(cls, parts: Sequence[Self]) -> Self:
         """The parts one after another. Rewards are kept only if every part has them."""
         tables = [part.columns() for part in parts]
+        if any("followed" in table for table in tables):
+            for part, table in zip(parts, tables, strict=True):
+                table.setdefault("followed", np.ones(len(part), bool))
         shared = [name for name in tables[0] if all(name in table for table in tables)]
         return cls(**{name: np.concatenate([table[name] for table in tables]) for name in shared})
 

@@ -3,6 +3,7 @@
 import difflib
 import sys
 import warnings
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -41,7 +42,10 @@ class Recipe:
             folders = filter(None, (self.module_folder, str(Path.cwd())))
             sys.path += [folder for folder in folders if folder not in sys.path]
         try:
-            with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+            with (
+                warnings.catch_warnings(action="ignore", category=DeprecationWarning),
+                bullet.silenced() if self.task.module == _BULLET else nullcontext(),
+            ):
                 env = gym.make(self.task.env_id, disable_env_checker=True, **self.options)
         except Exception as error:
             raise InputError(self._explain(error)) from error
@@ -153,4 +157,5 @@ def describe(env: gym.Env, settings: Settings) -> Spaces:
         assert isinstance(acted, Box)
         low, high = acted.low.astype(np.float32), acted.high.astype(np.float32)
     names = [str(name) for name in names or _names(env.observation_space, "")]
-    return Spaces(names, float(seconds), isinstance(acted, Discrete), low, high)
+    limit = env.spec.max_episode_steps if env.spec else None
+    return Spaces(names, float(seconds), isinstance(acted, Discrete), low, high, limit)
