@@ -16,10 +16,24 @@ class Demos:
     notes: tuple[str, ...] = ()  # what was found or assumed, a sentence each, for the user
 
     @property
-    def episodes(self) -> int:
-        return len(self.steps.episodes())
+    def episodes(self) -> int | None:
+        """None where nothing marks them: the steps are then loose observations and actions."""
+        count, followed = int(self.steps.ends.sum()), self.steps.followed
+        return None if count == 1 and followed is not None and not followed.any() else count
 
     @property
     def mean_return(self) -> float | None:
-        returns = self.steps.returns()
-        return None if returns is None else float(returns.mean())
+        rewards, episodes = self.steps.rewards, self.episodes
+        return None if rewards is None or episodes is None else float(rewards.sum()) / episodes
+
+    @property
+    def summary(self) -> str:
+        steps, mean = counted(len(self.steps), "step"), self.mean_return
+        if self.episodes is None:
+            return f"{steps} with no episode marks"
+        worth = "no rewards" if mean is None else f"mean return {mean:.2f}"
+        return f"{counted(self.episodes, 'episode')}, {steps}, {worth}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

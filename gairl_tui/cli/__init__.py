@@ -6,7 +6,7 @@ from typing import NoReturn
 import typer
 
 from engine.errors import InputError, RunError
-from gairl_tui.cli import doctor, generate, listing, policy, training, watch
+from gairl_tui.cli import demos_files, doctor, generate, listing, policy, training, watch
 
 # Rich's help and tracebacks would treble the time that `--help` takes.
 app = typer.Typer(
@@ -29,6 +29,8 @@ app.command()(doctor.doctor)
 demos = typer.Typer(
     help="Inspect, import, record and generate demonstrations.", no_args_is_help=True
 )
+demos.command()(demos_files.info)
+demos.command("import")(demos_files.import_)
 demos.command()(generate.generate)
 app.add_typer(demos, name="demos")
 

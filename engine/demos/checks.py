@@ -1,0 +1,134 @@
+"""What demonstrations must satisfy, in themselves and for a task. Each fault is given its place."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from engine.demos.found import counted
+from engine.demos.limits import check_size
+from engine.demos.recording import Recording
+from engine.errors import InputError
+from engine.spaces import Spaces
+from engine.transitions import Array, Transitions
+
+Place = Callable[[int], str]  # where the file has a step
+
+_FLAGS = ("terminations", "truncations", "dones", "stops", "followed")
+ROUNDING = 1e-4  # of an action's range: a bound that was written with few digits
+
+
+def standardised(recording: Recording) -> Recording:
+    """With float32 rows of observations, flat rewards, flags as booleans, and equal lengths."""
+    actions = _rows("actions", recording.actions)
+    if not len(actions):
+        raise InputError("It holds no steps.")
+    check_size(steps=len(actions))
+    whole = actions.dtype.kind in "biu" and actions.shape[1] == 1
+    seen = _single(_rows("observations", recording.observations))
+    changes: dict[str, Any] = {
+        "observations": seen,
+        "actions": actions[:, 0].astype(np.int64) if whole else _single(actions),
+    }
+    if recording.next_observations is not None:
+        following = _single(_rows("next observations", recording.next_observations))
+        if not following.shape == seen.shape == (len(actions), seen.shape[1]):
+            raise InputError(
+                f"Its observations have shape {seen.shape} and its next observations "
+                f"{following.shape}, for {counted(len(actions), 'action')}. Both need a row a step."
+            )
+        changes["next_observations"] = following
+    if recording.rewards is not None:
+        rewards = column("rewards", recording.rewards, len(actions)).astype(np.float64)
+        changes["rewards"] = None if np.isnan(rewards).all() else rewards
+    for name in _FLAGS:
+        if (values := getattr(recording, name)) is not None:
+            changes[name] = flags(name, values, len(actions))
+    return replace(recording, **changes)
+
+
+def column(name: str, values: Array, count: int, each: str = "step") -> Array:
+    if values.shape not in ((count,), (count, 1)):
+        raise InputError(
+            f"Its {name} have shape {values.shape}, but must be one number for each of "
+            f"{counted(count, each)}."
+        )
+    return values.ravel()
+
+
+def flags(name: str, values: Array, count: int, each: str = "step") -> Array:
+    values = column(name, values, count, each)
+    if wrong := _first((values != 0) & (values != 1)):
+        raise InputError(f"Row {wrong[0]} of its {name} is {values[wrong]}, but must be 0 or 1.")
+    return values.astype(bool)
+
+
+def places(steps: Transitions, lines: Array | None) -> Place:
+    def place(row: int) -> str:
+        if lines is not None:
+            return f"on line {lines[row]}"
+        earlier = np.flatnonzero(steps.ends[:row])
+        step = row - (earlier[-1] + 1 if len(earlier) else 0)
+        return f"in row {row} (episode {len(earlier)}, step {step}; all count from 0)"
+
+    return place
+
+
+def check_finite(steps: Transitions, place: Place) -> None:
+    for name, values in steps.columns().items():
+        if values.dtype.kind == "f" and (wrong := _first(~np.isfinite(values))):
+            value = "NaN" if np.isnan(values[wrong]) else "infinite, or too large"
+            raise InputError(f"{_part(name, values, wrong)} {place(wrong[0])} is {value}.")
+
+
+def fitted(steps: Transitions, spaces: Spaces, place: Place, clip: bool) -> Transitions:
+    """With actions of the task's own type."""
+    if (size := steps.observations.shape[1]) != spaces.observation_size:
+        raise InputError(
+            f"Its observations have {counted(size, 'number')}, but the task's have "
+            f"{spaces.observation_size}. Is it for another task, or another version of this one?"
+        )
+    actions = steps.actions.reshape(len(steps), -1)
+    if actions.shape[1] != len(spaces.low):
+        own = "are one whole number" if spaces.discrete else f"have {len(spaces.low)}"
+        raise InputError(
+            f"Its actions have {counted(actions.shape[1], 'number')}, but the task's {own}."
+        )
+    low, high = spaces.low, spaces.high
+    if spaces.discrete:
+        if wrong := _first((actions < low) | (actions > high) | (actions % 1 != 0)):
+            raise InputError(
+                f"The action {place(wrong[0])} is {actions[wrong]:g}, but the task's actions are "
+                f"the whole numbers from {low[0]} to {high[0]}."
+            )
+        return replace(steps, actions=actions[:, 0].astype(np.int64))
+    slack = ROUNDING * spaces.action_scaling[1]
+    if not clip and (wrong := _first((actions < low - slack) | (actions > high + slack))):
+        raise InputError(
+            f"{_part('actions', actions, wrong)} {place(wrong[0])} is {actions[wrong]:g}, outside "
+            f"the task's range of {low[wrong[1]]:g} to {high[wrong[1]]:g}. If the environment "
+            "clipped such actions, use `gairl demos import --clip-actions`."
+        )
+    return replace(steps, actions=_single(np.clip(actions, low, high)))
+
+
+def _rows(name: str, values: Array) -> Array:
+    if values.ndim == 0 or 0 in values.shape[1:]:
+        raise InputError(f"Its {name} have shape {values.shape}, but need a row a step.")
+    return values.reshape(len(values), np.prod(values.shape[1:], dtype=int))
+
+
+def _single(values: Array) -> Array:
+    with np.errstate(over="ignore"):  # What overflows is reported as infinite, with its place.
+        return np.ascontiguousarray(values, np.float32)
+
+
+def _first(faults: Array) -> tuple[int, ...]:
+    """The index of the first fault; empty if there is none."""
+    return tuple(map(int, np.unravel_index(faults.argmax(), faults.shape))) if faults.any() else ()
+
+
+def _part(name: str, values: Array, index: tuple[int, ...]) -> str:
+    noun = name.removesuffix("s").replace("_", " ")
+    return f"Number {index[1]} of the {noun}" if values[0].size > 1 else f"The {noun}"

@@ -1,0 +1,143 @@
+"""`gairl demos info` and `gairl demos import`."""
+
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from engine.errors import InputError
+from gairl_tui.cli.options import Json
+from gairl_tui.cli.output import check_new_file, print_json, stdout_reserved
+
+if TYPE_CHECKING:
+    from engine.demos.found import Demos
+    from engine.spaces import Spaces
+
+Source = Annotated[Path, Argument(metavar="PATH", help="A file, or a dataset's folder.")]
+EnvOptions = Annotated[
+    list[str] | None,
+    Option("--set", metavar="env.KEY=VALUE", help="Goes to gymnasium.make. Repeatable."),
+]
+
+
+def _column(what: str, metavar: str = "NAME") -> Any:
+    return Option(metavar=metavar, help=f"The table's {what}.")
+
+
+def info(
+    path: Source,
+    task: Annotated[
+        str | None, Option("--task", metavar="TASK", help="Also check them against this task.")
+    ] = None,
+    overrides: EnvOptions = None,
+    as_json: Json = False,
+) -> None:
+    """Check demonstrations in any format, and say what they hold."""
+    from engine.demos.reading import read_demos
+
+    if overrides and task is None:
+        raise InputError("--set changes a task. Name one with --task.")
+    demos = read_demos(path.expanduser(), None if task is None else _spaces(task, overrides))
+    _report(demos, task, as_json)
+
+
+def import_(
+    path: Source,
+    task: Annotated[str, Option("--task", metavar="TASK", help="The task that they show.")],
+    out: Annotated[Path, Option(metavar="FILE.npz", help="Where to write them.")],
+    observations: Annotated[str | None, _column("observations, in order", "A,B,C")] = None,
+    actions: Annotated[str | None, _column("action, or its parts in order", "A,B")] = None,
+    next_observations: Annotated[str | None, _column("next observations", "A,B,C")] = None,
+    episode: Annotated[str | None, _column("episode number or name")] = None,
+    reward: Annotated[str | None, _column("reward")] = None,
+    terminated: Annotated[str | None, _column("flag that the task ended an episode")] = None,
+    truncated: Annotated[str | None, _column("flag that a time limit did")] = None,
+    done: Annotated[str | None, _column("flag that either did")] = None,
+    actions_file: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Headerless actions; PATH then holds the observations."),
+    ] = None,
+    clip_actions: Annotated[
+        bool, Option("--clip-actions", help="Bring continuous actions within the task's bounds.")
+    ] = False,
+    overrides: EnvOptions = None,
+    as_json: Json = False,
+) -> None:
+    """Convert demonstrations to gairl's own format, checked against a task."""
+    from engine.demos.native import write_native
+    from engine.demos.reading import Hints, read_demos
+    from engine.tasks import find_task
+
+    check_new_file(out, ".npz")
+    lists = {
+        "observations": observations,
+        "actions": actions,
+        "next_observations": next_observations,
+    }
+    singles = {
+        "episode": episode,
+        "reward": reward,
+        "terminated": terminated,
+        "truncated": truncated,
+        "done": done,
+    }
+    columns = {role: text.split(",") for role, text in lists.items() if text is not None}
+    columns |= {role: [text] for role, text in singles.items() if text is not None}
+    hints = Hints(columns, actions_file and actions_file.expanduser(), clip_actions)
+    demos = read_demos(path.expanduser(), _spaces(task, overrides), hints)
+    origin = {"task": find_task(task).name, "imported_from": path.name}
+    write_native(out, demos.steps, demos.metadata | origin)
+    _report(demos, task, as_json)
+    if not as_json:
+        print(f"Wrote {out}.")
+
+
+def _spaces(task: str, overrides: list[str] | None) -> "Spaces":
+    from engine.config import Options, chosen
+    from engine.envs.make import Recipe, describe
+    from engine.settings import Settings
+
+    given = chosen(Options(task, overrides=overrides or ()))
+    if other := given.keys() - {"env"}:
+        raise InputError(f"Only env.KEY=VALUE can be set here, not {min(other)}.")
+    settings = Settings(task=task, labels=0, steps=1, **given)
+    with stdout_reserved(), closing(Recipe.of(settings).make()) as env:
+        return describe(env, settings)
+
+
+def _report(demos: "Demos", task: str | None, as_json: bool) -> None:
+    from engine.demos.found import counted
+
+    steps, marked = demos.steps, demos.episodes is not None
+    returns, discrete = steps.returns() if marked else None, steps.actions.ndim == 1
+    terminations, truncations = int(steps.terminations.sum()), int(steps.truncations.sum())
+    if as_json:
+        return print_json(
+            {
+                "format": demos.format,
+                "episodes": demos.episodes,
+                "steps": len(steps),
+                "mean_return": demos.mean_return,
+                "returns": None if returns is None else returns.tolist(),
+                "terminations": terminations if marked else None,
+                "truncations": truncations if marked else None,
+                "observation_size": steps.observations.shape[1],
+                "action_size": steps.actions[0].size,
+                "discrete": discrete,
+                "metadata": demos.metadata,
+                "notes": demos.notes,
+            }
+        )
+    kind = "whole numbers" if discrete else f"{counted(steps.actions.shape[1], 'number')} each,"
+    rows = {
+        "format": demos.format,
+        "observations": f"{counted(steps.observations.shape[1], 'number')} each",
+        "actions": f"{kind} from {steps.actions.min():g} to {steps.actions.max():g}",
+        "endings": marked and f"{terminations:,} terminated, {truncations:,} timed out or cut off",
+        "returns": returns is not None and f"{returns.min():.2f} to {returns.max():.2f}",
+        "fits": task,
+        "metadata": ", ".join(f"{key} {value!r}" for key, value in demos.metadata.items()),
+    }
+    print(f"{demos.path}: {demos.summary}")
+    print(*(f"  {name:<14}{text}" for name, text in rows.items() if text), *demos.notes, sep="\n")
