@@ -45,7 +45,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     gae_lambda: Share = 0.95
     entropy: Weight = 0.0
     initial_std: Positive = 0.3  # of the exploration of continuous actions, whose bounds are ±1
-    noise_persistence: Share = 0.0  # its correlation from one step to the next
+    noise_persistence: Share = 0.7  # its correlation from one step to the next
     epochs: Count = 8
     clip_range: Positive = 0.2
     max_kl: Positive = 0.01  # TRPO's trust region
@@ -64,7 +64,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     leash: Weight = 0.5  # of the divergence from the clone, before any label
     goal_value: Weight = 2.0
     fail_value: Weight = 2.0
-    clip_steps: Annotated[int, Meta(ge=10, le=60)] = 30
+    clip_steps: Annotated[int, Meta(ge=10, le=60)] = 20
     idle_minutes: Positive = 30.0  # without a key, after which a waiting engine saves and exits
 
     @property
