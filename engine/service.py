@@ -156,10 +156,9 @@ class Service:
             case protocol.Play(steps):
                 self.studio.keep_only(self.server.clients())
                 return self._scored(self.studio.play(client, self.training.policy, steps))
-            case protocol.TakeOver(keep):
-                return self.studio.take_over(client, keep)
-            case protocol.Act(action):
-                return self._scored(self.studio.act(client, action))
+            case protocol.TakeOver() | protocol.Act():
+                answer = self.studio.drive(client, command)
+                return self._scored(answer) if isinstance(answer, Reel) else answer
             case protocol.Replay(label_id):
                 return self._reels(self._label(label_id).clips)
             case protocol.Compare(episode):

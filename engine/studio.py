@@ -3,12 +3,14 @@
 import secrets
 import threading
 from collections.abc import Collection
+from typing import Any
 
 import numpy as np
 
 from engine.controls import Controls, controls_for, steady_policy
 from engine.envs.make import Recipe, describe
 from engine.policy import Policy
+from engine.protocol import Act, Command, TakeOver
 from engine.reel import Reel
 from engine.scenes import camera_for
 from engine.seeds import Stream, integer
@@ -73,8 +75,11 @@ class Studio:
         self._seat(watcher).wind_back(keep)
         return controls
 
-    def act(self, watcher: str, action: float) -> Reel:
-        return self.play(watcher, steady_policy(self.spaces, action), 1)
+    def drive(self, watcher: str, command: Command[Any]) -> Controls | Reel:
+        if isinstance(command, TakeOver):
+            return self.take_over(watcher, command.keep)
+        assert isinstance(command, Act)
+        return self.play(watcher, steady_policy(self.spaces, command.action), 1)
 
     def best_effort(self, policy: Policy, episode: int) -> Reel:
         """One of the evaluation's episodes: the policy's best actions, with no exploration."""

@@ -6,7 +6,7 @@ from typing import NoReturn
 import typer
 
 from engine.errors import InputError, RunError
-from gairl_tui.cli import demos_files, doctor, generate, listing, policy, training, watch
+from gairl_tui.cli import console, demos_files, doctor, generate, listing, policy, training, watch
 
 # Rich's help and tracebacks would treble the time that `--help` takes.
 app = typer.Typer(
@@ -17,6 +17,10 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 
+app.callback(invoke_without_command=True)(console.start)
+app.command()(console.teach)
+app.command()(console.attach)
+app.command()(console.stop)
 app.command()(training.train)
 app.command()(training.resume)
 app.command("eval")(policy.evaluate)
@@ -31,6 +35,7 @@ demos = typer.Typer(
 )
 demos.command()(demos_files.info)
 demos.command("import")(demos_files.import_)
+demos.command()(console.record)
 demos.command()(generate.generate)
 app.add_typer(demos, name="demos")
 

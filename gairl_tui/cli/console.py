@@ -1,0 +1,146 @@
+"""The commands that open the console, and the one that stops its engine."""
+
+import os
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from engine.errors import InputError, RunError
+from gairl_tui.cli.options import Overrides, RunName, TaskName, Trust, takes_run_options
+
+if TYPE_CHECKING:
+    from engine.config import Options
+    from engine.runs import Run
+
+
+def start(context: typer.Context) -> None:
+    if context.invoked_subcommand:
+        return
+    if not _has_terminal():
+        print(context.get_help())
+        return
+
+    from engine.runs import Run, list_runs
+    from engine.trust import open_run
+    from gairl_tui.app import Console
+    from gairl_tui.screens.start import Start
+
+    runs = list_runs()
+    choice = Console(lambda: Start(runs)).run()
+    if isinstance(choice, Run):
+        _open(open_run(choice.folder))
+    elif choice:
+        print(f"Starting {choice.task}…", flush=True)
+        _teach(choice)
+
+
+@takes_run_options
+def teach(options: "Options") -> None:
+    """Open the console on a new run, and teach it with keys."""
+    _teach(options)
+
+
+def attach(run: RunName, trust: Trust = False) -> None:
+    """Open the console on a run, whether it is live or stopped."""
+    from engine.trust import open_run
+
+    opened = open_run(run, trust)
+    _require_terminal("resume")
+    _open(opened)
+
+
+def stop(run: RunName) -> None:
+    """Have a run's engine save and exit."""
+    from engine.address import is_live
+    from engine.client import Client
+    from engine.runs import find_run
+
+    folder = find_run(run).folder
+    if not is_live(folder):
+        print(f"{folder} is not running.")
+        return
+    ended = Client(folder).stop()
+    if ended.reason in ("failed", "lost"):
+        raise RunError(ended.message)
+    print(f"Saved and stopped {folder}.")
+
+
+def record(
+    task: TaskName,
+    out: Annotated[Path, typer.Option(metavar="FILE.npz", help="Where to write them.")],
+    overrides: Overrides = None,
+) -> None:
+    """Drive the task with the arrow keys, and record demonstrations."""
+    from contextlib import closing
+    from functools import partial
+
+    from engine.config import Options, resolve
+    from engine.demos.native import write_native
+    from engine.studio import Studio
+    from gairl_tui.app import Console
+    from gairl_tui.cli.output import check_new_file
+    from gairl_tui.screens.record import Record
+
+    check_new_file(out, ".npz")
+    settings = resolve(Options(task, demos="none", overrides=overrides or (), at_console=True))
+    with closing(Studio(settings)) as studio:
+        controls = studio.take_over("", 0)
+        _require_terminal("demos import")
+        save = partial(write_native, out, metadata={"task": settings.task, "by": "person"})
+        Console(lambda: Record(out.name, controls, partial(studio.drive, ""), save)).run()
+    if out.exists():
+        print(f"Saved {out}. Teach from it: gairl teach {task} --demos {shlex.quote(str(out))}")
+    else:
+        print("Nothing was driven, so nothing was saved.")
+
+
+def _teach(options: "Options") -> None:
+    from dataclasses import replace
+
+    from engine.address import private_folder
+    from engine.launch import plan_run
+    from gairl_tui.cli.output import stdout_reserved
+
+    with stdout_reserved():
+        plan = plan_run(replace(options, at_console=True))
+    _require_terminal("train")
+    private_folder()
+    _open(plan.create())
+
+
+def _has_terminal() -> bool:
+    return os.isatty(0) and os.isatty(2)  # Textual draws on standard error.
+
+
+def _require_terminal(instead: str) -> None:
+    if not _has_terminal():
+        raise InputError(f"The console needs a terminal. Without one, use `gairl {instead}`.")
+
+
+def _open(run: "Run") -> None:
+    from engine.protocol import Ended
+    from gairl_tui.connection import Connection
+
+    connection = Connection(run)  # The engine starts while Textual loads.
+
+    from gairl_tui.app import Console
+    from gairl_tui.screens.teach import Teach
+
+    console = Console(lambda: Teach(connection))
+    departure, name = console.run(), shlex.quote(str(run.folder))
+    if departure == "quit":
+        departure = connection.stop()
+    connection.close()
+    if isinstance(departure, Ended) and departure.reason == "failed":
+        raise RunError(f"{departure.message} The labels are safe in {run.journal_path}.")
+    if console.return_code:
+        raise RunError(f"The console failed. The engine has every label: gairl attach {name}")
+    if isinstance(departure, Ended) or (connection.client and connection.client.ended.done()):
+        print(f"Saved {run.folder}.")
+        print(f"  Teach on:  gairl attach {name}\n  Evaluate:  gairl eval {name}")
+    else:
+        wait = f"{run.settings.idle_minutes:g} minutes"
+        print(f"Detached from {run.folder}. It exits once it has finished, or waited {wait}.")
+        print(f"  Come back:  gairl attach {name}\n  Stop it:    gairl stop {name}")

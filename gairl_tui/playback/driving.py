@@ -1,0 +1,93 @@
+"""The trainer at the controls. Each stretch driven is kept as a demonstration."""
+
+import time
+from collections.abc import Callable
+
+from engine.controls import Controls
+from engine.labels import Clip, Key
+from engine.protocol import Act, TakeOver
+from engine.transitions import Transitions
+from gairl_tui.playback.show import Declined, Hint, Picture, Request, Show
+from gairl_tui.playback.tape import Tape
+
+ARROWS = {"left": "←", "up": "↑", "down": "↓", "right": "→"}
+SETTLE_SECONDS = 1.0  # Arrows this soon after an episode's end were meant for that episode.
+
+
+class Driving(Show):
+    """It starts from the step on screen. Time stands still until an arrow is pressed."""
+
+    def __init__(
+        self,
+        request: Request,
+        tape: Tape,
+        controls: Controls,
+        keep: Callable[[Transitions], object],
+    ) -> None:
+        """The engine must have been wound back to the step on screen."""
+        self.tape, self.controls = tape, controls
+        self._request, self._keep = request, keep
+        self._ended_at = 0.0
+        self._begin(tape.position + 1)
+
+    @property
+    def version(self) -> int:
+        return self.tape.version
+
+    def pictures(self) -> list[Picture]:
+        return self.tape.pictures("You are driving")
+
+    def prompt(self, paused: bool) -> tuple[str, list[Hint]]:
+        if self.tape.at_end and self._steps:
+            return "It ended. An arrow keeps it and starts again.", [("u", "discard it")]
+        hints = [(ARROWS[arrow], name) for arrow, (name, _) in self.controls.arrows.items()]
+        if self._action is None:
+            return "An arrow starts:", hints
+        return f"Holding {self.controls.name(self._action)}:", hints
+
+    def steer(self, arrow: str) -> None:
+        if arrow not in self.controls.arrows or time.monotonic() < self._ended_at + SETTLE_SECONDS:
+            return
+        if self.tape.at_end:
+            self.hand_in()
+        self._action = self.controls.latch(arrow, self._action)
+        self._steered = True
+
+    def step(self, by: int) -> bool:
+        if by < 0 or self._action is None or self.tape.fetching:
+            return False
+        self.tape.fetch(Act(self._action), self._stepped)
+        return True
+
+    def judge(self, key: Key, seen: float, paused: bool) -> tuple[Clip, ...]:
+        raise Declined("You are driving. Press t to give the controls back.")
+
+    def hand_in(self) -> None:
+        """Keep what was driven since the last time."""
+        if self._steps and self._steered:
+            steps = Transitions.join(self._steps)
+            steps.truncations[-1] = not steps.terminations[-1]
+            self._keep(steps)
+        self._start, self._steps, self._steered = self.tape.position + 1, [], False
+
+    def discard(self) -> int:
+        """Go back to where this stretch began. Returns how many steps it had."""
+        count = len(self._steps) if self._steered else 0
+        self._request(TakeOver(self._start), lambda _: None)
+        self._begin(self._start)
+        return count
+
+    def _begin(self, start: int) -> None:
+        self._start, self._steered = start, False
+        self._steps: list[Transitions] = []
+        self._action: float | None = None
+        self.tape.cut(start)
+        if not self.tape.pictures(""):  # A picture shows the state after a step, so take one.
+            arrows = self.controls.arrows
+            self.tape.fetch(Act(arrows.get("down", arrows["left"])[1]), self._stepped)
+
+    def _stepped(self) -> None:
+        self.tape.seek(self.tape.stop - 1)
+        self._steps.append(self.tape.at(self.tape.position).steps)
+        if self.tape.at_end:
+            self._action, self._ended_at = None, time.monotonic()

@@ -1,0 +1,36 @@
+"""The demonstrations, one after another, for while the engine loads and clones them."""
+
+from collections.abc import Callable
+
+from engine.labels import Clip, Key
+from engine.protocol import Demonstration
+from engine.reel import Reel
+from gairl_tui.playback.show import Declined, Hint, Loop, Request
+
+
+class Opening(Loop):
+    def __init__(self, request: Request) -> None:
+        super().__init__()
+        self._request, self._episode = request, 0
+        request(Demonstration(), self._arrived)
+
+    def prompt(self, paused: bool) -> tuple[str, list[Hint]]:
+        if self.reels:
+            return "A demonstration, while the engine starts. The agent follows in a moment.", []
+        return "The engine is starting…", []
+
+    def step(self, by: int) -> bool:
+        if by > 0 and self.position == self._length - 1:
+            self._episode += 1
+            self._request(Demonstration(self._episode), self._arrived)
+        return super().step(by)
+
+    def judge(self, key: Key, seen: float, paused: bool) -> tuple[Clip, ...]:
+        raise Declined("The agent is not on screen yet.")
+
+    def rescore(self, request: Request, done: Callable[[], object]) -> None:
+        done()
+
+    def _arrived(self, reel: Reel | None) -> None:
+        if reel:
+            self.load([reel], ["Demonstration"])

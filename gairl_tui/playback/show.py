@@ -1,0 +1,138 @@
+"""What every show has in common, and the simplest: reels that loop side by side."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol, TypeVar
+
+from engine.labels import Clip, Key
+from engine.protocol import Command, Score
+from engine.reel import Reel
+from engine.scenes.geometry import Scene
+from engine.transitions import Array
+
+Answer = TypeVar("Answer")
+Hint = tuple[str, str]  # a key, and what it does
+
+LOOP_HOLD_SECONDS = 0.7
+RATING_HINTS = [("+", "good"), ("-", "bad")]
+OUTCOME_HINTS = [("g", "goal"), ("x", "failed")]
+
+
+class Request(Protocol):
+    """Send a command. One of the callbacks is called later, in the console's own thread."""
+
+    def __call__(
+        self,
+        command: Command[Answer],
+        then: Callable[[Answer], object],
+        otherwise: Callable[[str], object] | None = None,
+    ) -> None: ...
+
+
+class Declined(Exception):
+    """A key that cannot be used. The message tells the trainer why."""
+
+
+@dataclass(frozen=True)
+class Picture:
+    """One step, and its place in its clip or episode."""
+
+    title: str
+    scene: Scene
+    rewards: Array  # of the whole clip, or of the episode so far
+    position: int
+    ending: str  # how the episode ends on this step, if it does
+    growing: bool = False
+
+
+def ending_at(reel: Reel, row: int) -> str:
+    return "ended" if reel.steps.terminations[row] else "time up" if reel.steps.ends[row] else ""
+
+
+class Show:
+    """A playhead. By itself it shows nothing."""
+
+    _changes = 0
+    _waited = 0.0
+
+    @property
+    def version(self) -> int:
+        """Changes whenever the pictures do."""
+        return self._changes
+
+    def pictures(self) -> list[Picture]:
+        return []
+
+    def prompt(self, paused: bool) -> tuple[str, list[Hint]]:
+        return "", []
+
+    def advance(self, seconds: float, speed: float) -> None:
+        """Let time pass, at `speed` steps a second."""
+        self._waited += seconds
+        while self._waited >= (due := max(self._hold(), 1 / speed) - 1e-9):
+            self._waited -= due
+            if not self.step(1):
+                self._waited = due  # The next step is shown as soon as it comes.
+                break
+
+    def step(self, by: int) -> bool:
+        """Move one step on or back. Returns whether there was one."""
+        return False
+
+    def drawn(self, now: float) -> None:
+        """The present pictures have just been sent to the terminal."""
+
+    def judge(self, key: Key, seen: float, paused: bool) -> tuple[Clip, ...]:
+        """What a key is about, given that it was pressed on the pictures drawn at `seen`."""
+        raise Declined("There is nothing to judge yet.")
+
+    def rescore(self, request: Request, done: Callable[[], object]) -> None:
+        """Bring the learned rewards up to date with the labels."""
+        done()
+
+    def _hold(self) -> float:
+        """The least time for which the present step stays on screen."""
+        return 0.0
+
+
+class Loop(Show):
+    def __init__(self, reels: Sequence[Reel] = (), titles: Sequence[str] = ()) -> None:
+        self.load(reels, titles)
+
+    def load(self, reels: Sequence[Reel], titles: Sequence[str]) -> None:
+        self.reels, self.titles = reels, titles
+        self.position, self._waited = 0, 0.0
+        self._length = max(map(len, reels), default=0)
+        self._changes += 1
+
+    def pictures(self) -> list[Picture]:
+        rows = [min(self.position, len(reel) - 1) for reel in self.reels]
+        return [
+            Picture(title, reel.scenes[row], reel.rewards, row, ending_at(reel, row))
+            for title, reel, row in zip(self.titles, self.reels, rows, strict=True)
+        ]
+
+    def step(self, by: int) -> bool:
+        if self.reels:
+            self.position = (self.position + by) % self._length
+            self._changes += 1
+        return bool(self.reels)
+
+    def rescore(self, request: Request, done: Callable[[], object]) -> None:
+        if not (reels := self.reels):
+            done()
+
+        def rescored(reel: Reel) -> Callable[[Array], None]:
+            def keep(rewards: Array) -> None:
+                reel.rewards[:] = rewards
+                self._changes += 1
+                if reel is reels[-1]:
+                    done()
+
+            return keep
+
+        for reel in reels:
+            request(Score(reel.steps), rescored(reel))
+
+    def _hold(self) -> float:
+        return LOOP_HOLD_SECONDS if self.position == self._length - 1 else 0.0

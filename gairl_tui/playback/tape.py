@@ -1,0 +1,102 @@
+"""The live play that the console holds: this episode, the one before, and a little ahead."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from engine.protocol import Command, Score
+from engine.reel import Reel
+from engine.transitions import Array
+from gairl_tui.playback.show import Picture, Request, ending_at
+
+LONGEST = 3000  # steps that can be rewound
+
+
+class Tape:
+    """Steps are numbered from the first that this console was played, as the engine counts."""
+
+    def __init__(self, request: Request) -> None:
+        self._request = request
+        self._reel: Reel | None = None
+        self.first = 0  # the oldest step that is still held
+        self.position = self.furthest = -1  # the step on screen, and the newest that has been
+        self.version = 0
+        self.fetching = False
+        self._cuts = 0
+
+    @property
+    def stop(self) -> int:
+        return self.first + len(self._reel or ())
+
+    @property
+    def at_end(self) -> bool:
+        """Whether the step on screen is the last of an episode."""
+        return self.position >= self.first and bool(self.at(self.position).steps.ends[0])
+
+    def __getitem__(self, steps: slice) -> Reel:
+        assert self._reel is not None
+        return self._reel[steps.start - self.first : steps.stop - self.first]
+
+    def at(self, step: int) -> Reel:
+        return self[step : step + 1]
+
+    def episode(self, step: int) -> range:
+        """The steps held of the episode that `step` is in."""
+        assert self._reel is not None
+        stops = np.flatnonzero(self._reel.steps.ends) + self.first + 1
+        before, after = stops[stops <= step], stops[stops > step]
+        return range(int(before.max(initial=self.first)), int(after.min(initial=self.stop)))
+
+    def fetch(self, command: Command[Reel], then: Callable[[], object] = lambda: None) -> None:
+        def arrived(reel: Reel) -> None:
+            if cuts == self._cuts:
+                self._append(reel)
+                then()
+
+        if not self.fetching:
+            self.fetching, cuts = True, self._cuts
+            self._request(command, arrived)
+
+    def seek(self, step: int) -> bool:
+        if not self.first <= step < self.stop:
+            return False
+        self.position, self.furthest = step, max(step, self.furthest)
+        self.version += 1
+        return True
+
+    def cut(self, stop: int) -> None:
+        """Forget the steps from `stop` on, and any that are on their way."""
+        self._reel = self[self.first : stop] if stop > self.first else None
+        self.first = min(self.first, stop)
+        self.position = self.furthest = stop - 1
+        self.fetching = False
+        self._cuts += 1
+        self.version += 1
+
+    def pictures(self, title: str) -> list[Picture]:
+        if self.position < self.first:
+            return []
+        episode = self.episode(self.position)
+        reel = self[episode.start : min(episode.stop, self.furthest + 1)]
+        row = self.position - episode.start
+        return [Picture(title, reel.scenes[row], reel.rewards, row, ending_at(reel, row), True)]
+
+    def rescore(self, done: Callable[[], object]) -> None:
+        def keep(rewards: Array) -> None:
+            if cuts == self._cuts and (held := rewards[self.first - first :]).size:
+                self[self.first : self.first + len(held)].rewards[:] = held
+                self.version += 1
+            done()
+
+        if self._reel is None:
+            done()
+        else:
+            first, cuts = self.first, self._cuts
+            self._request(Score(self._reel.steps), keep)
+
+    def _append(self, reel: Reel) -> None:
+        self._reel, self.fetching = Reel.join([self._reel, reel] if self._reel else [reel]), False
+        if self.position > self.first:
+            before = self.episode(max(self.first, self.episode(self.position).start - 1))
+            first = max(before.start, self.position - LONGEST)
+            self._reel, self.first = self[first : self.stop], first

@@ -1,0 +1,29 @@
+"""Telling a held key from deliberate presses. A terminal sends both alike, and no release."""
+
+import math
+from enum import Enum, auto
+
+REPEAT_SECONDS = 0.11  # Keyboards repeat at least this quickly, and fingers do not.
+FIRST_REPEAT_SECONDS = 0.75  # the longest that a keyboard waits before it starts repeating
+PROOF = 4  # repeats in a row; fewer may be presses that a link delivered together
+
+
+class Press(Enum):
+    DELIBERATE = auto()
+    REPEAT = auto()
+    HELD = auto()  # a repeat which shows that the last DELIBERATE was only the first repeat
+
+
+class Presses:
+    def __init__(self) -> None:
+        self._key, self._time = "", -math.inf
+        self._repeats, self._doubtful = 0, False
+
+    def classify(self, key: str, time: float) -> Press:
+        gap = time - self._time if key == self._key else math.inf
+        self._key, self._time = key, time
+        if gap >= REPEAT_SECONDS:
+            self._repeats, self._doubtful = 0, gap < FIRST_REPEAT_SECONDS
+            return Press.DELIBERATE
+        self._repeats += 1
+        return Press.HELD if self._doubtful and self._repeats == PROOF else Press.REPEAT

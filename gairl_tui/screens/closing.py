@@ -1,0 +1,93 @@
+"""The end of a run: its first policy and its last side by side, and their evaluation."""
+
+from typing import ClassVar, Literal
+
+from textual.app import ComposeResult
+from textual.content import Content
+
+from engine import protocol
+from engine.reel import Reel
+from engine.runs import Run
+from engine.transitions import Array
+from gairl_tui import wording
+from gairl_tui.playback.show import Hint, Loop
+from gairl_tui.screens.playing import PLAYBACK_HINTS, Playing, Send, keys
+from gairl_tui.widgets.lines import Lines
+from gairl_tui.wording import MUTED
+
+EPISODES = 100
+
+Which = Literal["first", "newest"]
+
+
+class Closing(Playing):
+    """Dismissed with "extend", "quit", or "" to go back."""
+
+    BINDINGS: ClassVar = keys(next="n", extend="e", quit="q,d", back="escape,f")
+
+    def __init__(self, send: Send, run: Run, reward_name: str) -> None:
+        super().__init__(send, reward_name)
+        self.run, self.scores = run, Lines(id="scores")
+        self.scores.border_title = f"True return over {EPISODES} frozen episodes"
+        self._episode = 0
+        self._results: dict[str, str] = dict.fromkeys(("first", "newest", "demos"), "playing…")
+
+    def body(self) -> ComposeResult:
+        yield self.monitors
+        yield self.scores
+
+    def heading(self) -> Content:
+        return Content.assemble(self.run.folder.resolve().name, "  ", ("finished", "bold $success"))
+
+    def question(self) -> tuple[str, list[Hint]]:
+        return "Training has finished, and the run is saved.", [("e", "extend it"), ("q", "quit")]
+
+    def offered(self) -> tuple[list[Hint], list[Hint]]:
+        return [("n", "another episode"), *PLAYBACK_HINTS], [("f", "back"), ("q", "quit")]
+
+    def on_mount(self) -> None:
+        self._compare()
+        self.request(protocol.Hello(), lambda hello: self._tell("demos", hello.demos_return))
+        self._evaluate("newest")
+        self._evaluate("first")
+
+    def action_next(self) -> None:
+        if not self.repeating:
+            self._episode += 1
+            self._compare()
+
+    def action_extend(self) -> None:
+        self.dismiss("extend")
+
+    def action_quit(self) -> None:
+        self.dismiss("quit")
+
+    def action_back(self) -> None:
+        self.dismiss("")
+
+    def _compare(self) -> None:
+        def arrived(reels: tuple[Reel, Reel]) -> None:
+            self.show = Loop(reels, ["Before", "After"])
+
+        self.request(protocol.Compare(self._episode), arrived)
+
+    def _evaluate(self, which: Which) -> None:
+        def arrived(returns: Array | None) -> None:
+            if returns is None:
+                self._tell(which, None)
+            else:
+                self._tell(which, returns.mean(), f"  spread {wording.figure(returns.std())}")
+
+        self.request(protocol.Evaluate(which, EPISODES), arrived, lambda _: self._tell(which, None))
+
+    def _tell(self, which: str, mean: float | None, detail: str = "") -> None:
+        self._results[which] = f"{wording.figure(mean):>8}{detail}"
+        names = {"newest": "after", "first": "before", "demos": "demonstrations"}
+        self.scores.put(
+            *(
+                Content.assemble(
+                    (f"{name:16}", MUTED), (self._results[key], "bold" * (key == "newest"))
+                )
+                for key, name in names.items()
+            )
+        )

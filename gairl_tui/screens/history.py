@@ -1,0 +1,147 @@
+"""Every label in force: replay it, change it, or remove it."""
+
+import time
+from dataclasses import replace
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.containers import Horizontal
+from textual.content import Content
+from textual.widgets import OptionList
+
+from engine import protocol
+from engine.insight import SLIP_CHANCE
+from engine.labels import VERDICTS, Key
+from engine.protocol import Entry
+from engine.reel import Reel
+from engine.settings import PERSON
+from gairl_tui import wording
+from gairl_tui.playback.show import OUTCOME_HINTS, RATING_HINTS, Hint, Loop
+from gairl_tui.screens.playing import PLAYBACK_HINTS, Playing, Send, arrow_keys, keys, verdict_keys
+
+_CHOICE_HINTS = [("←", "left"), ("→", "right"), ("=", "equal")]
+
+
+class History(Playing):
+    AUTO_FOCUS = "OptionList"
+    BINDINGS: ClassVar = [
+        *verdict_keys(),
+        *arrow_keys("left", "right"),
+        *keys(remove="delete,backspace,r", next_slip="n", dismiss="escape,h,q"),
+    ]
+
+    def __init__(self, send: Send) -> None:
+        super().__init__(send, "learned")
+        self.entries: list[Entry] = []  # newest first
+        self.list = OptionList()
+        self.list.border_title = "Labels"
+        self._replaying = False
+
+    @property
+    def entry(self) -> Entry | None:
+        row = self.list.highlighted
+        return self.entries[row] if row is not None and row < len(self.entries) else None
+
+    def body(self) -> ComposeResult:
+        with Horizontal(id="body"):
+            yield self.list
+            yield self.monitors
+
+    def heading(self) -> Content:
+        return Content(f"History: {wording.plural(len(self.entries), 'label')}")
+
+    def question(self) -> tuple[str, list[Hint]]:
+        if self.entry is None:
+            return "No labels yet.", []
+        answers = _CHOICE_HINTS if _is_choice(self.entry) else RATING_HINTS + OUTCOME_HINTS
+        return f"Change #{self.entry.id} to", [*answers, ("r", "remove it")]
+
+    def offered(self) -> tuple[list[Hint], list[Hint]]:
+        return [("↑ ↓", "choose"), ("n", "next slip"), *PLAYBACK_HINTS], [("h", "back")]
+
+    def on_mount(self) -> None:
+        self.request(protocol.History(), self._listed)
+
+    def on_option_list_option_highlighted(self) -> None:
+        self._replay()
+
+    def action_arrow(self, arrow: Key) -> None:
+        self.action_judge(arrow)
+
+    def action_judge(self, key: Key) -> None:
+        if self.repeating or (entry := self.entry) is None:
+            return
+        if _is_choice(entry) and key == "good":  # = shares its binding with +.
+            key = "equal"
+
+        def changed(new: Entry) -> None:
+            if (row := self._row(new.id)) is not None:
+                self.entries[row] = replace(new, agreement=None)
+                self.list.replace_option_prompt_at_index(row, _line(new))
+            self.confirm(f"#{new.id} changed to ", wording.verdict(new.key))
+
+        self.request(protocol.Change(entry.id, key), changed)
+
+    def action_remove(self) -> None:
+        def removed(entry: Entry) -> None:
+            if (row := self._row(entry.id)) is not None:
+                del self.entries[row]
+                self.list.remove_option_at_index(row)
+            self.confirm(wording.label(entry), " removed, and forgotten by the reward")
+            self._replay()
+
+        if self.entry and not self.repeating:
+            self.request(protocol.Remove(self.entry.id), removed)
+
+    def action_next_slip(self) -> None:
+        rows = [row for row, entry in enumerate(self.entries) if _is_slip(entry)]
+        if rows:
+            here = self.list.highlighted or 0
+            self.list.highlighted = next((row for row in rows if row > here), rows[0])
+        else:
+            self.say("No label looks like a slip.")
+
+    def _row(self, label_id: int) -> int | None:
+        return next((row for row, entry in enumerate(self.entries) if entry.id == label_id), None)
+
+    def _listed(self, entries: list[Entry]) -> None:
+        self.entries = entries[::-1]
+        self.list.set_options(map(_line, self.entries))
+        self.list.highlighted = 0
+
+    def _replay(self) -> None:
+        """One at a time, so that scrolling through the list leaves no queue of them."""
+
+        def arrived(reels: tuple[Reel, ...]) -> None:
+            assert entry is not None
+            self._replaying = False
+            if self.entry is None or self.entry.id != entry.id:
+                self._replay()
+                return
+            by = "you" if entry.by == PERSON else entry.by
+            when = time.strftime("%H:%M", time.localtime(entry.time))
+            titles = [f"#{entry.id}, {entry.mode}, by {by} at {when}"]
+            self.show = Loop(reels, ["← Left", "Right →"] if len(reels) > 1 else titles)
+
+        def failed(reason: str) -> None:
+            self._replaying, self.show = False, Loop()
+            self.complain(reason)
+
+        if (entry := self.entry) is None:
+            self.show = Loop()
+        elif not self._replaying:
+            self._replaying = True
+            self.request(protocol.Replay(entry.id), arrived, failed)
+
+
+def _is_choice(entry: Entry) -> bool:
+    return VERDICTS[entry.key][0] == "choice"
+
+
+def _is_slip(entry: Entry) -> bool:
+    return entry.agreement is not None and entry.agreement < SLIP_CHANCE
+
+
+def _line(entry: Entry) -> Content:
+    slip = Content.styled(" slip?" * _is_slip(entry), "$warning")
+    return Content.assemble(wording.label(entry), slip)

@@ -1,0 +1,171 @@
+"""The trainer's keys: verdicts in each of the three modes, undo, and taking the controls."""
+
+import time
+from collections import deque
+from itertools import pairwise
+from statistics import median
+from typing import ClassVar, get_args
+
+from engine import protocol
+from engine.controls import Controls
+from engine.labels import Key
+from engine.methods import METHODS
+from engine.protocol import Entry
+from engine.settings import Mode, Settings
+from engine.transitions import Transitions
+from gairl_tui import wording
+from gairl_tui.playback.driving import Driving
+from gairl_tui.playback.live import Live
+from gairl_tui.playback.questions import Question, Questions
+from gairl_tui.playback.show import Declined, Hint
+from gairl_tui.playback.tape import Tape
+from gairl_tui.presses import Press
+from gairl_tui.screens.playing import Playing, Send, arrow_keys, keys, verdict_keys
+
+MODES: tuple[Mode, ...] = get_args(Mode)
+USUAL_SECONDS_A_KEY = 3.0
+_ARROW_RATINGS: dict[str, Key] = {"up": "good", "down": "bad"}
+_ARROW_CHOICES: dict[str, Key] = {"left": "left", "right": "right", "down": "equal"}
+
+
+class Judging(Playing):
+    BINDINGS: ClassVar = [
+        *verdict_keys(),
+        *arrow_keys("up", "down", "left", "right"),
+        *keys(skip="s", undo="u", next_mode="tab", drive="t"),
+    ]
+
+    def __init__(self, send: Send, settings: Settings) -> None:
+        self.method = METHODS[settings.method]
+        true = self.method.uses_true_reward and not self.method.uses_labels
+        super().__init__(send, "true" if true else "learned")
+        self.settings = settings
+        self.mode: Mode = settings.mode if self.method.uses_labels else "live"
+        self.tape: Tape | None = None  # None until there is an agent to show
+        self._watching_speed = self.speed
+        self._asked: dict[int, Question] = {}  # what each label was about, to ask it again
+        self._key_times: deque[float] = deque(maxlen=21)
+        self._newest: list[Entry] = []  # the last key's label, once it is on disk
+
+    @property
+    def seconds_a_key(self) -> float:
+        gaps = [later - earlier for earlier, later in pairwise(self._key_times)]
+        return median(gaps) if len(gaps) >= 5 else USUAL_SECONDS_A_KEY
+
+    def labels_changed(self) -> None:
+        """Called once a change is on disk."""
+
+    def question(self) -> tuple[str, list[Hint]]:
+        if isinstance(self.show, Live) and not self.method.uses_labels:
+            return f"The method {self.method.name} takes no labels, so just watch.", []
+        return super().question()
+
+    def enter(self, mode: Mode) -> None:
+        assert self.tape is not None
+        self.hand_back()
+        self.mode, self.paused = mode, False
+        self.show = Live(self.tape) if mode == "live" else Questions(self.request, mode == "pairs")
+
+    def hand_back(self) -> None:
+        if isinstance(self.show, Driving):
+            self.show.hand_in()
+            self.speed = self._watching_speed
+
+    def action_next_mode(self) -> None:
+        if self.repeating or self.tape is None:
+            return
+        if self.method.uses_labels:
+            self.enter(MODES[(MODES.index(self.mode) + 1) % len(MODES)])
+        else:
+            self.complain(f"The method {self.method.name} takes no labels, so it is only live.")
+
+    def action_arrow(self, arrow: str) -> None:
+        if isinstance(self.show, Driving):
+            if not self.repeating:
+                self.show.steer(arrow)
+        elif key := (_ARROW_CHOICES if self.mode == "pairs" else _ARROW_RATINGS).get(arrow):
+            self.action_judge(key)
+        elif self.mode == "pairs":
+            self.action_judge("good")
+
+    def action_judge(self, key: Key) -> None:
+        if self.repeating:
+            if self.app.press is Press.HELD:
+                self._take_back_first_repeat()
+            return
+        self._newest = newest = []
+        try:
+            if self.mode == "pairs" and key not in _ARROW_CHOICES.values() and self.tape:
+                raise Declined("A pair takes ← or → for the better clip, or ↓ if they are equal.")
+            clips = self.show.judge(key, self.app.pressed_at - self.app.link.delay, self.paused)
+        except Declined as reason:
+            self.complain(f"Not saved. {reason}")
+            return
+        question = self.show.judged if isinstance(self.show, Questions) else ()
+
+        def saved(entry: Entry) -> None:
+            self.confirm(wording.label(entry), " saved")
+            self._asked[entry.id] = question
+            self._asked.pop(entry.id - 20, None)
+            newest.append(entry)
+            self.labels_changed()
+
+        self.request(protocol.Record(key, clips, self.mode), saved, self._not_saved)
+        self._key_times.append(time.monotonic())
+        if question:
+            self.paused = False
+
+    def action_skip(self) -> None:
+        if isinstance(self.show, Questions) and not self.repeating:
+            self.show.skip()
+            self.paused = False
+            self.say("Skipped.")
+
+    def action_undo(self) -> None:
+        if self.repeating:
+            return
+        if isinstance(self.show, Driving):
+            self.say(f"Discarded {wording.plural(self.show.discard(), 'driven step')}.")
+        else:
+            self._undo(None, " undone")
+
+    def action_drive(self) -> None:
+        if self.repeating or (tape := self.tape) is None:
+            return
+        if isinstance(self.show, Driving):
+            self.enter("live")
+            return
+        step = tape.position
+
+        def begin(controls: Controls) -> None:
+            if not isinstance(self.show, Driving):
+                self._watching_speed = self.speed
+            tape.cut(step + 1)
+            self.mode, self.paused, self.speed = "live", False, controls.steps_per_second
+            self.show = Driving(self.request, tape, controls, self._keep_driven)
+            self.say("An arrow holds until the next one. What you drive becomes a demonstration.")
+
+        self.request(protocol.TakeOver(step + 1), begin)
+
+    def _keep_driven(self, steps: Transitions) -> None:
+        def kept(used: bool) -> None:
+            use = "as a demonstration" if used else "in driven.npz; this run imitates nothing"
+            self.confirm(f"{wording.plural(len(steps), 'driven step')} saved {use}")
+
+        self.request(protocol.Demonstrate(steps), kept, self._not_saved)
+
+    def _take_back_first_repeat(self) -> None:
+        for entry in self._newest:
+            self._undo(entry.id, " taken back: a held key counts once")
+
+    def _undo(self, label_id: int | None, words: str) -> None:
+        def undone(entry: Entry) -> None:
+            self.confirm(wording.label(entry), words)
+            if isinstance(self.show, Questions):
+                self.show.ask_again(self._asked.pop(entry.id, ()))
+            self.labels_changed()
+
+        self.request(protocol.Remove(label_id), undone)
+
+    def _not_saved(self, reason: str) -> None:
+        self.complain(f"Not saved. {reason}")

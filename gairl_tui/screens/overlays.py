@@ -1,0 +1,99 @@
+"""Pages that are read over the main screen: the help, and what it thinks you want."""
+
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import VerticalScroll
+from textual.content import Content
+from textual.screen import ModalScreen
+from textual.widgets import Static
+
+from engine.protocol import Insight
+from gairl_tui import wording
+from gairl_tui.widgets import wants
+from gairl_tui.wording import MUTED
+
+_ADVICE = (
+    "Good means better than the agent's usual play just now, not perfect. Raise the bar as it "
+    "improves, and use + and - about equally often.",
+    "When an episode ends, say how: g if it reached the goal, x if it failed.",
+    "Judge by one standard, and go with your first impression. It forgives slips.",
+    "Training waits for your keys, so take your time. Each is on disk when you see ✓.",
+)
+_KEYS = {
+    "Judge": [("+ = ↑", "good"), ("- ↓", "bad"), ("g", "goal"), ("x", "failed"), ("u", "undo")],
+    "Pairs": [("← →", "that clip is better"), ("↓", "equal"), ("s", "skip a pair or clip")],
+    "Modes": [("tab", "rate clips, compare pairs, or judge live"), ("t", "drive")],
+    "Play": [("space", "pause"), (", .", "a step back or on"), ("[ ]", "slower, faster")],
+    "Look": [("h", "label history"), ("w", "what it thinks you want"), ("v", "pop-out viewer")],
+    "Run": [("f", "finish with the labels so far"), ("e", "extend by a quarter")],
+    "Leave": [("d", "detach, and leave it running"), ("q", "save and quit")],
+}
+_FIGURES = (
+    "Return is the task's own score, which the agent is never shown when it learns from you. "
+    "Learned reward, under the picture, is what your keys have taught: above zero is better than "
+    "usual. The discriminator tells demonstrations (expert) from the agent's play: near 50% they "
+    "look alike, and it rises as the agent goes its own way.",
+    "In live mode a key goes to the second or so before you reacted. Step back with , and a key "
+    "marks just that moment.",
+)
+
+
+class Overlay(ModalScreen[None]):
+    """Esc comes late under tmux, so the key that opens a page closes it too."""
+
+    BINDINGS: ClassVar = [Binding("escape,q,enter,space,question_mark,w", "dismiss")]
+
+    def __init__(self, title: str, key: str, text: Content) -> None:
+        super().__init__()
+        self.text = Static(text)
+        self._page = VerticalScroll(self.text)
+        self._page.border_title = Content(title)
+        self._page.border_subtitle = wording.hints([("↑ ↓", "scroll"), (key, "close")])
+
+    def compose(self) -> ComposeResult:
+        yield self._page
+
+
+class Help(Overlay):
+    def __init__(self) -> None:
+        lines = [
+            *(Content.assemble(("• ", "$primary"), advice) for advice in _ADVICE),
+            "",
+            *(
+                Content.assemble((f"{group:7}", MUTED), wording.hints(hints))
+                for group, hints in _KEYS.items()
+            ),
+            *(f"\n{paragraph}" for paragraph in _FIGURES),
+        ]
+        super().__init__("How to teach well", "?", Content("\n").join(lines))
+
+
+class WantsOverlay(Overlay):
+    def __init__(self) -> None:
+        super().__init__(wants.TITLE, "w", Content.styled("Thinking…", MUTED))
+
+    def show(self, insight: Insight) -> None:
+        lines: list[Content | str] = []
+        for reason in insight.reasons[:6]:
+            low, high = (f"{end:z.2g}" if abs(end) < 10 else f"{end:.0f}" for end in reason.span)
+            lines += [
+                Content.assemble((f"{reason.share:4.0%} ", MUTED), wants.reason_words(reason)),
+                Content.assemble(
+                    (f"{low:>14} ", MUTED), wants.reason_curve(reason, 24), (f" {high}", MUTED)
+                ),
+            ]
+        if lines:
+            legend = "Each reason's share of the reward, and the reward across its range."
+            lines.insert(0, Content.styled(legend, MUTED))
+        lines = [*(lines or [wants.NOTHING_YET]), "", *wants.findings(insight)]
+        if insight.reasons:
+            lines.append(
+                Content.assemble("It trusts your keys ", (f"{insight.trust:.0%}", "bold"), ".")
+            )
+        if insight.slips:
+            lines.append(
+                Content.styled("The history (h) replays, changes or removes a label.", MUTED)
+            )
+        self.text.update(Content("\n").join(lines))

@@ -1,0 +1,69 @@
+"""Recording demonstrations from scratch, with no run and no engine."""
+
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any, ClassVar
+
+from textual.content import Content
+
+from engine.controls import Controls
+from engine.protocol import Command
+from engine.transitions import Transitions
+from gairl_tui import wording
+from gairl_tui.playback.driving import Driving
+from gairl_tui.playback.show import Hint
+from gairl_tui.playback.tape import Tape
+from gairl_tui.screens.playing import PLAYBACK_HINTS, Playing, arrow_keys, keys
+
+
+class Record(Playing):
+    """`simulate` answers a command at once. `save` gets all the episodes after each new one."""
+
+    BINDINGS: ClassVar = [*arrow_keys("up", "down", "left", "right"), *keys(discard="u", quit="q")]
+
+    def __init__(
+        self,
+        name: str,
+        controls: Controls,
+        simulate: Callable[[Command[Any]], object],
+        save: Callable[[Transitions], object],
+    ) -> None:
+        def send(command: Command[Any]) -> Future[Any]:
+            answer: Future[Any] = Future()
+            answer.set_result(simulate(command))
+            return answer
+
+        super().__init__(send)
+        self.file_name, self.controls, self.save = name, controls, save
+        self.episodes: list[Transitions] = []
+        self.speed = controls.steps_per_second
+
+    def on_mount(self) -> None:
+        self.show = self.driving = Driving(
+            self.request, Tape(self.request), self.controls, self._keep
+        )
+        self.say("An arrow holds until the next one. [ slows time down.")
+
+    def heading(self) -> Content:
+        return Content(
+            f"Recording {self.file_name}: {wording.plural(len(self.episodes), 'episode')}"
+        )
+
+    def offered(self) -> tuple[list[Hint], list[Hint]]:
+        return [("u", "discard this episode"), *PLAYBACK_HINTS[::2]], [("q", "save and quit")]
+
+    def action_arrow(self, arrow: str) -> None:
+        if not self.repeating:
+            self.driving.steer(arrow)
+
+    def action_discard(self) -> None:
+        self.say(f"Discarded {wording.plural(self.driving.discard(), 'step')}.")
+
+    def action_quit(self) -> None:
+        self.driving.hand_in()
+        self.app.leave(None)
+
+    def _keep(self, episode: Transitions) -> None:
+        self.episodes.append(episode)
+        self.save(Transitions.join(self.episodes))
+        self.confirm(f"Episode {len(self.episodes)} saved: {wording.plural(len(episode), 'step')}")

@@ -1,0 +1,297 @@
+"""The main screen: the agent, the run's figures, and the keys that steer the run."""
+
+import asyncio
+import math
+import time
+from typing import ClassVar, Literal
+
+from textual import events
+from textual.app import ComposeResult
+from textual.containers import Horizontal, Vertical
+from textual.content import Content
+
+from engine import protocol
+from engine.errors import InputError, RunError
+from engine.protocol import Ended, Insight, Status, Welcome
+from engine.viewers.handle import Viewer
+from gairl_tui import wording
+from gairl_tui.connection import Connection
+from gairl_tui.playback.driving import Driving
+from gairl_tui.playback.opening import Opening
+from gairl_tui.playback.show import Hint, Picture, Show
+from gairl_tui.playback.tape import Tape
+from gairl_tui.screens.closing import Closing
+from gairl_tui.screens.history import History
+from gairl_tui.screens.judging import MODES, Judging
+from gairl_tui.screens.overlays import Help, WantsOverlay
+from gairl_tui.screens.playing import PLAYBACK_HINTS, keys
+from gairl_tui.widgets.returns import Returns
+from gairl_tui.widgets.vitals import Vitals
+from gairl_tui.widgets.wants import Wants
+
+Departure = Literal["detach", "quit"]
+
+FIGURES_SECONDS = 1.0
+EXPLAIN_SECONDS = 3.0
+UNWATCHED_SECONDS = 300.0  # without a key, after which a waiting run's picture pauses
+EXTENSION = 0.25  # of the run's first budgets
+_RUN_HINTS = [("f", "finish"), ("e", "extend"), ("t", "drive"), ("v", "viewer")]
+
+
+class Teach(Judging):
+    BINDINGS: ClassVar = keys(
+        history="h",
+        wants="w",
+        viewer="v",
+        finish="f",
+        extend="e",
+        detach="d",
+        quit="q",
+        restart="r",
+        help="question_mark",
+    )
+
+    def __init__(self, connection: Connection) -> None:
+        super().__init__(connection.send, connection.run.settings)
+        self.connection = connection
+        self.status: Status | None = None
+        self.welcome: Welcome | None = None
+        self.ended: Ended | None = None
+        self.viewer: Viewer | None = None
+        self.vitals, self.returns, self.wants = Vitals(), Returns(), Wants()
+        self._insight: Insight | None = None
+        self._explained, self._explained_at = -1, 0.0
+        self._scored, self._scoring = -1, False
+        self._revision = 0  # of the labels
+
+    def body(self) -> ComposeResult:
+        with Horizontal(id="body"):
+            yield self.monitors
+            with Vertical(id="side"):
+                yield self.vitals
+                yield self.returns
+                if self.method.uses_labels:
+                    yield self.wants
+
+    def heading(self) -> Content:
+        modes = [
+            (f"[{mode}]", "bold $accent") if mode == self.mode else (f" {mode} ", wording.MUTED)
+            for mode in (MODES if self.method.uses_labels else ())
+        ]
+        return Content.assemble(self.connection.run.folder.resolve().name[-24:], "  ", *modes)
+
+    def question(self) -> tuple[str, list[Hint]]:
+        if self.ended:
+            return "The engine has stopped. Your labels are safe.", [
+                ("r", "restart"),
+                ("q", "quit"),
+            ]
+        return super().question()
+
+    def offered(self) -> tuple[list[Hint], list[Hint]]:
+        always = [("d", "detach"), ("q", "quit"), ("?", "help")]
+        if isinstance(self.show, Driving):
+            return [("t", "give back"), ("u", "discard"), *PLAYBACK_HINTS[::2]], always
+        if not self.method.uses_labels:
+            return PLAYBACK_HINTS + _RUN_HINTS[1:], always
+        judging = [("u", "undo"), ("tab", "mode"), ("h", "history"), ("w", "wants")]
+        return judging + _RUN_HINTS[:1] + PLAYBACK_HINTS + _RUN_HINTS[1:], always
+
+    def on_mount(self) -> None:
+        self.set_interval(FIGURES_SECONDS, self._show_figures)
+        self.run_worker(self._connect())
+
+    def on_unmount(self) -> None:
+        if self.viewer:
+            self.viewer.close()
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self._show_figures)
+
+    def on_screen_resume(self) -> None:
+        self.labels_changed()
+
+    def labels_changed(self) -> None:
+        self._revision += 1
+        self.vitals.show(self.status, self.seconds_a_key)
+
+    def tick(self) -> None:
+        self._hear_viewer()
+        if self.app.screen is self and self.tape and not (self._scoring or self.ended):
+            self._rescore()
+        super().tick()
+
+    def mirror(self, pictures: list[Picture]) -> None:
+        if self.viewer and pictures:
+            self.viewer.show(pictures[0].scene)
+
+    def action_help(self) -> None:
+        self.app.push_screen(Help())
+
+    def action_history(self) -> None:
+        if self._has_labels():
+            self.app.push_screen(History(self.send))
+
+    def action_wants(self) -> None:
+        if self._has_labels():
+            self.app.push_screen(overlay := WantsOverlay())
+            self.request(protocol.Explain(), overlay.show)
+
+    def action_viewer(self) -> None:
+        if self.repeating:
+            return
+        if self.viewer:
+            self.viewer.close()
+            self.viewer = None
+            self.say("Closed the viewer.")
+            return
+        try:
+            self.viewer = Viewer(self.settings)
+        except InputError as error:
+            self.notify(str(error), title="No viewer", severity="warning", timeout=10, markup=False)
+            return
+        self.mirror(self.show.pictures())
+        self.say("Opening the viewer. Your keys work in it too, and v closes it.")
+
+    def action_finish(self) -> None:
+        if self.status and self.status.progress.finished:
+            self._close_the_run()
+        else:
+            words = "Finishing with the labels so far. Press e to teach more after all."
+            self.request(protocol.Finish(), lambda _: self.confirm(words))
+
+    def action_extend(self) -> None:
+        if self.repeating:
+            return
+        steps = max(self.settings.envs, math.ceil(EXTENSION * self.settings.steps))
+        labels = math.ceil(EXTENSION * self.settings.labels) * self.settings.asks_for_labels
+        words = f"Extended by {steps:,} steps" + f" and {labels} labels" * bool(labels)
+        self.request(protocol.Extend(steps, labels), lambda _: self.confirm(words))
+
+    def action_restart(self) -> None:
+        if self.ended:
+            self.ended = None
+            self.say("Restarting from the last checkpoint.")
+            self.run_worker(self._connect())
+
+    def action_detach(self) -> None:
+        self._depart("detach")
+
+    def action_quit(self) -> None:
+        self._depart("quit")
+
+    def _depart(self, how: Departure) -> None:
+        self.hand_back()
+        # Keys are answered in order, so this answer means that all before it are on disk.
+        self.request(protocol.Hello(), lambda _: self.app.leave(how), lambda _: self.app.leave(how))
+
+    def _has_labels(self) -> bool:
+        if not self.method.uses_labels:
+            self.complain(f"The method {self.method.name} takes no labels.")
+        elif self.tape is None:
+            self.complain("The engine is not running." if self.ended else "The engine is starting.")
+        return self.method.uses_labels and self.tape is not None
+
+    async def _connect(self) -> None:
+        try:
+            await asyncio.to_thread(
+                self.connection.open, lambda news: self.call_later(self._hear, news)
+            )
+        except (InputError, RunError) as error:
+            self._hear(Ended("failed", str(error)))
+            return
+        self.request(protocol.Hello(), self._welcomed)
+        if self.tape is None:
+            self.show = Opening(self.request)
+
+    def _welcomed(self, welcome: Welcome) -> None:
+        self.welcome = welcome
+        self._show_figures()
+
+    def _hear(self, news: Status | Ended) -> None:
+        if isinstance(news, Ended):
+            self._lose_engine(news)
+            return
+        before, self.status, progress = self.status, news, news.progress
+        if self.welcome and progress.recent_return is not None:
+            returns = self.welcome.returns
+            if not returns or returns[-1][0] < progress.steps:
+                returns.append((progress.steps, progress.recent_return))
+        if before is None or before.progress.labels != progress.labels:
+            self.labels_changed()
+        if self.tape is None and (news.open or progress.finished):
+            self.tape = Tape(self.request)
+            self.enter(self.mode if news.open else "live")
+            self.say("Press ? for how to teach well." * (news.patient and not progress.labels))
+        if progress.finished and not (before and before.progress.finished):
+            self._close_the_run()
+
+    def _lose_engine(self, ended: Ended) -> None:
+        if isinstance(self.show, Driving):
+            self.speed = self._watching_speed
+        self.ended, self.tape, self.status, self.show = ended, None, None, Show()
+        self._scoring, self._explained_at = False, 0.0
+        self.pop_until_active()
+        if ended.reason == "finished":  # A headless engine does not stay for the closing screen.
+            self.action_restart()
+        elif ended.reason == "failed":
+            self.app.leave(ended)
+        else:
+            self.call_later(self.say, ended.message or "It saved the run.")
+
+    def _close_the_run(self) -> None:
+        def closed(choice: str) -> None:
+            if choice == "extend":
+                self.action_extend()
+            elif choice:
+                self._depart("quit")
+
+        if isinstance(self.show, Driving) or self.app.screen is not self:
+            self.confirm("Training has finished. Press f for the result.")
+        else:
+            self.app.push_screen(Closing(self.send, self.connection.run, self.reward_name), closed)
+
+    def _rescore(self) -> None:
+        def done() -> None:
+            self._scoring = False
+
+        if self._scored != self._revision and self.method.uses_labels:
+            self._scored, self._scoring = self._revision, True
+            self.show.rescore(self.request, done)
+
+    def _show_figures(self) -> None:
+        if self.app.screen is not self or self.ended:
+            return
+        now, status = time.monotonic(), self.status
+        self.vitals.show(status, self.seconds_a_key)
+        if self.welcome:
+            steps = status.progress.total_steps if status else self.settings.steps
+            self.returns.show(self.welcome.returns, self.welcome.demos_return, steps)
+        if self.wants.is_mounted and self.wants.display:
+            self.wants.show(self._insight)
+            due = self._explained != self._revision and now > self._explained_at + EXPLAIN_SECONDS
+            if due and status and status.open:
+                self._explained, self._explained_at = self._revision, math.inf
+                self.request(protocol.Explain(), self._explain)
+        resting = status and (status.progress.labels_awaited or status.progress.finished)
+        if resting and not self.paused and now > self.app.pressed_at + UNWATCHED_SECONDS:
+            self.paused = True
+            self.say("Paused while you are away. Press space to go on.")
+
+    def _explain(self, insight: Insight) -> None:
+        self._insight, self._explained_at = insight, time.monotonic()
+
+    def _hear_viewer(self) -> None:
+        if not self.viewer:
+            return
+        presses = self.viewer.keys()
+        for press in presses:
+            if self.app.screen is self:
+                event = events.Key(press.key, None)
+                event.time = press.time
+                self.app.post_message(event)
+        if not self.viewer.open:
+            if failure := self.viewer.failure:
+                self.complain(failure)
+            self.viewer.close()
+            self.viewer = None

@@ -1,0 +1,63 @@
+"""The agent's true return over the run, against the demonstrations' line."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from textual.app import ComposeResult
+from textual.containers import Vertical
+from textual.content import Content
+from textual_plot import HiResMode, NumericAxisFormatter, PlotWidget
+
+from gairl_tui import wording
+from gairl_tui.widgets.lines import Lines
+
+MOST_POINTS = 60
+
+
+class _Counts(NumericAxisFormatter):
+    def get_labels_for_ticks(self, ticks: Sequence[float]) -> list[str]:
+        return [wording.count(tick) for tick in ticks]
+
+
+class Returns(Vertical):
+    BORDER_TITLE = "Return"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._legend, self._plot = Lines(), PlotWidget(allow_pan_and_zoom=False)
+        self._plot.can_focus = False
+        self._drawn: object = None
+
+    def compose(self) -> ComposeResult:
+        yield self._legend
+        yield self._plot
+
+    def on_mount(self) -> None:
+        plot = self._plot
+        plot.margin_top, plot.margin_bottom, plot.margin_left = 0, 1, 5
+        plot.set_x_formatter(_Counts())
+        plot.visible = False
+
+    def show(self, points: Sequence[tuple[int, float]], demos: float | None, steps: int) -> None:
+        if self._drawn == (state := (len(points), demos, steps)):
+            return
+        self._drawn, plot, theme = state, self._plot, self.app.current_theme
+        legend = [("⣀ ", "$primary"), "agent ", wording.figure(points[-1][1]) if points else "?"]
+        if demos is not None:
+            legend += [("  ┄ ", "$accent"), "demos ", wording.figure(demos)]
+        self._legend.put(Content.assemble(*legend))  # type: ignore[arg-type]
+        levels = [value for _, value in points] + [demos] * (demos is not None)
+        plot.visible = bool(points)
+        if not points:
+            return
+        low, high = np.min(levels), np.max(levels)  # type: ignore[arg-type]
+        margin = 0.1 * (high - low) or 0.1 * abs(high) or 1.0
+        plot.clear()
+        plot.set_xlimits(0, max(steps, 1))
+        plot.set_ylimits(low - margin, high + margin)
+        if demos is not None:
+            along = np.linspace(0, steps, 2 * MOST_POINTS)
+            plot.scatter(along, np.full_like(along, demos), "┄", str(theme.accent))
+        parts = np.array_split(np.array(points), min(MOST_POINTS, len(points)))
+        x, y = np.array([part.mean(axis=0) for part in [parts[0], *parts]]).T
+        plot.plot(x, y, theme.primary, HiResMode.BRAILLE)

@@ -1,0 +1,108 @@
+"""Where the step on screen lies in its clip or episode, with the reward drawn underneath."""
+
+import math
+from collections.abc import Sequence
+from itertools import groupby
+from operator import itemgetter
+from typing import ClassVar
+
+import numpy as np
+from rich.segment import Segment
+from textual.geometry import Region
+from textual.strip import Strip
+from textual.widget import Widget
+
+from engine.transitions import Array
+from gairl_tui.playback.show import Picture
+
+GUTTER = 13
+SHORTEST_TRACK = 128  # steps; the track of an episode that outgrows it doubles
+SMOOTHED_STEPS = 5  # A reward on a step's change is too jumpy to read by itself.
+_ABOVE, _BELOW = " ▁▂▃▄▅▆▇█", " ▔▀▀█"
+
+Row = list[tuple[str, str]]  # each cell's character, and the part that styles it
+
+
+class Timeline(Widget):
+    """It repaints only the cells that changed, which for most steps is the cursor and a figure."""
+
+    COMPONENT_CLASSES: ClassVar = {f"timeline--{part}" for part in ("played", "rest", "up", "down")}
+    ALLOW_SELECT = False
+
+    _picture: Picture | None = None
+    _reward_name = ""
+    _rows: Sequence[Row] = ([], [], [])
+
+    def show(self, picture: Picture | None, reward_name: str) -> None:
+        self._picture, self._reward_name = picture, reward_name
+        before, self._rows = self._rows, self._lay_out()
+        for y, (old, new) in enumerate(zip(before, self._rows, strict=True)):
+            if len(old) != len(new):
+                self.refresh()
+            elif old != new:
+                changed = [x for x, cell in enumerate(new) if cell != old[x]]
+                for part in (x for x in changed if x < GUTTER), (x for x in changed if x >= GUTTER):
+                    if columns := list(part):
+                        self.refresh(Region(columns[0], y, columns[-1] + 1 - columns[0], 1))
+
+    def on_resize(self) -> None:
+        self.show(self._picture, self._reward_name)
+
+    def render_line(self, y: int) -> Strip:
+        segments = [
+            Segment(
+                "".join(character for character, _ in cells),
+                self.get_component_rich_style(f"timeline--{part}") if part else self.rich_style,
+            )
+            for part, cells in groupby(self._rows[y] if y < 3 else (), itemgetter(1))
+        ]
+        return Strip(segments).adjust_cell_length(self.size.width, self.rich_style)
+
+    def _lay_out(self) -> Sequence[Row]:
+        picture, width = self._picture, self.size.width - GUTTER
+        if picture is None or width < 2:
+            return [], [], []
+        known = span = len(picture.rewards)
+        if picture.growing:
+            span = max(SHORTEST_TRACK, 2 ** math.ceil(math.log2(known)))
+        steps = np.arange(width) * span // width
+        steps = steps[steps < known]
+        cursor = min(len(steps) - 1, int((picture.position + 0.5) * width / span))
+        track = _cells("━" * cursor + "●", "played") + _cells(
+            "─" * (len(steps) - cursor - 1), "rest"
+        )
+        where = f"{picture.position + 1} {picture.ending}" if picture.ending else ""
+        where = where or f"step {picture.position + 1}" + f"/{known}" * (not picture.growing)
+        rows = [_gutter(where, "played" if picture.ending else "") + track, [], []]
+        if self._reward_name and np.isfinite(picture.rewards).all():
+            smooth = _smoothed(picture.rewards, max(SMOOTHED_STEPS, span // width))
+            heights = np.tanh(smooth[steps] / _scale(smooth))
+            now = float(smooth[picture.position])
+            rows[1] = _gutter(self._reward_name, "") + _bars(heights, _ABOVE, "up")
+            rows[2] = _gutter(f"reward {now:+z.{1 if abs(now) < 100 else 0}f}", "")
+            rows[2] += _bars(-heights, _BELOW, "down")
+        return tuple(row + [(" ", "")] * (self.size.width - len(row)) for row in rows)
+
+
+def _cells(text: str, part: str) -> Row:
+    return [(character, part) for character in text]
+
+
+def _gutter(text: str, part: str) -> Row:
+    return _cells(text[: GUTTER - 1].ljust(GUTTER), part)
+
+
+def _bars(heights: Array, glyphs: str, part: str) -> Row:
+    levels = np.rint(np.maximum(heights, 0) * (len(glyphs) - 1)).astype(int)
+    return [(glyphs[level], part) for level in levels.tolist()]
+
+
+def _smoothed(rewards: Array, steps: int) -> Array:
+    """The mean of each step and those just before it, so that new steps leave old bars alone."""
+    totals = np.convolve(rewards, np.ones(steps))[: len(rewards)]
+    return totals / np.minimum(np.arange(len(rewards)) + 1, steps)
+
+
+def _scale(rewards: Array) -> float:
+    """A power of four, which seldom changes."""
+    return 4.0 ** math.ceil(math.log(max(1.0, float(np.abs(rewards).mean()) / 2), 4)) * 1.5

@@ -1,0 +1,61 @@
+"""How the run is getting on, in figures."""
+
+from textual.content import Content
+
+from engine.pacing import LAST_SHARE
+from engine.protocol import Status
+from gairl_tui import wording
+from gairl_tui.widgets.lines import Lines
+from gairl_tui.wording import MUTED
+
+
+def activity(status: Status) -> Content:
+    progress = status.progress
+    if progress.finished:
+        return Content.styled("finished", "bold $success")
+    if progress.labels_awaited:
+        return Content.styled(f"needs {wording.plural(progress.labels_awaited, 'key')}", "$accent")
+    return Content.styled("training", "$success")
+
+
+def seconds_left(status: Status, seconds_a_key: float) -> float | None:
+    """While it is paced, training keeps up with the keys, and its last share comes after them."""
+    progress = status.progress
+    training = progress.seconds_left
+    keys = max(0, progress.label_budget - progress.labels) if status.patient else 0
+    if training is None or not keys:
+        return training
+    last = min(training, LAST_SHARE * progress.total_steps / progress.steps_per_second)
+    return max(training, keys * seconds_a_key + last)
+
+
+class Vitals(Lines):
+    BORDER_TITLE = "Run"
+
+    def show(self, status: Status | None, seconds_a_key: float) -> None:
+        if status is None:
+            self.put(Content.styled("loading and cloning…", MUTED))
+            return
+        progress, metrics = status.progress, status.progress.metrics
+        left = None if progress.finished else seconds_left(status, seconds_a_key)
+        lines = [self._line(f"phase {progress.phase}", activity(status))]
+        if progress.label_budget or progress.labels:
+            lines.append(self._gauge("labels", progress.labels, progress.label_budget))
+        lines += [
+            self._gauge("steps", progress.steps, progress.total_steps),
+            self._line("steps/s", f"{progress.steps_per_second:,.0f}"),
+            self._line("time left", "-" if left is None else f"about {wording.duration(left)}"),
+        ]
+        if "expert_accuracy" in metrics:
+            expert, agent = metrics["expert_accuracy"], metrics.get("agent_accuracy", 0.0)
+            lines.append(self._line("discriminator is right on", ""))
+            lines.append(self._line("", f"expert {expert:.0%}  agent {agent:.0%}"))
+        self.put(*lines)
+
+    def _line(self, name: str, value: Content | str) -> Content:
+        return wording.spread(Content.styled(name, MUTED), Content.assemble(value), self.size.width)
+
+    def _gauge(self, name: str, done: int, total: int) -> Content:
+        figures = f"{wording.count(done)}/{wording.count(total)}".rjust(11)
+        bar = wording.bar(done / total if total else 1, max(0, self.size.width - 18))
+        return self._line(name, bar + figures)

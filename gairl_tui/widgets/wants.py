@@ -1,0 +1,59 @@
+"""What the learned reward likes and dislikes, in words and small curves."""
+
+import numpy as np
+from textual.content import Content
+
+from engine.protocol import Insight, Reason
+from gairl_tui import wording
+from gairl_tui.widgets.lines import Lines
+from gairl_tui.wording import MUTED
+
+TITLE = "What it thinks you want"
+NOTHING_YET = "Nothing yet. Rate a few clips that do not end their episode."
+MOST_SLIPS = 6
+_LEVELS = "▁▂▃▄▅▆▇█"
+
+
+def reason_words(reason: Reason) -> Content:
+    verb = ("likes:   ", "bold $success") if reason.likes else ("dislikes:", "bold $error")
+    return Content.assemble(verb, " ", reason.phrase)
+
+
+def reason_curve(reason: Reason, width: int) -> Content:
+    curve = np.array(reason.curve)[np.linspace(0, len(reason.curve) - 1, width).round().astype(int)]
+    levels = np.rint(7 * (curve - curve.min()) / (np.ptp(curve) or 1)).astype(int)
+    return Content.styled("".join(_LEVELS[level] for level in levels), "$primary")
+
+
+def findings(insight: Insight) -> list[Content]:
+    """How far the reward can be believed."""
+    lines = []
+    if insight.recent:
+        keys = f"{insight.predicted} of your last {wording.plural(insight.recent, 'key')}"
+        lines.append(Content.assemble("From your other keys, it predicts ", (keys, "bold"), "."))
+    if insight.endings:
+        endings = f"{insight.goals} of {wording.plural(insight.endings, 'recent ending')}"
+        lines.append(Content.assemble("It takes ", (endings, "bold"), " for the goal."))
+    if insight.slips:
+        slips = Content(", ").join(map(wording.label, insight.slips[::-1][:MOST_SLIPS]))
+        more = len(insight.slips) - MOST_SLIPS
+        lines.append(Content.assemble("Possible slips: ", slips, f" and {more} more" * (more > 0)))
+    return lines
+
+
+class Wants(Lines):
+    """The short form, for beside the picture."""
+
+    BORDER_TITLE = TITLE
+
+    def show(self, insight: Insight | None) -> None:
+        width = self.size.width
+        reasons = [
+            wording.spread(reason_words(reason), reason_curve(reason, 8), width)
+            for reason in (insight.reasons[:5] if insight else ())
+        ]
+        self.put(
+            *reasons or [Content.styled(NOTHING_YET, MUTED)],
+            "",
+            *(findings(insight) if insight else ()),
+        )

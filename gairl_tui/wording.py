@@ -1,0 +1,62 @@
+"""How the console words and styles keys, labels and figures. Nothing here is parsed as markup."""
+
+from collections.abc import Iterable
+
+from textual.content import Content
+
+from engine.labels import VERDICTS, Key
+from engine.protocol import Entry
+from gairl_tui.playback.show import Hint
+
+KEY_STYLE = "bold $accent"
+MUTED = "$text-muted"
+_CHOICES = {"left": "left is better", "right": "right is better", "equal": "both equal"}
+
+
+def hints(pairs: Iterable[Hint]) -> Content:
+    return Content("  ").join(Content.assemble((key, KEY_STYLE), " ", does) for key, does in pairs)
+
+
+def verdict(key: Key) -> Content:
+    kind, sign = VERDICTS[key]
+    colour = "$primary" if kind == "choice" else "$success" if sign > 0 else "$error"
+    return Content.styled(_CHOICES.get(key, key), f"bold {colour}")
+
+
+def label(entry: Entry) -> Content:
+    return Content.assemble(f"#{entry.id} ", verdict(entry.key))
+
+
+def count(number: float) -> str:
+    """In at most five characters."""
+    for size, unit in ((1e6, "M"), (1e3, "k")):
+        if number >= 0.9995 * size:
+            return f"{number / size:.3g}{unit}"
+    return f"{number:.0f}"
+
+
+def figure(value: float | None) -> str:
+    if value is None:
+        return "unknown"
+    return f"{value:z,.0f}" if abs(value) >= 100 else f"{value:z.3g}"
+
+
+def plural(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+
+
+def bar(share: float, width: int) -> Content:
+    filled = round(width * min(1.0, max(0.0, share)))
+    return Content.assemble(("━" * filled, "$primary"), ("─" * (width - filled), "$text-disabled"))
+
+
+def spread(left: Content, right: Content, width: int) -> Content:
+    """One line with `right` at its end. `left` gives way if both do not fit."""
+    room = max(0, width - right.cell_length - bool(right))
+    return left.truncate(room, ellipsis=True, pad=True) + " " * bool(right) + right
