@@ -17,6 +17,8 @@ from engine.spaces import Spaces
 from engine.transitions import Array, Transitions
 from engine.trust import open_run
 
+USUAL_STEPS = 2000  # the memory of the running mean that the learned reward is measured from
+
 
 class Agent:
     """A run's policy, in NumPy. Given `env`, it takes and gives that environment's own types."""
@@ -45,11 +47,17 @@ class Agent:
 class LearnedReward(gym.Wrapper):
     """Pays what a run's agent was last paid. The original goes to `info["true_reward"]`.
 
-    A termination is paid the value of all that would follow it, at the run's `discount`.
+    As in the run, usual play earns 0, and a termination is paid the value of all that would
+    follow it, at the run's `discount`. Usual play is this environment's recent play: measured
+    against the trained agent, a beginner does so badly that it learns to fail at once. With
+    `recentre` off it is the trained agent's, and the reward is a fixed function of the step.
     """
 
-    def __init__(self, env: gym.Env, run: str | Path, trust: bool = False) -> None:
+    def __init__(
+        self, env: gym.Env, run: str | Path, recentre: bool = True, trust: bool = False
+    ) -> None:
         super().__init__(env)
+        self._recentre, self._centre, self._counted = recentre, 0.0, 0
         opened = open_run(run, trust)
         self.discount, self._spaces = opened.settings.discount, opened.load_policy().spaces
         _check_fit(env, self._spaces, run)
@@ -68,7 +76,11 @@ class LearnedReward(gym.Wrapper):
         taken = int(within[0]) if spaces.discrete else within.astype(np.float32)
         step = Transitions.from_rows([(seen, taken, self._seen, terminated, truncated, None)])
         reward = float(self._reward.score(step.blind())[0])
-        return observation, reward, terminated, truncated, {**info, "true_reward": true_reward}
+        if self._recentre and not terminated:
+            self._counted += 1
+            self._centre += (reward - self._centre) / min(self._counted, USUAL_STEPS)
+        info = {**info, "true_reward": true_reward}
+        return observation, reward - self._centre, terminated, truncated, info
 
 
 def _flat(env: gym.Env, observation: Any) -> Array:

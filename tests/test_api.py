@@ -63,6 +63,16 @@ def test_the_learned_reward_follows_the_labels_and_not_the_environment(taught):
     assert last_reward(gym.make("CartPole-v1"))[0] > fall
 
 
+def test_recentred_a_beginners_usual_play_earns_nothing(taught):
+    def rewards(**keywords):
+        env = api.LearnedReward(gym.make("CartPole-v1"), taught, **keywords)
+        env.reset(seed=0)
+        return np.array([env.step(action)[1] for action in (0, 0, 0, 1, 1)])
+
+    fixed = rewards(recentre=False)
+    np.testing.assert_allclose(rewards(), fixed - fixed.cumsum() / np.arange(1, 6), atol=1e-6)
+
+
 def test_a_script_labels_a_live_run_to_its_end():
     folder, settings = Path("live"), BRIEF | {"steps": 600, "clone_updates": 5, "labels": 8}
     with ThreadPoolExecutor() as pool:

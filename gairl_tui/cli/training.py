@@ -69,8 +69,7 @@ def _introduce(run: "Run", plan: "Plan | None" = None) -> None:
     settings = run.settings
     lines = [f"{run.folder}: {settings.method} on {settings.task}, seed {settings.seed}."]
     if demos := plan and plan.demos:
-        mean = "unknown" if demos.mean_return is None else f"{demos.mean_return:.1f}"
-        lines += [f"Demonstrations: {demos.episodes} episodes, mean return {mean}.", *demos.notes]
+        lines += [f"Demonstrations: {demos.summary}.", *demos.notes]
     if settings.reuses_labels:
         lines.append(f"Labels: {settings.labels} reused from {settings.teacher}")
     elif settings.teacher == "person":
