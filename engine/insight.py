@@ -33,14 +33,14 @@ def shown_rewards(belief: Belief, steps: Transitions, settings: Settings) -> Arr
 
 def entries(belief: Belief, labels: Sequence[Label]) -> list[Entry]:
     agreement = belief.ratings.agreement if belief.ratings else {}
-    return [Entry.of(label, agreement.get(label.id)) for label in labels]
+    # The model takes "equal" for an answer each way, so it can neither predict nor doubt one.
+    return [Entry.of(x, agreement.get(x.id) if x.verdict else None) for x in labels]
 
 
 def explain(
     belief: Belief, labels: Sequence[Label], play: Rollout, names: list[str], actions: list[str]
 ) -> Insight:
     judged = [(e, e.agreement) for e in entries(belief, labels) if e.agreement is not None]
-    judged = [(entry, chance) for entry, chance in judged if entry.key != "equal"]
     recent = [chance > 0.5 for _, chance in judged[-RECENT_KEYS:]]
     endings = belief.endings(play.steps)[play.steps.terminations] if belief.outcomes else []
     return Insight(
@@ -94,14 +94,15 @@ def _curve(along: Array, rewards: Array) -> tuple[list[float], Array]:
 
 
 def _about_value(name: str, grid: list[float], curve: Array) -> tuple[bool, str]:
-    best, worst, margin = curve.argmax(), curve.argmin(), 0.2 * np.ptp(curve)
-    ends = curve[[0, -1]]
-    if curve[best] - ends.max() > margin:
-        if abs(grid[best]) < 0.1 * (grid[-1] - grid[0]):
-            return False, f"{name}, either way"
-        return True, f"{name} near {grid[best]:.2g}"
-    if ends.min() - curve[worst] > margin:
-        return False, f"{name} near {grid[worst]:z.2g}"
+    ends, margin = curve[[0, -1]], 0.2 * np.ptp(curve)
+    for likes, turn, depth in (
+        (True, grid[curve.argmax()], curve.max() - ends.max()),
+        (False, grid[curve.argmin()], ends.min() - curve.min()),
+    ):
+        if depth > margin and abs(turn) < 0.1 * (grid[-1] - grid[0]):
+            return not likes, f"{name}, either way"
+        if depth > margin:
+            return likes, f"{name} near {turn:.2g}"
     rises, slack = bool(ends[1] > ends[0]), 0.1 * (grid[-1] - grid[0])
     if grid[0] > -slack:
         return rises, name

@@ -97,6 +97,13 @@ class Insight:
 
 
 @dataclass(frozen=True)
+class Evaluation:
+    mean: float
+    std: float
+    interval: tuple[float, float] | None  # 95%, for the mean
+
+
+@dataclass(frozen=True)
 class Hello(Command[Welcome]):
     pass
 
@@ -217,8 +224,8 @@ class Compare(Command[tuple[Reel, Reel]]):
 
 
 @dataclass(frozen=True)
-class Evaluate(Command[Array | None]):
-    """The true returns of frozen episodes, or None where the task has no reward."""
+class Evaluate(Command[Evaluation | None]):
+    """The true return of frozen episodes, as `gairl eval` finds it; None where the task has no reward."""
 
     lane = "evaluation"
     policy: Literal["first", "newest"]

@@ -22,7 +22,7 @@ from engine.label_checks import check_change, check_label
 from engine.labels import Label
 from engine.methods import METHODS
 from engine.policy import Policy
-from engine.protocol import Command, Ended, Entry, Status, Welcome
+from engine.protocol import Command, Ended, Entry, Evaluation, Status, Welcome
 from engine.reel import Reel
 from engine.runs import Run
 from engine.server import Server
@@ -183,9 +183,18 @@ class Service:
                 return insight.explain(self._refit(), labels, play, names, self._action_names())
             case protocol.Evaluate(which, episodes):
                 policy = self._first_policy() if which == "first" else self.training.policy
-                returns = play_episodes(Recipe.of(self.settings), policy, episodes, 0, 1).returns()
-                return returns if returns is not None and np.isfinite(returns).all() else None
+                return self._evaluate(policy, episodes)
         raise NotImplementedError(command)
+
+    def _evaluate(self, policy: Policy, episodes: int) -> Evaluation | None:
+        from engine.assessment import Returns, is_rewarded  # SciPy would delay the first picture.
+
+        played = play_episodes(Recipe.of(self.settings), policy, episodes, seed=0, processes=1)
+        if is_rewarded(self.run, played, self.demos) and (
+            got := Returns.of(played, played.rewards)
+        ):
+            return Evaluation(got.mean, got.std, got.interval)
+        return None
 
     def _welcome(self) -> Welcome:
         returns = None if self.demos is None else self.demos.returns()

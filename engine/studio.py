@@ -13,6 +13,7 @@ from engine.policy import Policy
 from engine.protocol import Act, Command, TakeOver
 from engine.reel import Reel
 from engine.scenes import camera_for
+from engine.scenes.playback import film_episode
 from engine.seeds import Stream, integer
 from engine.settings import Settings
 from engine.stage import Stage
@@ -83,20 +84,11 @@ class Studio:
 
     def best_effort(self, policy: Policy, episode: int) -> Reel:
         """One of the evaluation's episodes: the policy's best actions, with no exploration."""
-        rows, poses = [], []
         with self._lock:
-            seen = self._env.reset(seed=integer(0, Stream.EVALUATION, episode))[0]
-            for _ in range(LONGEST_SHOWING):
-                seen = np.array(seen, np.float32)
-                (action,) = policy.act(seen[None])
-                taken = action.item() if self.spaces.discrete else action
-                following, reward, terminated, truncated, _ = self._env.step(taken)
-                rows.append((seen, action, following.copy(), terminated, truncated, reward))
-                poses.append(self._camera.pose())
-                seen = following
-                if terminated or truncated:
-                    break
-        return self.reel(Transitions.from_rows(rows), np.array(poses, np.float32))
+            steps, poses = film_episode(
+                self._camera, policy, integer(0, Stream.EVALUATION, episode)
+            )
+        return self.reel(steps[:LONGEST_SHOWING], poses[:LONGEST_SHOWING])
 
     def keep_only(self, watchers: Collection[str]) -> None:
         for watcher in self._seats.keys() - watchers:

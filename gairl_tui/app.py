@@ -39,7 +39,12 @@ class Console(App[Any]):
     CSS_PATH = "console.tcss"
     TITLE = "gairl"
     ENABLE_COMMAND_PALETTE = False
-    HORIZONTAL_BREAKPOINTS: ClassVar = [(0, "-tiny"), (70, "-narrow"), (130, "-wide")]
+    HORIZONTAL_BREAKPOINTS: ClassVar = [
+        (0, "-tiny"),
+        (70, "-narrow"),
+        (100, "-medium"),
+        (130, "-wide"),
+    ]
     VERTICAL_BREAKPOINTS: ClassVar = [(0, "-short"), (34, "-tall")]
     BINDINGS: ClassVar = [Binding("ctrl+c", "quit", priority=True)]
 

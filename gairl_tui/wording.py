@@ -9,7 +9,7 @@ from engine.protocol import Entry
 from gairl_tui.playback.show import Hint
 
 KEY_STYLE = "bold $accent"
-MUTED = "$text-muted"
+MUTED = "#9e9e9e"
 _CHOICES = {"left": "left is better", "right": "right is better", "equal": "both equal"}
 
 
@@ -28,11 +28,11 @@ def label(entry: Entry) -> Content:
 
 
 def count(number: float) -> str:
-    """In at most five characters."""
+    """To three figures."""
     for size, unit in ((1e6, "M"), (1e3, "k")):
-        if number >= 0.9995 * size:
+        if abs(number) >= 0.9995 * size:
             return f"{number / size:.3g}{unit}"
-    return f"{number:.0f}"
+    return f"{number:z.3g}"
 
 
 def figure(value: float | None) -> str:
@@ -53,7 +53,7 @@ def duration(seconds: float) -> str:
 
 def bar(share: float, width: int) -> Content:
     filled = round(width * min(1.0, max(0.0, share)))
-    return Content.assemble(("━" * filled, "$primary"), ("─" * (width - filled), "$text-disabled"))
+    return Content.assemble(("━" * filled, "$primary"), ("─" * (width - filled), "$secondary"))
 
 
 def spread(left: Content, right: Content, width: int) -> Content:

@@ -6,9 +6,8 @@ from textual.app import ComposeResult
 from textual.content import Content
 
 from engine import protocol
+from engine.protocol import Evaluation
 from engine.reel import Reel
-from engine.runs import Run
-from engine.transitions import Array
 from gairl_tui import wording
 from gairl_tui.playback.show import Hint, Loop
 from gairl_tui.screens.playing import PLAYBACK_HINTS, Playing, Send, keys
@@ -25,9 +24,9 @@ class Closing(Playing):
 
     BINDINGS: ClassVar = keys(next="n", extend="e", quit="q,d", back="escape,f")
 
-    def __init__(self, send: Send, run: Run, reward_name: str) -> None:
+    def __init__(self, send: Send, run_name: str, reward_name: str) -> None:
         super().__init__(send, reward_name)
-        self.run, self.scores = run, Lines(id="scores")
+        self.run_name, self.scores = run_name, Lines(id="scores")
         self.scores.border_title = f"True return over {EPISODES} frozen episodes"
         self._episode = 0
         self._results: dict[str, str] = dict.fromkeys(("first", "newest", "demos"), "playing…")
@@ -37,7 +36,7 @@ class Closing(Playing):
         yield self.scores
 
     def heading(self) -> Content:
-        return Content.assemble(self.run.folder.resolve().name, "  ", ("finished", "bold $success"))
+        return Content.assemble(self.run_name, "  ", ("finished", "bold $success"))
 
     def question(self) -> tuple[str, list[Hint]]:
         return "Training has finished, and the run is saved.", [("e", "extend it"), ("q", "quit")]
@@ -72,11 +71,12 @@ class Closing(Playing):
         self.request(protocol.Compare(self._episode), arrived)
 
     def _evaluate(self, which: Which) -> None:
-        def arrived(returns: Array | None) -> None:
-            if returns is None:
+        def arrived(found: Evaluation | None) -> None:
+            if found is None or found.interval is None:
                 self._tell(which, None)
             else:
-                self._tell(which, returns.mean(), f"  spread {wording.figure(returns.std())}")
+                std, low, high = map(wording.figure, (found.std, *found.interval))
+                self._tell(which, found.mean, f"  spread {std}, 95% interval {low} to {high}")
 
         self.request(protocol.Evaluate(which, EPISODES), arrived, lambda _: self._tell(which, None))
 

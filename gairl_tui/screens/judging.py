@@ -19,11 +19,12 @@ from gairl_tui.playback.live import Live
 from gairl_tui.playback.questions import Question, Questions
 from gairl_tui.playback.show import Declined, Hint
 from gairl_tui.playback.tape import Tape
-from gairl_tui.presses import Press
+from gairl_tui.presses import REPEAT_SECONDS, Press
 from gairl_tui.screens.playing import Playing, Send, arrow_keys, keys, verdict_keys
 
 MODES: tuple[Mode, ...] = get_args(Mode)
 USUAL_SECONDS_A_KEY = 3.0
+ASKED_AGAIN = 20  # labels back, within which undoing one brings its clip back
 _ARROW_RATINGS: dict[str, Key] = {"up": "good", "down": "bad"}
 _ARROW_CHOICES: dict[str, Key] = {"left": "left", "right": "right", "down": "equal"}
 
@@ -45,7 +46,8 @@ class Judging(Playing):
         self._watching_speed = self.speed
         self._asked: dict[int, Question] = {}  # what each label was about, to ask it again
         self._key_times: deque[float] = deque(maxlen=21)
-        self._newest: list[Entry] = []  # the last key's label, once it is on disk
+        self._doubtful: list[tuple[Key, float]] = []  # keys that may prove to be a held one
+        self._last_was_sent = False
 
     @property
     def seconds_a_key(self) -> float:
@@ -60,6 +62,16 @@ class Judging(Playing):
             return f"The method {self.method.name} takes no labels, so just watch.", []
         return super().question()
 
+    def tick(self) -> None:
+        if time.monotonic() > self.app.pressed_at + 2 * REPEAT_SECONDS:
+            self.settle_doubts()
+        super().tick()
+
+    def settle_doubts(self) -> None:
+        """Keys that came close together, but too few to be a held one, all count."""
+        while self._doubtful:
+            self._record(*self._doubtful.pop(0))
+
     def enter(self, mode: Mode) -> None:
         assert self.tape is not None
         self.hand_back()
@@ -67,6 +79,8 @@ class Judging(Playing):
         self.show = Live(self.tape) if mode == "live" else Questions(self.request, mode == "pairs")
 
     def hand_back(self) -> None:
+        """Send whatever the present show has not sent yet."""
+        self.settle_doubts()
         if isinstance(self.show, Driving):
             self.show.hand_in()
             self.speed = self._watching_speed
@@ -89,31 +103,17 @@ class Judging(Playing):
             self.action_judge("good")
 
     def action_judge(self, key: Key) -> None:
-        if self.repeating:
-            if self.app.press is Press.HELD:
-                self._take_back_first_repeat()
-            return
-        self._newest = newest = []
-        try:
-            if self.mode == "pairs" and key not in _ARROW_CHOICES.values() and self.tape:
-                raise Declined("A pair takes ← or → for the better clip, or ↓ if they are equal.")
-            clips = self.show.judge(key, self.app.pressed_at - self.app.link.delay, self.paused)
-        except Declined as reason:
-            self.complain(f"Not saved. {reason}")
-            return
-        question = self.show.judged if isinstance(self.show, Questions) else ()
-
-        def saved(entry: Entry) -> None:
-            self.confirm(wording.label(entry), " saved")
-            self._asked[entry.id] = question
-            self._asked.pop(entry.id - 20, None)
-            newest.append(entry)
-            self.labels_changed()
-
-        self.request(protocol.Record(key, clips, self.mode), saved, self._not_saved)
-        self._key_times.append(time.monotonic())
-        if question:
-            self.paused = False
+        seen = self.app.pressed_at - self.app.link.delay
+        match self.app.press:
+            case Press.DELIBERATE:
+                self.settle_doubts()
+                self._last_was_sent = self._record(key, seen)
+            case Press.DOUBTFUL:
+                self._doubtful.append((key, seen))
+            case press:
+                self._doubtful.clear()
+                if press is Press.HELD and self._last_was_sent:
+                    self._undo(" taken back: a held key counts once")
 
     def action_skip(self) -> None:
         if isinstance(self.show, Questions) and not self.repeating:
@@ -127,7 +127,8 @@ class Judging(Playing):
         if isinstance(self.show, Driving):
             self.say(f"Discarded {wording.plural(self.show.discard(), 'driven step')}.")
         else:
-            self._undo(None, " undone")
+            self.settle_doubts()
+            self._undo(" undone")
 
     def action_drive(self) -> None:
         if self.repeating or (tape := self.tape) is None:
@@ -154,18 +155,36 @@ class Judging(Playing):
 
         self.request(protocol.Demonstrate(steps), kept, self._not_saved)
 
-    def _take_back_first_repeat(self) -> None:
-        for entry in self._newest:
-            self._undo(entry.id, " taken back: a held key counts once")
+    def _record(self, key: Key, seen: float) -> bool:
+        try:
+            if self.mode == "pairs" and key not in _ARROW_CHOICES.values() and self.tape:
+                raise Declined("Use ← or → for the better clip, or ↓ if they are equal.")
+            clips = self.show.judge(key, seen, self.paused)
+        except Declined as reason:
+            self._not_saved(str(reason))
+            return False
+        question = self.show.judged if isinstance(self.show, Questions) else ()
 
-    def _undo(self, label_id: int | None, words: str) -> None:
+        def saved(entry: Entry) -> None:
+            self.confirm(wording.label(entry), " saved")
+            self._asked[entry.id] = question
+            self._asked.pop(entry.id - ASKED_AGAIN, None)
+            self.labels_changed()
+
+        self.request(protocol.Record(key, clips, self.mode), saved, self._not_saved)
+        self._key_times.append(time.monotonic())
+        if question:
+            self.paused = False
+        return True
+
+    def _undo(self, words: str) -> None:
         def undone(entry: Entry) -> None:
             self.confirm(wording.label(entry), words)
             if isinstance(self.show, Questions):
                 self.show.ask_again(self._asked.pop(entry.id, ()))
             self.labels_changed()
 
-        self.request(protocol.Remove(label_id), undone)
+        self.request(protocol.Remove(), undone)
 
     def _not_saved(self, reason: str) -> None:
         self.complain(f"Not saved. {reason}")

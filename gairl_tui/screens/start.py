@@ -40,7 +40,7 @@ class Start(Playing):
         self.runs = runs
         self.tasks = OptionList(*TASKS, id="tasks")
         self.methods = OptionList(*METHODS, id="methods")
-        self.demos = Input(placeholder="bundled; or a path", select_on_focus=False)
+        self.demos = Input(placeholder="the bundled ones, or type a path", select_on_focus=False)
         self.earlier = OptionList(*map(_run_line, runs))
         self.about = Lines(id="about")
         self.tasks.border_title, self.methods.border_title = "Task", "Method"
@@ -62,11 +62,11 @@ class Start(Playing):
     def body(self) -> ComposeResult:
         with Horizontal(id="body"):
             with Vertical(id="choices"):
-                yield from (self.tasks, self.methods, self.demos)
+                yield from (self.tasks, self.methods)
                 if self.runs:
                     yield self.earlier
             with Vertical():
-                yield from (self.monitors, self.about)
+                yield from (self.monitors, self.demos, self.about)
 
     def heading(self) -> Content:
         return Content("Show it a few demonstrations, then judge it with keys.")
@@ -145,7 +145,7 @@ class Start(Playing):
 
     def _present(self, options: Options, preview: Preview) -> None:
         self._checked = options
-        self.show = Loop([preview.reel], ["Demonstration"]) if preview.reel else Loop()
+        self.show = Loop([preview.reel], ["Preview"]) if preview.reel else Loop()
         keys = f" and {preview.labels} keys" * bool(preview.labels)
         self._describe(f"{preview.demos}\nBudget: {wording.count(preview.steps)} steps{keys}.")
         if self._starting:

@@ -53,7 +53,7 @@ class Teach(Judging):
 
     def __init__(self, connection: Connection) -> None:
         super().__init__(connection.send, connection.run.settings)
-        self.connection = connection
+        self.connection, self.run_name = connection, connection.run.folder.resolve().name
         self.status: Status | None = None
         self.welcome: Welcome | None = None
         self.ended: Ended | None = None
@@ -78,7 +78,9 @@ class Teach(Judging):
             (f"[{mode}]", "bold $accent") if mode == self.mode else (f" {mode} ", wording.MUTED)
             for mode in (MODES if self.method.uses_labels else ())
         ]
-        return Content.assemble(self.connection.run.folder.resolve().name[-24:], "  ", *modes)
+        progress = self.status and self.method.uses_labels and self.status.progress
+        labels = f"  {progress.labels}/{progress.label_budget} labels" if progress else ""
+        return Content.assemble(self.run_name[-20:], "  ", *modes, (labels, wording.MUTED))
 
     def question(self) -> tuple[str, list[Hint]]:
         if self.ended:
@@ -122,6 +124,7 @@ class Teach(Judging):
         super().tick()
 
     def mirror(self, pictures: list[Picture]) -> None:
+        self.set_class(len(pictures) > 1, "-paired")
         if self.viewer and pictures:
             self.viewer.show(pictures[0].scene)
 
@@ -249,7 +252,7 @@ class Teach(Judging):
         if isinstance(self.show, Driving) or self.app.screen is not self:
             self.confirm("Training has finished. Press f for the result.")
         else:
-            self.app.push_screen(Closing(self.send, self.connection.run, self.reward_name), closed)
+            self.app.push_screen(Closing(self.send, self.run_name, self.reward_name), closed)
 
     def _rescore(self) -> None:
         def done() -> None:

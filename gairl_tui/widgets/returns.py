@@ -14,7 +14,12 @@ from gairl_tui.widgets.lines import Lines
 MOST_POINTS = 60
 
 
-class _Counts(NumericAxisFormatter):
+class _Axis(NumericAxisFormatter):
+    """Few ticks, and short labels."""
+
+    def get_ticks(self, min_: float, max_: float, max_ticks: int = 8) -> list[float]:
+        return super().get_ticks(min_, max_, 4)
+
     def get_labels_for_ticks(self, ticks: Sequence[float]) -> list[str]:
         return [wording.count(tick) for tick in ticks]
 
@@ -34,8 +39,9 @@ class Returns(Vertical):
 
     def on_mount(self) -> None:
         plot = self._plot
-        plot.margin_top, plot.margin_bottom, plot.margin_left = 0, 1, 5
-        plot.set_x_formatter(_Counts())
+        plot.margin_top, plot.margin_bottom, plot.margin_left = 0, 2, 6
+        plot.set_x_formatter(_Axis())
+        plot.set_y_formatter(_Axis())
         plot.visible = False
 
     def show(self, points: Sequence[tuple[int, float]], demos: float | None, steps: int) -> None:

@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import groupby
 from operator import itemgetter
 from typing import ClassVar
 
 import numpy as np
 from rich.segment import Segment
+from rich.style import Style
 from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
@@ -18,6 +20,7 @@ from gairl_tui.playback.show import Picture
 GUTTER = 13
 SHORTEST_TRACK = 128  # steps; the track of an episode that outgrows it doubles
 SMOOTHED_STEPS = 5  # A reward on a step's change is too jumpy to read by itself.
+_PARTS = ("played", "rest", "up", "down")
 _ABOVE, _BELOW = " ▁▂▃▄▅▆▇█", " ▔▀▀█"
 
 Row = list[tuple[str, str]]  # each cell's character, and the part that styles it
@@ -26,7 +29,7 @@ Row = list[tuple[str, str]]  # each cell's character, and the part that styles i
 class Timeline(Widget):
     """It repaints only the cells that changed, which for most steps is the cursor and a figure."""
 
-    COMPONENT_CLASSES: ClassVar = {f"timeline--{part}" for part in ("played", "rest", "up", "down")}
+    COMPONENT_CLASSES: ClassVar = {f"timeline--{part}" for part in _PARTS}
     ALLOW_SELECT = False
 
     _picture: Picture | None = None
@@ -49,14 +52,17 @@ class Timeline(Widget):
         self.show(self._picture, self._reward_name)
 
     def render_line(self, y: int) -> Strip:
+        row = self._rows[y] if y < len(self._rows) else []
         segments = [
-            Segment(
-                "".join(character for character, _ in cells),
-                self.get_component_rich_style(f"timeline--{part}") if part else self.rich_style,
-            )
-            for part, cells in groupby(self._rows[y] if y < 3 else (), itemgetter(1))
+            Segment("".join(character for character, _ in cells), self._styles[part])
+            for part, cells in groupby(row, itemgetter(1))
         ]
-        return Strip(segments).adjust_cell_length(self.size.width, self.rich_style)
+        return Strip(segments).adjust_cell_length(self.size.width, self._styles[""])
+
+    @cached_property
+    def _styles(self) -> dict[str, Style]:
+        parts = {part: self.get_component_rich_style(f"timeline--{part}") for part in _PARTS}
+        return parts | {"": self.rich_style}
 
     def _lay_out(self) -> Sequence[Row]:
         picture, width = self._picture, self.size.width - GUTTER

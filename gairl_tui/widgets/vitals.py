@@ -1,8 +1,11 @@
 """How the run is getting on, in figures."""
 
+from collections import deque
+
 from textual.content import Content
 
 from engine.pacing import LAST_SHARE
+from engine.progress import Progress
 from engine.protocol import Status
 from gairl_tui import wording
 from gairl_tui.widgets.lines import Lines
@@ -18,32 +21,37 @@ def activity(status: Status) -> Content:
     return Content.styled("training", "$success")
 
 
-def seconds_left(status: Status, seconds_a_key: float) -> float | None:
+def seconds_left(status: Status, rate: float | None, seconds_a_key: float) -> float | None:
     """While it is paced, training keeps up with the keys, and its last share comes after them."""
     progress = status.progress
-    training = progress.seconds_left
-    keys = max(0, progress.label_budget - progress.labels) if status.patient else 0
-    if training is None or not keys:
-        return training
-    last = min(training, LAST_SHARE * progress.total_steps / progress.steps_per_second)
-    return max(training, keys * seconds_a_key + last)
+    teaching = max(0, progress.label_budget - progress.labels) * status.patient * seconds_a_key
+    if progress.finished or not rate:
+        return None if progress.finished else teaching or None
+    training = max(0, progress.total_steps - progress.steps) / rate
+    return max(training, teaching + min(training, LAST_SHARE * progress.total_steps / rate))
 
 
 class Vitals(Lines):
     BORDER_TITLE = "Run"
 
+    def __init__(self) -> None:
+        super().__init__()
+        self._recent: deque[Progress] = deque(maxlen=10)
+
     def show(self, status: Status | None, seconds_a_key: float) -> None:
         if status is None:
+            self._recent.clear()
             self.put(Content.styled("loading and cloning…", MUTED))
             return
         progress, metrics = status.progress, status.progress.metrics
-        left = None if progress.finished else seconds_left(status, seconds_a_key)
+        rate = self._rate(progress)
+        left = seconds_left(status, rate, seconds_a_key)
         lines = [self._line(f"phase {progress.phase}", activity(status))]
         if progress.label_budget or progress.labels:
             lines.append(self._gauge("labels", progress.labels, progress.label_budget))
         lines += [
             self._gauge("steps", progress.steps, progress.total_steps),
-            self._line("steps/s", f"{progress.steps_per_second:,.0f}"),
+            self._line("steps/s", f"{rate:,.0f}" if rate else "-"),
             self._line("time left", "-" if left is None else f"about {wording.duration(left)}"),
         ]
         if "expert_accuracy" in metrics:
@@ -51,6 +59,15 @@ class Vitals(Lines):
             lines.append(self._line("discriminator is right on", ""))
             lines.append(self._line("", f"expert {expert:.0%}  agent {agent:.0%}"))
         self.put(*lines)
+
+    def _rate(self, progress: Progress) -> float | None:
+        """Of late, where that is known: early on, the whole run's rate is mostly cloning."""
+        if not self._recent or self._recent[-1].steps < progress.steps:
+            self._recent.append(progress)
+        first, last = self._recent[0], self._recent[-1]
+        if last.seconds > first.seconds:
+            return (last.steps - first.steps) / (last.seconds - first.seconds)
+        return progress.steps_per_second if progress.steps > progress.total_steps / 10 else None
 
     def _line(self, name: str, value: Content | str) -> Content:
         return wording.spread(Content.styled(name, MUTED), Content.assemble(value), self.size.width)

@@ -15,7 +15,7 @@ _LEVELS = "▁▂▃▄▅▆▇█"
 
 
 def reason_words(reason: Reason) -> Content:
-    verb = ("likes:   ", "bold $success") if reason.likes else ("dislikes:", "bold $error")
+    verb = ("likes:", "bold $success") if reason.likes else ("dislikes:", "bold $error")
     return Content.assemble(verb, " ", reason.phrase)
 
 
@@ -49,7 +49,7 @@ class Wants(Lines):
     def show(self, insight: Insight | None) -> None:
         width = self.size.width
         reasons = [
-            wording.spread(reason_words(reason), reason_curve(reason, 8), width)
+            wording.spread(reason_words(reason), reason_curve(reason, 6), width)
             for reason in (insight.reasons[:5] if insight else ())
         ]
         self.put(
