@@ -83,7 +83,14 @@ METHODS = {
             "trpo",
             "TRPO on the true reward",
             _on_true_reward("trpo"),
-            {"rollout_steps": 128, "lag": 0, "epochs": 5, "batch_size": 256, "initial_std": 0.6},
+            {
+                "rollout_steps": 128,
+                "lag": 0,
+                "epochs": 5,
+                "batch_size": 256,
+                "initial_std": 0.6,
+                "max_kl": 0.01,
+            },
         ),
         Method(
             "dqn",

@@ -29,7 +29,7 @@ _NEEDS: dict[str, list[tuple[str, ...]]] = {
     "epochs": [("ppo", "trpo")],
     "entropy": [("ppo", "trpo")],
     "gae_lambda": [("ppo", "trpo")],
-    "max_kl": [("trpo",)],
+    "max_kl": [("ppo", "trpo")],
     "updates_per_step": [("dqn", "td3")],
     "replay_size": [("dqn", "td3")],
     "learning_starts": [("dqn", "td3")],

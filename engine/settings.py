@@ -48,7 +48,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     noise_persistence: Share = 0.7  # its correlation from one step to the next
     epochs: Count = 8
     clip_range: Positive = 0.2
-    max_kl: Positive = 0.01  # TRPO's trust region
+    max_kl: Positive = 0.02  # how far an update may move the policy
     updates_per_step: Annotated[float, Meta(gt=0, le=1000)] = 1.0  # of DQN and TD3
     replay_size: Annotated[int, Meta(ge=1, le=100_000_000)] = 200_000
     learning_starts: Whole = 1000  # random steps in the replay before the first update

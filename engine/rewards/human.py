@@ -17,6 +17,8 @@ from engine.storage import State
 from engine.transitions import Array, Transitions
 from engine.usual import UsualPlay
 
+TRUSTED_EVIDENCE = (1.0, 12.0)  # nats, between which trust grows from none to full
+
 
 @dataclass(frozen=True)
 class Belief:
@@ -43,7 +45,7 @@ class Belief:
     def trust(self) -> float:
         if self.ratings is None:
             return 0.0
-        return float(np.interp(self.ratings.explained, [0.3, 0.7], [0, 1]))
+        return float(np.interp(self.ratings.evidence, TRUSTED_EVIDENCE, [0, 1]))
 
 
 class HumanReward:
@@ -68,8 +70,7 @@ class HumanReward:
     def update(self, rollout: Rollout) -> Metrics:
         self._in_use = self.belief()
         self._centre = float(self._in_use.step_rewards(rollout.steps).mean())
-        explained = self._in_use.ratings.explained if self._in_use.ratings else 0.0
-        return {"trust": self.trust, "explained": explained}
+        return {"trust": self.trust}
 
     def score(self, steps: Transitions) -> Array:
         """Ratings fix no zero, so usual play earns 0, and only goal and fail keys price an end:

@@ -16,7 +16,7 @@ from scipy.special import entr, expit, logit, ndtr
 from engine.transitions import Array
 
 LAPSE = 0.1
-SLAB, SPIKE = 3.0**2, 0.03**2  # the prior variances of a weight that matters, and one that does not
+SLAB, SPIKE = 1.5, 0.005  # the prior variances of a weight that matters, and one that does not
 DAMPING = 0.5
 
 _NODES, _NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(31)

@@ -16,7 +16,8 @@ from engine.spaces import Spaces
 from engine.transitions import Array, Transitions
 from engine.usual import UsualPlay
 
-ROUNDS, SWEEPS = 4, 5  # The median moves with the weights, so it is found anew each round.
+ROUNDS, SWEEPS = 4, 3  # The median moves with the weights, so it is found anew each round.
+SAME = 0.99  # the correlation at which two features are one
 LENIENCY_PRIOR = 0.1  # that a trainer's "good" starts somewhere other than at the median
 
 
@@ -26,13 +27,13 @@ class RatingModel:
     scale: Array  # of each feature's mean over a stretch
     posterior: Posterior  # over the scaled features, then the trainer's leniency
     spread: float  # the expected deviation of the reward between stretches of the same time
-    explained: float  # the share of that variance which the labels have settled
+    evidence: float  # in nats: how much better than a coin it predicts each key from the others
     usual: float  # the unscaled reward of the latest play that was labelled
     agreement: dict[int, float]  # for each label's id, the chance that the others gave its key
 
     @property
     def weights(self) -> Array:
-        return self.posterior.mean[:-1] / self.scale
+        return _weights(self.posterior, self.scale)
 
     def rewards(self, steps: Transitions) -> Array:
         """In deviations between stretches; nearer zero, the less sure the model is."""
@@ -63,28 +64,30 @@ class RatingFitter:
         scale = deviations.std(axis=0)
         scale = np.where(scale > 1e-6 * (np.abs(means).max(axis=0) + 1e-6), scale, np.inf)
 
+        scale[_redundant(deviations / scale)] = np.inf
+        used = np.append(np.isfinite(scale), True)
+
         # "Equal" counts as one answer each way.
         verdicts = np.array([label.verdict for label in labels])
         asked = np.concatenate([np.arange(len(labels)), np.flatnonzero(verdicts == 0)])
         answers = np.concatenate([np.where(verdicts < 0, -1, 1), -np.ones((verdicts == 0).sum())])
-        regression = Regression(answers, np.append(self._features.prior, LENIENCY_PRIOR))
+        regression = Regression(answers, np.append(self._features.prior, LENIENCY_PRIOR)[used])
         weights = np.zeros(len(scale))
         for _ in range(ROUNDS):
             differences = means.copy()
             for name, play in plays.items():
                 differences[members[name] & rated] -= _typical(play, weights)
             posterior = regression.refine(_rows(differences, scale, rated)[asked], SWEEPS)
-            weights = posterior.mean[:-1] / scale
+            weights = _weights(posterior, scale)
 
         sample = deviations[:: 1 + len(deviations) // 1000]
         mean, variance = posterior.predict(_rows(sample, scale, np.zeros(len(sample))))
-        settled, total = float(np.mean(mean**2)), float(np.mean(mean**2 + variance)) + 1e-9
         return RatingModel(
             self._features,
             scale,
             posterior,
-            total**0.5,
-            settled / total,
+            float(np.sqrt(np.mean(mean**2 + variance) + 1e-9)),
+            float(np.log(2 * posterior.held_out).sum()),
             float(plays[times[-1]].mean(axis=0) @ weights),
             {label.id: float(p) for label, p in zip(labels, posterior.held_out, strict=False)},
         )
@@ -128,4 +131,22 @@ def _typical(means: Array, weights: Array) -> Array:
 
 
 def _rows(differences: Array, scale: Array, rated: Array) -> Array:
-    return np.column_stack([differences / scale, rated / 3])
+    return np.column_stack([(differences / scale)[:, np.isfinite(scale)], rated / 3])
+
+
+def _weights(posterior: Posterior, scale: Array) -> Array:
+    weights = np.zeros(len(scale))
+    weights[np.isfinite(scale)] = posterior.mean[:-1]
+    return weights / scale
+
+
+def _redundant(standardised: Array) -> Array:
+    """The features that say the same as a plainer one, such as the size of what is positive."""
+    sample = standardised[:: 1 + len(standardised) // 1000]
+    sample = sample / (np.linalg.norm(sample, axis=0) + 1e-12)
+    alike = np.triu(np.abs(sample.T @ sample) > SAME, 1)
+    redundant = np.zeros(len(alike), bool)
+    for feature in np.flatnonzero(alike.any(axis=1)):
+        if not redundant[feature]:
+            redundant |= alike[feature]
+    return redundant
