@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from scipy.special import stdtrit
 
-from engine.envs.make import Recipe
+from engine.envs.make import Recipe, check_unchanged
 from engine.evaluate import play_episodes
 from engine.runs import Run
 from engine.teachers.tastes import Taste, taste_from_file
@@ -49,6 +49,7 @@ class Assessment:
 def assess(run: Run, episodes: int, seed: int, teacher: Path | None = None) -> Assessment:
     taste = None if teacher is None else taste_from_file(teacher)
     policy, demos = run.load_policy(), run.load_demos()
+    check_unchanged(run.settings, policy.spaces)
     played = play_episodes(Recipe.of(run.settings), policy, episodes, seed)
     if not is_rewarded(run, played, demos):
         played = played.blind()

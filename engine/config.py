@@ -58,7 +58,7 @@ def resolve(options: Options) -> Settings:
     }
     if values["teacher"] == NONE:
         values["labels"] = 0
-    if task.module and not task.built_in:
+    if task.own_module:
         values.setdefault("module_folder", str(Path.cwd()))
     settings = msgspec.convert(values, Settings)
     _check_together(settings, method)

@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from engine.checkpoints import load_checkpoint, save_checkpoint
 from engine.envs.collector import Collector
-from engine.envs.make import Recipe, describe
+from engine.envs.make import Recipe, check_unchanged, describe
 from engine.errors import RunError
 from engine.journal import Journal
 from engine.learners import LEARNERS
@@ -172,6 +172,7 @@ class Training:
             demos = demos.blind()
         if saved:
             known = Policy.from_state(saved["policy"])
+            check_unchanged(settings, known.spaces)
             self.setup = Setup(settings, known.spaces, known.scaler, demos)
         else:
             self.setup = self._survey(demos)

@@ -5,10 +5,12 @@ from collections.abc import Iterable
 from engine.errors import InputError
 from engine.methods import METHODS
 from engine.settings import Settings
+from engine.tasks import find_task
 
 _TEACHER = "a teacher who gives new labels"
 _LABELS = "labels"
 _DEMOS = "demonstrations"
+_MODULE = "a task named as module:Id-v0"
 _PLAY = "a method that plays the task"
 
 # Every group of a setting needs one of its members in the run: a learner, or a part named above.
@@ -16,6 +18,7 @@ _PLAY = "a method that plays the task"
 _NEEDS: dict[str, list[tuple[str, ...]]] = {
     "mode": [(_TEACHER,)],
     "clip_steps": [(_TEACHER,)],
+    "module_folder": [(_MODULE,)],
     "alpha": [(_LABELS,)],
     "goal_value": [(_LABELS,)],
     "fail_value": [(_LABELS,)],
@@ -58,6 +61,7 @@ def _parts(settings: Settings) -> set[str]:
         _TEACHER: settings.asks_for_labels,
         _LABELS: settings.teacher != "none" or settings.control == "constant",
         _DEMOS: settings.demos != "none",
+        _MODULE: find_task(settings.task).own_module,
         _PLAY: method.plays,
         "a discriminator": method.uses("discriminator"),
     }

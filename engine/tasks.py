@@ -22,6 +22,11 @@ class Task:
         """What Gymnasium imports to register it, or nothing."""
         return self.env_id.rpartition(":")[0]
 
+    @property
+    def own_module(self) -> bool:
+        """Whether making it runs code that the user, not this program, named."""
+        return bool(self.module) and not self.built_in
+
 
 def _walker_names(joints: tuple[str, ...], feet: tuple[str, ...]) -> tuple[str, ...]:
     return (

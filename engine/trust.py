@@ -36,7 +36,7 @@ def grant_trust(run: Run) -> None:
 
 def _code(run: Run) -> list[str]:
     task, code = find_task(run.settings.task), []
-    if task.module and not task.built_in:
+    if task.own_module:
         code.append(f"the module {task.module}")
     if run.settings.teacher.endswith(".py"):
         code.append(f"the teacher file {run.teacher_copy}")

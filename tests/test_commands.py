@@ -181,6 +181,13 @@ def test_a_run_from_elsewhere_executes_nothing_until_trusted(gairl, taught, sett
     assert "--trust" in gairl("resume", taught).mistake
 
 
+def test_a_run_that_names_no_module_cannot_add_to_the_import_path(gairl, taught):
+    planted = {"task": "CartPole-v0", "module_folder": str(taught)}
+    rewrite(taught, lambda record: record["settings"].update(planted))
+    assert gairl("eval", taught, "--episodes", 1).status == 0
+    assert str(taught) not in sys.path
+
+
 def test_generate_records_its_command_and_never_overwrites(gairl):
     arguments = ["demos", "generate", "cartpole", "--return", 60, "--episodes", 2, "--out", "d.npz"]
     assert gairl(*arguments, *brief()[:3], "--steps", 30_000).status == 0

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
+import odd_tasks
 import onnxruntime
 import pytest
 from conftest import BRIEF, brief
@@ -70,6 +71,13 @@ def test_a_module_in_the_working_folder_is_found_again_from_elsewhere(gairl, mon
     del sys.modules["rig"], gym.registry["Rig-v0"]
     monkeypatch.chdir(run)
     assert gairl("eval", run, "--episodes", 1, "--json").json["mean"] > 0
+
+
+def test_an_environment_edited_since_training_is_noticed(gairl, monkeypatch):
+    run = api.train(ODD, method="ppo", **BRIEF | {"steps": 100})
+    monkeypatch.setitem(odd_tasks.OBSERVATIONS, "box", odd_tasks.OBSERVATIONS["grid"])
+    assert "now has 4 observations" in gairl("eval", run).mistake
+    assert "trained with 2 observations" in gairl("resume", run).err
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 import difflib
 import sys
 import warnings
-from contextlib import nullcontext
+from contextlib import closing, nullcontext
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -37,7 +37,7 @@ class Recipe:
         return cls(find_task(settings.task), settings.env, settings.module_folder)
 
     def make(self) -> gym.Env:
-        if not self.task.built_in:
+        if self.task.own_module:
             # Last on the path, so that a stray engine.py or random.py there shadows nothing.
             folders = filter(None, (self.module_folder, str(Path.cwd())))
             sys.path += [folder for folder in folders if folder not in sys.path]
@@ -159,3 +159,17 @@ def describe(env: gym.Env, settings: Settings) -> Spaces:
     names = [str(name) for name in names or _names(env.observation_space, "")]
     limit = env.spec.max_episode_steps if env.spec else None
     return Spaces(names, float(seconds), isinstance(acted, Discrete), low, high, limit)
+
+
+def check_unchanged(settings: Settings, trained: Spaces) -> None:
+    """A user's own environment may have been edited since the run was trained on it."""
+    if not find_task(settings.task).own_module:
+        return
+    with closing(Recipe.of(settings).make()) as env:
+        now, then = (
+            f"{s.observation_size} observations and {s.action_size} "
+            + ("discrete actions" if s.discrete else "action dimensions")
+            for s in (describe(env, settings), trained)
+        )
+    if now != then:
+        raise InputError(f"{settings.task} now has {now}, but the run was trained with {then}.")
