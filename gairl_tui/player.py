@@ -8,7 +8,7 @@ from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import Footer, Static
 
-from engine.errors import InputError
+from engine.errors import InputError, RunError
 from engine.scenes.programme import Programme
 from engine.viewers.handle import Viewer
 from gairl_tui.widgets.scene_view import SceneView
@@ -18,7 +18,7 @@ SPEEDS = (0.1, 0.25, 0.5, 1.0, 2.0, 4.0)
 REST_SECONDS = 1.0  # on an episode's last step
 
 
-class Player(App[None]):
+class Player(App[RunError]):
     CSS = "#status { height: 1; padding: 0 1; background: $panel; text-wrap: nowrap; }"
     ENABLE_COMMAND_PALETTE = False
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -38,6 +38,8 @@ class Player(App[None]):
         self.programme, self.source = programme, source
         self.paused, self.speed = False, 1.0
         self.viewer: Viewer | None = None
+        self._position = 0.0
+        self._shown: int | None = None
         self._view, self._status = SceneView(), Static(id="status", markup=False)
         self._begin(index)
         self.episode.scene(0)  # A camera sets itself up now, before the terminal is taken over.
@@ -48,7 +50,8 @@ class Player(App[None]):
 
     def play(self) -> None:
         try:
-            self.run()
+            if failure := self.run():
+                raise failure
         finally:
             self._close_viewer()
 
@@ -70,7 +73,10 @@ class Player(App[None]):
 
     def action_episode(self, by: int) -> None:
         count = self.programme.count
-        self._begin((self.index + by) % count if count else max(0, self.index + by))
+        try:
+            self._begin((self.index + by) % count if count else max(0, self.index + by))
+        except RunError as error:
+            self.exit(error)
 
     def action_viewer(self) -> None:
         if self.viewer is not None:
@@ -83,7 +89,7 @@ class Player(App[None]):
     def _begin(self, index: int) -> None:
         self.index, self.episode = index, self.programme.episode(index)
         self._position, self._ticked = 0.0, time.monotonic()
-        self._shown: int | None = None
+        self._shown = None
         rewards = self.episode.steps.rewards
         self._return = math.nan if rewards is None else float(rewards.sum())
 

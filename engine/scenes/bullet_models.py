@@ -67,8 +67,8 @@ class World:
             position, turn = list(islice(values, 3)), list(islice(values, 4))
             bullet.resetBasePositionAndOrientation(body, position, turn, self.client)
         for body, joints in self.joints.items():
-            for joint in joints:
-                bullet.resetJointState(body, joint, next(values), 0, self.client)
+            angles = [[angle] for angle in islice(values, len(joints))]
+            bullet.resetJointStatesMultiDof(body, joints, angles, physicsClientId=self.client)
 
     def frames(self) -> tuple[Array, Array]:
         """Of each body's base and then its links, at their centres of mass."""

@@ -58,7 +58,7 @@ class Camera:
 
     def _gauges(self, names: Sequence[str], values: Array, space: Any) -> list[Gauge]:
         if isinstance(space, gym.spaces.Discrete):
-            lows, highs = [int(space.start)], [int(space.start + space.n - 1)]
+            lows, highs = [float(space.start)], [float(space.start + space.n - 1)]
         else:
             lows, highs = space.low.tolist(), space.high.tolist()
         gauges = []

@@ -19,7 +19,7 @@ from engine.scenes.geometry import (
     placed,
     tilt_gauge,
 )
-from engine.transitions import Array, Transitions
+from engine.transitions import Array
 
 # Gymnasium's measures, in metres.
 WIDTH, HEIGHT, STEPS_A_SECOND = 20.0, 40 / 3, 50
@@ -42,11 +42,9 @@ class LanderCamera(Camera):
             self._heights = [float(strip[0][1]) for strip in outline] + [float(outline[-1][1][1])]
         return self._heights
 
-    def infer_poses(self, episode: Transitions) -> Array:
-        """The terrain is not observed, so it is drawn level with the pad."""
-        return np.full((len(episode), CORNERS), PAD_HEIGHT)
-
     def scene(self, pose: Array, observation: Array, action: Array) -> Scene:
+        if len(pose) != CORNERS:  # The terrain is not observed, so demonstrations lack it.
+            pose = np.full(CORNERS, PAD_HEIGHT)
         across, up, drift, climb, angle, _, *touching = observation.tolist()
         centre = (WIDTH / 2 * (1 + across), RESTING_HEIGHT + HEIGHT / 2 * up)
         drift, climb = drift * STEPS_A_SECOND / (WIDTH / 2), climb * STEPS_A_SECOND / (HEIGHT / 2)

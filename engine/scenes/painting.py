@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw
 
 from engine.scenes.geometry import Capsule, Ground, Ink, Line, Point, Scene, Shape, Window
 
-# Each is one of xterm's 256 colours, which most terminals show exactly, for the fewest bytes.
+# Each is one of xterm's 256 colours, so a terminal without true colour shows it exactly.
 COLOURS: dict[Ink, tuple[int, int, int]] = {
     Ink.BLANK: (18, 18, 18),
     Ink.FAINT: (88, 88, 88),
@@ -36,9 +36,9 @@ class Lens:
     y: float
 
     @classmethod
-    def fit(cls, window: Window, width: int, height: int) -> Self:
+    def fit(cls, window: Window, width: int, height: int, widest: float) -> Self:
         wide, high = window.right - window.left, window.top - window.bottom
-        scale = min((width - 1) / wide, (height - 1) / high)
+        scale = min(min(width - 1, widest) / wide, (height - 1) / high)
         spare = height - 1 - scale * high
         middle = (window.left + window.right) / 2
         return cls(scale, (width - 1) / 2 - scale * middle, scale * window.top + 0.6 * spare)
@@ -51,12 +51,17 @@ class Lens:
         return [(self.x + self.scale * x, self.y - self.scale * y) for x, y in points]
 
 
-def paint(scene: Scene, width: int, height: int, stroke: int = 1) -> Image.Image:
-    """The scene's geometry as an image of inks. The thinnest line is `stroke` pixels wide."""
+def paint(
+    scene: Scene, width: int, height: int, stroke: int = 1, widest: float = math.inf
+) -> Image.Image:
+    """The scene's geometry as an image of inks.
+
+    The thinnest line is `stroke` pixels wide, and the scene's window at most `widest`.
+    """
     image = Image.new("L", (width, height), Ink.BLANK)
     if scene.window is None or min(width, height) < 2:
         return image
-    lens, pen = Lens.fit(scene.window, width, height), ImageDraw.Draw(image)
+    lens, pen = Lens.fit(scene.window, width, height, widest), ImageDraw.Draw(image)
     floor = _floor(scene.ground, lens, width) if scene.ground else []
     for shape in (*floor, *scene.backdrop):
         _draw(pen, shape, lens, stroke)
@@ -82,7 +87,8 @@ def _floor(ground: Ground, lens: Lens, width: int) -> list[Shape]:
 def _draw(pen: ImageDraw.ImageDraw, shape: Shape, lens: Lens, stroke: int) -> None:
     if isinstance(shape, Capsule):
         # Pillow fills the pixels on an outline too, which adds half a pixel all round.
-        points = _capsule(*lens(shape[:2]), max(0.0, shape.radius * lens.scale - 0.5))
+        start, end = lens((shape.start, shape.end))
+        points = _capsule(start, end, max(0.0, shape.radius * lens.scale - 0.5))
     else:
         points = lens(shape.points)
     if not all(abs(x) < _FAR and abs(y) < _FAR for x, y in points):

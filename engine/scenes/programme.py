@@ -7,7 +7,7 @@ from pathlib import Path
 from engine.config import bundled_demos
 from engine.demos.reading import read_demos
 from engine.envs.make import Recipe, describe
-from engine.errors import InputError
+from engine.errors import InputError, RunError, describe_exception
 from engine.runs import find_run
 from engine.scenes import camera_for
 from engine.scenes.camera import Camera
@@ -70,7 +70,10 @@ def open_programme(source: str, task: str | None, seed: int, trust: bool) -> Pro
     policy, (spaces, camera) = run.load_policy(), _set_up(run.settings)
 
     def take(index: int) -> tuple[Transitions, Array]:
-        return film_episode(camera, policy, integer(seed, Stream.EVALUATION, index))
+        try:
+            return film_episode(camera, policy, integer(seed, Stream.EVALUATION, index))
+        except Exception as error:
+            raise RunError(f"The environment raised {describe_exception(error)}.") from error
 
     return Programme(run.settings, spaces, camera, None, take)
 

@@ -1,7 +1,7 @@
 """PyBullet's own GUI."""
 
 import contextlib
-from dataclasses import replace
+from unittest.mock import patch
 
 import gymnasium as gym
 import numpy as np
@@ -11,14 +11,16 @@ from engine.envs.bullet import client_of
 from engine.envs.make import Recipe
 from engine.scenes.bullet_models import World
 from engine.scenes.geometry import Scene
+from engine.transitions import Array
 from engine.viewers.display import require_opengl
-from engine.viewers.window import ARROWS, CHARACTERS, OnKey
+from engine.viewers.window import ARROWS, CHARACTERS, SIZE, OnKey
 
 _KEYS = {
     **{ord(character): name for character, name in CHARACTERS.items()},
     **{getattr(bullet, f"B3G_{name.upper()}_ARROW"): name for name in ARROWS},
 }
 _SWITCHED_OFF = (
+    bullet.COV_ENABLE_RENDERING,  # until the world is loaded, each step of which waits for a frame
     bullet.COV_ENABLE_GUI,
     bullet.COV_ENABLE_KEYBOARD_SHORTCUTS,
     bullet.COV_ENABLE_MOUSE_PICKING,
@@ -29,24 +31,28 @@ _SWITCHED_OFF = (
 class BulletWindow:
     def __init__(self, env: gym.Env, recipe: Recipe, on_key: OnKey) -> None:
         require_opengl()
-        self._env = replace(recipe, options=recipe.options | {"render_mode": "human"}).make()
-        self._client, self._on_key = client_of(self._env), on_key
-        self._world = World(self._client)
-        # The GUI is slow to answer, so questions go to the same world without one.
-        self._twin = World(client_of(env))
+        # The GUI must take connection 0: `getDebugVisualizerCamera` answers about no other.
+        bullet.disconnect(client_of(env))
+        self._client = client = bullet.connect(
+            bullet.GUI, options=f"--width={SIZE[0]} --height={SIZE[1]}"
+        )
         for feature in _SWITCHED_OFF:
-            bullet.configureDebugVisualizer(feature, 0, physicsClientId=self._client)
+            bullet.configureDebugVisualizer(feature, 0, physicsClientId=client)
+        # Tasks connect for themselves, and have no common way to be asked for the GUI.
+        with patch.object(bullet, "connect", return_value=client):
+            shown = recipe.make()
+        self._on_key, self._held = on_key, set[int]()
+        # The GUI is slow to answer, so questions go to the same world without one.
+        twin = recipe.make()
+        self._world, self._twin = World(client), World(client_of(twin))
+        self._envs = (env, shown, twin)  # Collecting one would disconnect its number.
         rig = self._twin.survey()
         self._roams, self._pose_size = rig.roams, len(rig.rest)
         self._moving = [solid.frame for solid in rig.solids if solid.limb is not None]
         places = self._places()
-        view = (
-            0,
-            -max(10, np.degrees(rig.elevation)),
-            1 + 1.3 * np.ptp(places, axis=0).max(),
-        )
         self._height = places[:, 2].mean()
-        self._aim(*view)
+        self._aim(0, -max(10, np.degrees(rig.elevation)), 1 + np.ptp(places, axis=0).max())
+        bullet.configureDebugVisualizer(bullet.COV_ENABLE_RENDERING, 1, physicsClientId=client)
 
     def show(self, scene: Scene) -> None:
         if len(scene.pose) != self._pose_size:
@@ -62,12 +68,14 @@ class BulletWindow:
             events = bullet.getKeyboardEvents(self._client)
         except bullet.error:
             return False
-        for code, state in events.items():
-            if code in _KEYS and state & bullet.KEY_WAS_TRIGGERED:
+        # A press that is over within one of the GUI's frames is reported only as a release.
+        for code in events:
+            if code in _KEYS and code not in self._held:
                 self._on_key(_KEYS[code])
+        self._held = {code for code, state in events.items() if state & bullet.KEY_IS_DOWN}
         return True
 
-    def _places(self) -> np.ndarray:
+    def _places(self) -> Array:
         return self._twin.frames()[0][self._moving]
 
     def _aim(self, yaw: float, pitch: float, distance: float) -> None:

@@ -43,7 +43,7 @@ def _open(recipe: Recipe, on_key: OnKey) -> Window:
         from engine.viewers.mujoco_window import MujocoWindow
 
         return MujocoWindow(env, on_key)
-    if is_bullet(env) and "human" in env.metadata.get("render_modes", ()):
+    if is_bullet(env):
         from engine.viewers.bullet_window import BulletWindow
 
         return BulletWindow(env, recipe, on_key)

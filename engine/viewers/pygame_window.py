@@ -5,16 +5,14 @@ import pygame
 from engine.scenes.geometry import Scene
 from engine.scenes.pictures import picture
 from engine.viewers.display import require_pygame
-from engine.viewers.window import ARROWS, CHARACTERS, TITLE, OnKey
-
-_SIZE = (720, 480)
+from engine.viewers.window import ARROWS, CHARACTERS, SIZE, TITLE, OnKey
 
 
 class PygameWindow:
     def __init__(self, on_key: OnKey) -> None:
         require_pygame()
         pygame.display.set_caption(TITLE)
-        self._screen = pygame.display.set_mode(_SIZE, pygame.RESIZABLE)
+        self._screen = pygame.display.set_mode(SIZE, pygame.RESIZABLE)
         self._on_key, self._scene = on_key, Scene()
 
     def show(self, scene: Scene) -> None:

@@ -5,6 +5,7 @@ from typing import Protocol
 
 from engine.scenes.geometry import Scene
 
+SIZE = (720, 480)
 TITLE = "gairl:   + good   - bad   g goal   x failed   space pause"
 
 # By the character typed, with Textual's name for each. Keys that end or leave a run are left

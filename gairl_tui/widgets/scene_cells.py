@@ -1,7 +1,11 @@
 """Scenes as terminal cells: braille for geometry, half blocks for pictures, text for gauges."""
 
 import io
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -17,6 +21,8 @@ _DOT_BITS = np.array([[0x01, 0x08], [0x02, 0x10], [0x04, 0x20], [0x40, 0x80]], n
 _RGB = np.array([PLAIN] + [int.from_bytes(bytes(COLOURS[ink])) for ink in list(Ink)[1:]])
 _SHORTEST_BAR, _LONGEST_BAR = 7, 21
 _GAP = 2
+# In dots. A jointed model changes all over in every frame, so its bytes grow with its size.
+_WIDEST_MODEL = 180
 
 Piece = tuple[str, Ink]
 
@@ -40,6 +46,26 @@ class Cells:
     def text(self, row: int) -> str:
         return self.glyphs[row].tobytes().decode("utf-32-le")
 
+    def runs(self, row: int) -> Iterator[tuple[str, int, int]]:
+        """A row as stretches of text, each with its two colours."""
+        text = self.text(row)
+        if not text:
+            return
+        start, fore, back = self._run_starts
+        first, last = np.searchsorted(start, [row * len(text), (row + 1) * len(text)]).tolist()
+        cuts = (start[first:last] - row * len(text)).tolist()
+        for index, (left, right) in enumerate(pairwise([*cuts, len(text)]), first):
+            yield text[left:right], fore[index], back[index]
+
+    @cached_property
+    def _run_starts(self) -> tuple[NDArray[np.intp], list[int], list[int]]:
+        # A space takes the colour of a glyph nearby, so that a sparse row is a single run.
+        inked = self.glyphs != SPACE
+        nearby = np.where(inked, np.arange(inked.shape[1]), inked.argmax(axis=1, keepdims=True))
+        fore = np.take_along_axis(self.fore, np.maximum.accumulate(nearby, axis=1), axis=1)
+        starts = np.diff([fore, self.back], prepend=PLAIN - 1).any(axis=0)
+        return np.flatnonzero(starts), fore[starts].tolist(), self.back[starts].tolist()
+
     def write(self, row: int, column: int, pieces: list[Piece]) -> None:
         for text, ink in pieces:
             text = text[: max(0, self.glyphs.shape[1] - column)]
@@ -59,7 +85,8 @@ def rasterise(scene: Scene, columns: int, rows: int, colour: bool = True) -> Cel
         rows -= 1
         _line_up_gauges(cells, rows, scene.gauges)
     if scene.picture is None:
-        inks = np.asarray(paint(scene, 2 * columns, 4 * rows))
+        widest = _WIDEST_MODEL if scene.pose else math.inf
+        inks = np.asarray(paint(scene, 2 * columns, 4 * rows, widest=widest))
         _dots(cells, inks > 0)
         cells.fore[:rows] = _RGB[np.maximum.reduce(_by_dot(inks))]
     else:
@@ -83,6 +110,8 @@ def _picture(cells: Cells, image: Image.Image, rows: int, colour: bool) -> None:
     density = 1 if colour else 2
     size = (density * columns, 2 * density * rows)
     fitted = np.asarray(ImageOps.contain(image, size, Image.Resampling.BOX), np.int32)
+    if not fitted.size:
+        return
     top, left = (size[1] - fitted.shape[0]) // 2, (size[0] - fitted.shape[1]) // 2
     within = np.s_[top : top + fitted.shape[0], left : left + fitted.shape[1]]
     if colour:

@@ -1,9 +1,8 @@
 """The widget that shows a scene."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
-from rich.color import Color, ColorSystem
 from rich.segment import Segment
 from rich.style import Style
 from textual.geometry import Region
@@ -11,11 +10,12 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from engine.scenes.geometry import Scene
-from gairl_tui.widgets.scene_cells import PLAIN, SPACE, Cells, rasterise
+from gairl_tui.widgets.scene_cells import PLAIN, Cells, rasterise
+from gairl_tui.widgets.scene_patch import Patch, send
 
 
 class SceneView(Widget):
-    """Sends the terminal only the part of each line that changed since the last scene."""
+    """Sends the terminal only the cells that changed since the last scene."""
 
     DEFAULT_CSS = "SceneView { width: 1fr; height: 1fr; }"
     ALLOW_SELECT = False
@@ -30,30 +30,24 @@ class SceneView(Widget):
         if before.glyphs.shape != self._cells.glyphs.shape:
             self.refresh()
             return
-        changed, spans = self._cells.differs(before), []
-        for row in np.flatnonzero(changed.any(axis=1)).tolist():
-            first, last = np.flatnonzero(changed[row])[[0, -1]].tolist()
-            spans.append(Region(first, row, last + 1 - first, 1))
-        if spans:
-            self.refresh(*spans)
+        changed, area = self._cells.differs(before), self.content_region
+        rows = np.flatnonzero(changed.any(axis=1))
+        if not len(rows):
+            return
+        patch = Patch(self._cells, changed, area.offset, partial(_style, self.rich_style))
+        if not send(self, patch, rows.tolist()):
+            stops = area.width - changed[rows, ::-1].argmax(axis=1)
+            self.refresh(*(Region(0, y, x, 1) for y, x in np.column_stack([rows, stops]).tolist()))
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        if self._cells.glyphs.shape[::-1] != self.size:
+            self._rasterise()
+        self._base = self.rich_style  # It takes longer to work out than a whole line does.
+        return super().render_lines(crop)
 
     def render_line(self, y: int) -> Strip:
-        width, height = self.size
-        if self._cells.glyphs.shape != (height, width):
-            self._rasterise()
-        base = self.rich_style
-        if y >= height or not width:
-            return Strip.blank(width, base)
-        cells, text = self._cells, self._cells.text(y)
-        # A space takes the colour of the glyph before it, so that a sparse line is one segment.
-        inked = np.where(cells.glyphs[y] != SPACE, np.arange(width), 0)
-        fore, back = cells.fore[y][np.maximum.accumulate(inked)], cells.back[y]
-        cuts = (np.flatnonzero((fore[1:] != fore[:-1]) | (back[1:] != back[:-1])) + 1).tolist()
-        segments = [
-            Segment(text[start:stop], _style(base, int(fore[start]), int(back[start])))
-            for start, stop in zip([0, *cuts], [*cuts, width], strict=True)
-        ]
-        return Strip(segments, width)
+        segments = [Segment(text, _style(self._base, *pair)) for text, *pair in self._cells.runs(y)]
+        return Strip(segments, self._cells.glyphs.shape[1])
 
     def _rasterise(self) -> None:
         colour = not self.app.no_color and self.app.console.color_system is not None
@@ -64,9 +58,5 @@ class SceneView(Widget):
 
 @lru_cache(maxsize=4096)
 def _style(base: Style, fore: int, back: int) -> Style:
-    return base + Style(color=_colour(fore), bgcolor=_colour(back))
-
-
-def _colour(rgb: int) -> Color | None:
-    """The nearest of the 256, whose escape codes are half as long as true colour's."""
-    return None if rgb == PLAIN else Color.parse(f"#{rgb:06x}").downgrade(ColorSystem.EIGHT_BIT)
+    colour, background = (None if rgb == PLAIN else f"#{rgb:06x}" for rgb in (fore, back))
+    return base + Style(color=colour, bgcolor=background)
