@@ -1,8 +1,10 @@
 """Rows of text as people and spreadsheets save them, and the numbers in their cells."""
 
+import contextlib
 import csv
 import gzip
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -11,6 +13,7 @@ from typing import IO, Any
 
 import numpy as np
 
+from engine.demos.found import counted
 from engine.demos.limits import check_size, unpacking
 from engine.errors import InputError
 from engine.transitions import Array
@@ -18,10 +21,12 @@ from engine.transitions import Array
 SEPARATORS = ("\t", ";", ",", "|", " ")
 TOP_LINES = 100  # within which a header is looked for
 ROWS_AT_ONCE = 512
+LONG = 20_000  # lines, from which Arrow's reader repays the time that it takes to import
 
 _WORDS = {"": np.nan, "true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 _TOTALS = {"total", "totals", "grand total", "sum"}
-_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,. '])\d{3}(?:\1\d{3})*((?!\1)[.,]\d+)?")
+_EITHER = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")  # 1,234
 
 
 @dataclass(frozen=True)
@@ -39,7 +44,7 @@ class Sheet:
         self._first_comma: str | None = None
         self._commas_are_decimal = False
         with unpacking():
-            self._check_size()
+            self.length = self._count_lines()
             with self._text() as file:
                 self.top = list(islice(file, TOP_LINES))
 
@@ -52,6 +57,9 @@ class Sheet:
         label: int | None = None,
     ) -> Cells:
         """The rows below the first `skip` lines: the `wanted` columns, and one column of text."""
+        long = self.length - skip > LONG
+        if long and (clean := self._read_clean(separator, skip, len(names), wanted, label)):
+            return clean
         lines, numbers, labels = [], [], []
         codes = {"": -1}
         with unpacking(), self._text() as file:
@@ -63,8 +71,7 @@ class Sheet:
                 numbers.append(
                     np.array([self._parse(columns[i], names[i], places) for i in wanted])
                 )
-                texts = [] if label is None else map(str.strip, columns[label])
-                labels.append(np.array([codes.setdefault(text, len(codes)) for text in texts]))
+                labels.append(_numbered(() if label is None else columns[label], codes))
         if not lines:
             raise InputError("It holds no steps.")
         if self._first_comma and (
@@ -83,26 +90,63 @@ class Sheet:
     def _text(self) -> IO[str]:
         return self._open("rt", encoding="utf-8-sig", errors="replace")
 
-    def _check_size(self) -> None:
-        """Counting lines is a hundred times as fast as reading them."""
-        lines = size = 0
+    def _count_lines(self) -> int:
+        """Far quicker than reading them, so a file that is too large is refused at once."""
+        lines, size, unended = 0, 0, False
         with self._open("rb") as file:
             while block := file.read(2**22):
                 found = block.count(b"\n") or block.count(b"\r")
                 if b"\0\0" in block[:1024] or (not found and len(block) == 2**22):
                     raise InputError("It is not a table, nor a file of any other known format.")
-                lines, size = lines + found, size + len(block)
+                lines, size, unended = lines + found, size + len(block), block[-1] not in b"\r\n"
                 check_size(lines - TOP_LINES, size)
+        return lines + unended
+
+    def _read_clean(
+        self, separator: str, skip: int, width: int, wanted: Sequence[int], label: int | None
+    ) -> Cells | None:
+        """The same cells through Arrow, or None unless each line is a step in plain numbers."""
+        import pyarrow as pa
+        import pyarrow.csv as arrow
+
+        names = [str(index) for index in range(width)]
+        texts = [names[index] for index in {0, label} - {*wanted} if index is not None]
+        try:
+            table = arrow.read_csv(
+                self.path,
+                arrow.ReadOptions(skip_rows=skip, column_names=names),
+                arrow.ParseOptions(delimiter=separator),
+                arrow.ConvertOptions(
+                    include_columns=[names[index] for index in wanted] + texts,
+                    column_types=dict.fromkeys(texts, pa.string()),
+                    null_values=[""],
+                ),
+            )
+            columns = [table[names[index]].cast(pa.float64()).to_numpy() for index in wanted]
+        except pa.ArrowException:
+            return None
+        numbers, labels = np.array(columns).T, np.empty(0)
+        if len(table) != self.length - skip or np.isnan(numbers).all(axis=1).any():
+            return None
+        for name in texts:
+            coded = table[name].combine_chunks().dictionary_encode()
+            words = coded.dictionary.to_pylist()
+            if any(word.strip().lower() in _TOTALS for word in words):
+                return None
+            if int(name) == label:
+                labels = _numbered(words, {"": -1})[coded.indices.to_numpy()]
+        return Cells(np.arange(skip, self.length) + 1, numbers, labels)
 
     def _rows(
         self, file: IO[str], separator: str, skip: int, width: int, wanted: Sequence[int]
     ) -> Iterator[tuple[int, list[str]]]:
-        reader = csv.reader(islice(file, skip, None), delimiter=separator, skipinitialspace=True)
         begun = False
-        for row in reader:
-            line, first = skip + reader.line_num, row[0].strip().lower() if row else ""
+        for line, row in _split_lines(file, separator, skip):
+            first = row[0].strip().lower() if row else ""
             if len(row) != width or not first or first in _TOTALS or not begun:
-                if not "".join(row).strip() or (first.startswith("#") and len(row) < width):
+                if not "".join(row).strip() or (
+                    first.startswith(("#", "```")) and len(row) < width
+                ):
                     continue
                 heading = not begun and not any(is_number(row[i]) for i in wanted if i < len(row))
                 if heading or first in _TOTALS:
@@ -110,28 +154,50 @@ class Sheet:
                     continue
                 if len(row) < width or "".join(row[width:]).strip():
                     cause = "Is it cut short?" if len(row) < width else "Is a separator unquoted?"
-                    raise InputError(f"Line {line} has {len(row)} cells, not {width}. {cause}")
+                    raise InputError(
+                        f"Line {line} has {counted(len(row), 'cell')}, not {width}. {cause}"
+                    )
                 begun = True
             yield line, row
 
     def _parse(self, cells: Sequence[str], name: str, lines: Sequence[int]) -> Array:
-        self._points = self._points or "." in "".join(cells)
-        try:
-            return np.fromiter(map(float, cells), float, len(cells))
-        except ValueError:
-            pass
+        with contextlib.suppress(ValueError):
+            numbers = np.fromiter(map(float, cells), float, len(cells))
+            self._points = self._points or "." in "".join(cells)
+            return numbers
+
+        def said(cell: str) -> str:
+            return f"On line {lines[cells.index(cell)]}, {name} is {cell[:40]!r}"
+
         values = {}
         for cell in dict.fromkeys(cells):
-            readable = is_number(cell) or not cell.strip()
-            if not readable or ("," in cell and not self._first_comma):
-                said = f"On line {lines[cells.index(cell)]}, {name} is {cell[:40]!r}"
-                if not readable:
-                    raise InputError(f"{said}, which is not a number.")
-                self._first_comma = said
-            if "," in cell and not _GROUPED.fullmatch(cell.strip()):
-                self._commas_are_decimal = True
-            values[cell] = _number(cell)
+            text = _plain(cell)
+            try:
+                values[cell] = _number(text)
+            except ValueError:
+                raise InputError(f"{said(cell)}, which is not a number.") from None
+            self._points = self._points or "." in text
+            if "," in text:
+                self._first_comma = self._first_comma or said(cell)
+                self._commas_are_decimal = self._commas_are_decimal or not _EITHER.fullmatch(text)
         return np.array([values[cell] for cell in cells])
+
+
+def _numbered(texts: Sequence[str], codes: dict[str, int]) -> Array:
+    return np.array([codes.setdefault(text.strip(), len(codes)) for text in texts])
+
+
+def _split_lines(file: IO[str], separator: str, skip: int) -> Iterator[tuple[int, list[str]]]:
+    # Strict, or a quote that is never closed would swallow the rest of the file unseen.
+    lines = islice(file, skip, None)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    line = skip + 1
+    try:
+        for row in reader:
+            yield line, row
+            line = skip + reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"Line {line} has a stray or unclosed quote ({error}).") from error
 
 
 def split(line: str, separator: str) -> list[str]:
@@ -157,14 +223,20 @@ def as_actions(numbers: Array) -> Array:
     return numbers.astype(np.int64) if whole else numbers
 
 
-def _number(cell: str) -> float:
-    text = cell.strip().lower()
-    return _WORDS[text] if text in _WORDS else float(text.replace("−", "-").replace(",", "."))
-
-
 def is_number(cell: str) -> bool:
     try:
-        _number(cell)
+        _number(text := _plain(cell))
     except ValueError:
         return False
-    return bool(cell.strip())
+    return bool(text)
+
+
+def _plain(cell: str) -> str:
+    """In ASCII, and without the grouping of thousands where that cannot be a decimal mark."""
+    text = unicodedata.normalize("NFKC", cell).strip().lower().replace("−", "-")
+    grouped = _GROUPED.fullmatch(text)
+    return text.replace(grouped[1], "") if grouped and (grouped[2] or grouped[1] in " '") else text
+
+
+def _number(text: str) -> float:
+    return _WORDS[text] if text in _WORDS else float(text.replace(",", "."))

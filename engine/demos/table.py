@@ -1,6 +1,7 @@
 """A CSV or TSV file with named columns and a row a step."""
 
 import re
+from functools import reduce
 from pathlib import Path
 
 import numpy as np
@@ -115,7 +116,7 @@ def _closing_rows(values: dict[str, Array], stops: Array | None, flags: dict[str
     """The rows that hold only an episode's last observation, if every episode has one."""
     idle = np.isnan(values["actions"]).all(axis=1)
     if stops is None:
-        flagged = np.any([np.zeros_like(idle), *flags.values()], axis=0)
+        flagged = reduce(np.logical_or, flags.values(), np.zeros_like(idle))
         stops = (flagged & idle) | np.roll(flagged & ~idle, 1)
         stops[-1] = True
     alone = stops & np.roll(stops, 1)

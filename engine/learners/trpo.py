@@ -1,6 +1,7 @@
 """TRPO (Schulman et al., 2015): a natural gradient step, shortened until it keeps its promise."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -93,8 +94,8 @@ def natural_step(ascent: Tensor, curvature: Callable[[Tensor], Tensor], max_kl: 
     return direction * (2 * max_kl / (direction @ curvature(direction) + 1e-20)).sqrt()
 
 
-def _flat_gradient(value: Tensor, parameters: Sequence[Tensor], **options: bool) -> Tensor:
-    gradients = torch.autograd.grad(value, parameters, **options)  # type: ignore[arg-type]
+def _flat_gradient(value: Tensor, parameters: Sequence[Tensor], **options: Any) -> Tensor:
+    gradients = torch.autograd.grad(value, parameters, **options)
     return torch.cat([gradient.flatten() for gradient in gradients])
 
 
