@@ -114,7 +114,7 @@ def _episode_stops(cells: Cells, name: str) -> Array:
 
 def _closing_rows(values: dict[str, Array], stops: Array | None, flags: dict[str, Array]) -> Array:
     """The rows that hold only an episode's last observation, if every episode has one."""
-    idle = np.isnan(values["actions"]).all(axis=1)
+    idle = np.asarray(np.isnan(values["actions"]).all(axis=1))
     if stops is None:
         flagged = reduce(np.logical_or, flags.values(), np.zeros_like(idle))
         stops = (flagged & idle) | np.roll(flagged & ~idle, 1)
