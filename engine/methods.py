@@ -90,6 +90,7 @@ METHODS = {
                 "batch_size": 256,
                 "initial_std": 0.6,
                 "max_kl": 0.01,
+                "noise_seconds": 0,
             },
         ),
         Method(

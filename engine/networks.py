@@ -74,7 +74,7 @@ class StochasticPolicy(nn.Module):
     def __init__(self, spaces: Spaces, scaler: Scaler, settings: Settings) -> None:
         super().__init__()
         self.spaces, self.scaler, self.activation = spaces, scaler, settings.activation
-        self.persistence = settings.noise_persistence
+        self.persistence = float(np.exp(-spaces.step_seconds / (settings.noise_seconds or 1e-9)))
         sizes = [spaces.observation_size, *settings.hidden, spaces.action_size]
         self.network = mlp(sizes, settings.activation, output_gain=0.01)
         log_std = torch.full([spaces.action_size], np.log(settings.initial_std))

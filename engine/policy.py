@@ -26,7 +26,7 @@ class Policy:
     biases: list[Array]
     activation: str
     log_std: Array | None = None  # of the Gaussian noise that explores continuous actions
-    persistence: float = 0.0  # the correlation of that noise from one step to the next
+    persistence: float = 0.0  # the correlation of exploration from one step to the next
     epsilon: float | None = None  # explore by epsilon-greedy in place of a softmax
     squash: bool = False  # pass the mean action through tanh
 
@@ -55,7 +55,10 @@ class Policy:
         """The randomness that `explore` needs, [steps, action_size]."""
         draw = rng.gumbel if self.spaces.discrete else rng.normal
         noise = draw(size=(steps, self.spaces.action_size)).astype(np.float32)
-        if self.persistence and not self.spaces.discrete:
+        if self.persistence and self.spaces.discrete:
+            fresh = rng.random(steps) >= self.persistence
+            return noise[np.maximum.accumulate(np.arange(steps) * fresh)]
+        if self.persistence:
             noise[1:] *= (1 - self.persistence**2) ** 0.5
             for step in range(1, steps):
                 noise[step] += self.persistence * noise[step - 1]

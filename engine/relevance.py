@@ -32,6 +32,7 @@ _NEEDS: dict[str, list[tuple[str, ...]]] = {
     "epochs": [("ppo", "trpo")],
     "entropy": [("ppo", "trpo")],
     "gae_lambda": [("ppo", "trpo")],
+    "noise_seconds": [("ppo", "trpo")],
     "max_kl": [("ppo", "trpo")],
     "updates_per_step": [("dqn", "td3")],
     "replay_size": [("dqn", "td3")],
@@ -41,7 +42,7 @@ _NEEDS: dict[str, list[tuple[str, ...]]] = {
     "epsilon_share": [("dqn",)],
     "target_rate": [("td3",)],
 }
-CONTINUOUS_ONLY = ("initial_std", "noise_persistence")
+CONTINUOUS_ONLY = ("initial_std",)
 
 
 def refuse_idle(given: Iterable[str], settings: Settings) -> None:

@@ -32,7 +32,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     step_seconds: Positive | None = None
     observation_names: list[str] | None = None
     envs: Count = 16
-    rollout_steps: Count = 256  # from each environment between updates
+    rollout_steps: Count = 128  # from each environment between updates
     workers: Whole | None = None  # None: one for each allowed core. 0: no other process
     lag: Literal[0, 1] = 1  # 1: collect the next rollout while learning from this one
 
@@ -40,13 +40,13 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     hidden: list[Count] = field(default_factory=lambda: [64, 64])
     activation: Literal["tanh", "relu"] = "tanh"
     learning_rate: Positive = 1e-3
-    batch_size: Count = 512
+    batch_size: Count = 256
     discount: Annotated[float, Meta(gt=0, lt=1)] = 0.99
     gae_lambda: Share = 0.95
     entropy: Weight = 0.0
     initial_std: Positive = 0.3  # of the exploration of continuous actions, whose bounds are ±1
-    noise_persistence: Share = 0.7  # its correlation from one step to the next
-    epochs: Count = 8
+    noise_seconds: Weight = 0.05  # how long, in simulated time, an exploring impulse persists
+    epochs: Count = 4
     clip_range: Positive = 0.2
     max_kl: Positive = 0.02  # how far an update may move the policy
     updates_per_step: Annotated[float, Meta(gt=0, le=1000)] = 1.0  # of DQN and TD3

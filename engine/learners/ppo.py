@@ -16,6 +16,7 @@ from engine.storage import State
 
 WARM_UP = 0.02  # of the run: a clone waits this long for the critic, whose first advice is noise
 STD_FLOOR = 0.0
+ENTROPY_FLOOR = 0.3
 
 
 class PPO(ActorCritic):
@@ -41,7 +42,7 @@ class PPO(ActorCritic):
         for _ in range(settings.epochs):
             for rows in torch.randperm(len(rollout)).split(settings.batch_size):
                 value_loss = self.critic.loss(batch.inputs[rows], batch.returns[rows])
-                policy_loss, moved = self._policy_loss(batch, rows, leash)
+                policy_loss, moved = self._policy_loss(batch, rows, leash, progress)
                 if moved > 4 * settings.max_kl:
                     actor_group["lr"] = 0.0
                 descend(self.optimiser, value_loss + policy_loss)
@@ -58,7 +59,7 @@ class PPO(ActorCritic):
         return {"value_loss": value_loss.item(), "entropy": entropy, "kl": kl}
 
     def _policy_loss(
-        self, batch: Batch, rows: torch.Tensor, leash: float
+        self, batch: Batch, rows: torch.Tensor, leash: float, progress: float
     ) -> tuple[torch.Tensor, float]:
         """The loss, and how far this update has moved the policy so far."""
         settings, inputs = self.settings, batch.inputs[rows]
@@ -67,6 +68,9 @@ class PPO(ActorCritic):
         loss = losses.clipped_surrogate(log_ratios, batch.advantages[rows], settings.clip_range)
         if settings.entropy:
             loss = loss - settings.entropy * policy.entropy().mean()
+        if self.actor.spaces.discrete:
+            floor = ENTROPY_FLOOR * (1 - progress) * math.log(self.actor.spaces.action_size)
+            loss = loss + (floor - policy.entropy().mean()).relu()
         if leash:
             loss = loss + leash * kl_divergence(policy, self.anchor(inputs)).mean()
         return loss, _divergence(log_ratios.detach())
