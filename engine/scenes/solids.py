@@ -53,6 +53,17 @@ class Rig:
     floor: float | None
 
     @cached_property
+    def moving(self) -> list[int]:
+        """The frames of all but the scenery."""
+        return [solid.frame for solid in self.solids if solid.limb is not None]
+
+    def span(self, positions: Array) -> float:
+        """Roughly how large the figure is, with its frames at `positions`."""
+        parts = [solid for solid in self.solids if solid.limb is not None]
+        largest = max(np.ptp(solid.points, axis=0).max() + 2 * solid.radius for solid in parts)
+        return float(np.ptp(positions[self.moving], axis=0).max() + largest)
+
+    @cached_property
     def elevation(self) -> float:
         """A model that moves in one plane is seen square on."""
         if not self.free and len(self.hinges):
@@ -87,8 +98,7 @@ class ModelCamera(Camera, ABC):
 
     def scene(self, pose: Array, observation: Array, action: Array) -> Scene:
         rig = self.rig
-        moves = any(solid.limb is not None for solid in rig.solids)
-        if len(pose) != len(rig.rest) or not moves or not np.isfinite(pose).all():
+        if len(pose) != len(rig.rest) or not rig.moving or not np.isfinite(pose).all():
             return super().scene(pose, observation, action)
         seen = self._project(pose)
         far_to_near = sorted(seen, key=lambda each: round(float(each[1][:, 2].mean()), 2))

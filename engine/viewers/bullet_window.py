@@ -46,21 +46,18 @@ class BulletWindow:
         twin = recipe.make()
         self._world, self._twin = World(client), World(client_of(twin))
         self._envs = (env, shown, twin)  # Collecting one would disconnect its number.
-        rig = self._twin.survey()
-        self._roams, self._pose_size = rig.roams, len(rig.rest)
-        self._moving = [solid.frame for solid in rig.solids if solid.limb is not None]
-        places = self._places()
-        self._height = places[:, 2].mean()
-        self._aim(0, -max(10, np.degrees(rig.elevation)), 1 + np.ptp(places, axis=0).max())
+        self._rig = rig = self._twin.survey()
+        self._height = self._centre()[2]
+        self._aim(0, -max(10, np.degrees(rig.elevation)), 1.4 * rig.span(self._twin.frames()[0]))
         bullet.configureDebugVisualizer(bullet.COV_ENABLE_RENDERING, 1, physicsClientId=client)
 
     def show(self, scene: Scene) -> None:
-        if len(scene.pose) != self._pose_size:
+        if len(scene.pose) != len(self._rig.rest):
             return
         with contextlib.suppress(bullet.error):  # The window has just been closed.
             self._world.strike(scene.pose)
             self._twin.strike(scene.pose)
-            if self._roams:  # The angle and the distance are the mouse's to change.
+            if self._rig.roams:  # The angle and the distance are the mouse's to change.
                 self._aim(*bullet.getDebugVisualizerCamera(self._client)[8:11])
 
     def attend(self) -> bool:
@@ -75,9 +72,9 @@ class BulletWindow:
         self._held = {code for code, state in events.items() if state & bullet.KEY_IS_DOWN}
         return True
 
-    def _places(self) -> Array:
-        return self._twin.frames()[0][self._moving]
+    def _centre(self) -> Array:
+        return self._twin.frames()[0][self._rig.moving].mean(axis=0)
 
     def _aim(self, yaw: float, pitch: float, distance: float) -> None:
-        target = (*self._places()[:, :2].mean(axis=0), self._height)
+        target = (*self._centre()[:2], self._height)
         bullet.resetDebugVisualizerCamera(distance, yaw, pitch, target, self._client)

@@ -11,7 +11,7 @@ from engine.scenes.geometry import Scene
 from engine.settings import Settings
 from engine.viewers.display import require_display
 
-OPENED = "opened"  # what a viewer says once its window is up, or else why it is not
+OPENED = "opened"  # what a viewer says once its window is up; any other text is why it ends
 
 
 class Press(NamedTuple):
@@ -25,7 +25,7 @@ class Viewer:
     def __init__(self, settings: Settings) -> None:
         require_display()
         self.opened = False
-        self._refusal = "The viewer could not open. `gairl doctor` checks the display."
+        self._complaint: str | None = None
         self._pipe, theirs = Pipe()
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", "engine.viewers.mirror", str(theirs.fileno())],
@@ -53,10 +53,12 @@ class Viewer:
         if self._closed or self.open:
             return None
         self._receive()
-        status = self._process.returncode
-        if self.opened:
-            return f"The viewer ended with status {status}." if status else None
-        return self._refusal
+        if not self.opened:
+            return self._complaint or "The viewer could not open. Try `gairl doctor`."
+        # The exit status says nothing else: closing PyBullet's window ends its process with 1.
+        return self._complaint or (
+            "The viewer was killed." if self._process.returncode < 0 else None
+        )
 
     def show(self, scene: Scene) -> None:
         """A viewer that falls behind skips to the newest scene."""
@@ -87,7 +89,7 @@ class Viewer:
                 elif message == OPENED:
                     self.opened = True
                 else:
-                    self._refusal = message
+                    self._complaint = message
 
     def _send(self, settings: Settings) -> None:
         with contextlib.suppress(OSError):

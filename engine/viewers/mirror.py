@@ -10,7 +10,7 @@ import gymnasium as gym
 
 from engine.envs.bullet import is_bullet
 from engine.envs.make import Recipe
-from engine.errors import InputError
+from engine.errors import InputError, describe_exception
 from engine.scenes.choice import is_mujoco
 from engine.scenes.geometry import Scene
 from engine.viewers.handle import OPENED, Press
@@ -56,10 +56,7 @@ def _mirror(pipe: Connection) -> None:
     os.nice(5)  # Software GL takes a whole core, and the console and the learner come first.
     recipe, inbox = Recipe.of(pipe.recv()), _Inbox(pipe)
     inbox.start()
-    try:
-        window = _open(recipe, lambda key: pipe.send(Press(key, time.monotonic())))
-    except InputError as error:
-        return pipe.send(str(error))
+    window = _open(recipe, lambda key: pipe.send(Press(key, time.monotonic())))
     pipe.send(OPENED)
     shown = None
     while window.attend():
@@ -70,5 +67,11 @@ def _mirror(pipe: Connection) -> None:
 
 
 if __name__ == "__main__":
-    _mirror(Connection(int(sys.argv[1])))
+    console = Connection(int(sys.argv[1]))
+    try:
+        _mirror(console)
+    except InputError as error:
+        console.send(str(error))
+    except Exception as error:
+        console.send(f"The viewer raised {describe_exception(error)}.")
     os._exit(0)  # The simulators' own clean-up can crash, and there is nothing to save.

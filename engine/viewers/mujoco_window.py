@@ -10,6 +10,7 @@ import numpy as np
 
 from engine.scenes.geometry import Scene
 from engine.scenes.mujoco_models import MujocoCamera, strike_pose
+from engine.transitions import Array
 from engine.viewers.display import require_opengl
 from engine.viewers.window import ARROWS, CHARACTERS, OnKey
 
@@ -28,14 +29,14 @@ class MujocoWindow:
         core: Any = env.unwrapped
         self._model, self._data, self._on_key = core.model, core.data, on_key
         self._rig, self._disturbed = MujocoCamera(env).rig, False
+        # Over SSH, OpenGL runs in software, where these cost most of a frame's time.
+        core.model.light_castshadow[:], core.model.mat_reflectance[:] = 0, 0
         self._viewer = viewer = mujoco.viewer.launch_passive(
             core.model, core.data, key_callback=self._press, show_left_ui=False, show_right_ui=False
         )
-        self._moving = [solid.frame for solid in self._rig.solids if solid.limb is not None]
         with viewer.lock():
-            places = core.data.geom_xpos[[solid.frame for solid in self._rig.solids]]
-            viewer.cam.lookat = places.mean(axis=0)
-            viewer.cam.distance = 1 + 3 * np.ptp(places, axis=0).max()
+            viewer.cam.lookat = self._centre()
+            viewer.cam.distance = 2.2 * self._rig.span(core.data.geom_xpos)
             viewer.cam.azimuth, viewer.cam.elevation = 90, -max(10, np.degrees(self._rig.elevation))
         viewer.sync()
         self._settings = [
@@ -48,7 +49,7 @@ class MujocoWindow:
         with self._viewer.lock():
             strike_pose(self._model, self._data, np.array(scene.pose))
             if self._rig.roams:
-                self._viewer.cam.lookat[:2] = self._data.geom_xpos[self._moving, :2].mean(axis=0)
+                self._viewer.cam.lookat[:2] = self._centre()[:2]
         self._viewer.sync()
 
     def attend(self) -> bool:
@@ -62,6 +63,9 @@ class MujocoWindow:
                 self._viewer.cam.type = mujoco.mjtCamera.mjCAMERA_FREE
             self._viewer.sync()
         return self._viewer.is_running()
+
+    def _centre(self) -> Array:
+        return self._data.geom_xpos[self._rig.moving].mean(axis=0)
 
     def _press(self, code: int) -> None:
         if code in _KEYS:
