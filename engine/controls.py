@@ -70,4 +70,4 @@ def steady_policy(spaces: Spaces, action: float) -> Policy:
     blank = Policy.random(spaces)
     if spaces.discrete:
         return replace(blank, biases=[1e4 * np.eye(spaces.action_size, dtype="f")[int(action)]])
-    return replace(blank, biases=[np.float32([action])], log_std=np.float32([-40]))
+    return replace(blank, biases=[np.full(1, action, "f")], log_std=np.full(1, -40, "f"))

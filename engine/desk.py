@@ -86,6 +86,9 @@ class Desk:
         blind = [stretch.blind() for stretch in stretches]
         ranked = best_pairs(belief, blind, rng) if pairs else zip(best_clips(belief, blind, rng))
         chosen = list(islice((each for each in ranked if offer.asked.isdisjoint(each)), count))
+        if offer.asked and not chosen:  # Each stretch that is left was paired with an asked one.
+            offer.asked.clear()
+            return self._questions(count, pairs)
         offer.asked.update(np.ravel(chosen).tolist())
         return [
             tuple(

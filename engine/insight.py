@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from engine.rewards.human import Belief
 
 RECENT_KEYS = 20
-SLIP_CHANCE = 0.2  # A key that the other labels give less chance than this may be a slip.
 LEAST_SHARE = 0.04
 CURVE_POINTS = 24
 _OF_THE_VALUE = ("level", "size", "square", "distance")  # These add up to one curve.
@@ -40,17 +39,17 @@ def entries(belief: Belief, labels: Sequence[Label]) -> list[Entry]:
 def explain(
     belief: Belief, labels: Sequence[Label], play: Rollout, names: list[str], actions: list[str]
 ) -> Insight:
-    judged = [(e, e.agreement) for e in entries(belief, labels) if e.agreement is not None]
-    recent = [chance > 0.5 for _, chance in judged[-RECENT_KEYS:]]
-    endings = belief.endings(play.steps)[play.steps.terminations] if belief.outcomes else []
+    judged = entries(belief, labels)
+    recent = [each.agreement > 0.5 for each in judged if each.agreement is not None][-RECENT_KEYS:]
+    endings = belief.endings(play.steps)[play.steps.terminations]
     return Insight(
         reasons=_reasons(belief, play, names, actions),
         predicted=sum(recent),
         recent=len(recent),
-        slips=[entry for entry, chance in judged if chance < SLIP_CHANCE],
+        slips=[entry for entry in judged if entry.slip],
         trust=belief.trust,
-        goals=int(np.greater(endings, 0).sum()),
-        endings=len(endings),
+        goals=int((endings > 0).sum()),
+        endings=len(endings) if belief.outcomes else 0,
     )
 
 

@@ -31,8 +31,6 @@ class Previewer:
         settings, demos = plan.settings, plan.demos
         if demos is None:
             return Preview(settings.steps, settings.labels, "No demonstrations.")
-        mean = "unknown" if demos.mean_return is None else f"{demos.mean_return:z,.0f}"
         with closing(Studio(settings)) as studio:
             reel = studio.preview(demos.steps, 0)
-        about = f"Demonstrations: {demos.episodes}, mean return {mean}."
-        return Preview(settings.steps, settings.labels, about, reel)
+        return Preview(settings.steps, settings.labels, f"{demos.summary}.", reel)

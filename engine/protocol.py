@@ -17,6 +17,7 @@ from engine.transitions import Array, Transitions
 Answer = TypeVar("Answer", covariant=True)
 Lane = Literal["keys", "stage", "model", "evaluation"]
 LANES: tuple[Lane, ...] = ("keys", "stage", "model", "evaluation")
+SLIP_CHANCE = 0.2
 
 
 class Command(Generic[Answer]):
@@ -52,6 +53,7 @@ class Reply:
 @dataclass(frozen=True)
 class Welcome:
     pid: int
+    mode: Mode | None  # of the newest label that a person gave
     demos_return: float | None
     returns: list[tuple[int, float]]  # (steps, true return) over the run so far
 
@@ -67,6 +69,11 @@ class Entry:
     time: float
     steps: int
     agreement: float | None = None  # the chance that the other labels gave this key
+
+    @property
+    def slip(self) -> bool:
+        """Whether the other labels make this one look like a mistake."""
+        return self.agreement is not None and self.agreement < SLIP_CHANCE
 
     @classmethod
     def of(cls, label: Label, agreement: float | None = None) -> Self:
@@ -169,7 +176,14 @@ class Play(Command[Reel]):
 
 
 @dataclass(frozen=True)
-class TakeOver(Command[Controls]):
+class Drive(Command[Controls]):
+    """What the arrows would do. Refused where they are too few for the task."""
+
+    lane = "stage"
+
+
+@dataclass(frozen=True)
+class WindBack(Command[None]):
     """Wind this client's environment back to just after the first `keep` steps it was played."""
 
     lane = "stage"
@@ -225,7 +239,7 @@ class Compare(Command[tuple[Reel, Reel]]):
 
 @dataclass(frozen=True)
 class Evaluate(Command[Evaluation | None]):
-    """The true return of frozen episodes, as `gairl eval` finds it; None where the task has no reward."""
+    """The true return, as `gairl eval` finds it. None where the task has no reward."""
 
     lane = "evaluation"
     policy: Literal["first", "newest"]

@@ -68,14 +68,14 @@ class Server:
 
         Queues.register("commands", lambda: self._commands, exposed=["put"])
         Queues.register("events", self._admit, exposed=["get"])
+        self._server: Any  # `multiprocessing` documents little of it.
         self._address = Address.new(run_folder)
         try:
-            self._server: Any = Queues(
-                str(self._address.socket_path), self._address.key
-            ).get_server()
+            self._server = Queues(str(self._address.socket_path), self._address.key).get_server()
         except OSError as error:
             raise RunError(f"Could not listen on {self._address.socket_path}: {error}.") from error
-        self._closing = self._server.stop_event = threading.Event()
+        self._closing = threading.Event()
+        self._server.stop_event = self._closing
         self._accepter = _start(self._accept)
         self._workers = {name: _start(self._work, lane) for name, lane in self._lanes.items()}
         _start(self._sort)

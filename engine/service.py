@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from engine import insight, protocol
-from engine.controls import controls_for
 from engine.demos.native import write_native
 from engine.demos.reading import read_demos
 from engine.envs.make import Recipe
 from engine.errors import InputError, RunError
 from engine.evaluate import play_episodes
+from engine.journal import Journal
 from engine.label_checks import check_change, check_label
 from engine.labels import Label
 from engine.methods import METHODS
@@ -156,9 +156,11 @@ class Service:
             case protocol.Play(steps):
                 self.studio.keep_only(self.server.clients())
                 return self._scored(self.studio.play(client, self.training.policy, steps))
-            case protocol.TakeOver() | protocol.Act():
-                answer = self.studio.drive(client, command)
-                return self._scored(answer) if isinstance(answer, Reel) else answer
+            case protocol.Drive():
+                return self.studio.controls()
+            case protocol.WindBack() | protocol.Act():
+                reel = self.studio.drive(client, command)
+                return reel and self._scored(reel)
             case protocol.Replay(label_id):
                 return self._reels(self._label(label_id).clips)
             case protocol.Compare(episode):
@@ -200,8 +202,12 @@ class Service:
         returns = None if self.demos is None else self.demos.returns()
         known = returns is not None and np.isfinite(returns).all()
         rows = self.run.read_metrics()
+        labels = (
+            self._training.journal if self._training else Journal(self.run.journal_path)
+        ).in_force()
         return Welcome(
             pid=os.getpid(),
+            mode=next((x.mode for x in reversed(labels) if x.by == PERSON), None),
             demos_return=float(np.mean(returns)) if returns is not None and known else None,
             returns=[
                 (r["steps"], r["recent_return"]) for r in rows if r["recent_return"] is not None
@@ -238,7 +244,7 @@ class Service:
     def _action_names(self) -> list[str]:
         spaces = self.training.setup.spaces
         with suppress(InputError):
-            controls = controls_for(self.settings.task, spaces)
+            controls = self.studio.controls()
             return [f"'{controls.name(index)}'" for index in range(spaces.action_size)]
         return [
             str(index + int(spaces.discrete and spaces.low[0]))

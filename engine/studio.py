@@ -10,10 +10,10 @@ import numpy as np
 from engine.controls import Controls, controls_for, steady_policy
 from engine.envs.make import Recipe, describe
 from engine.policy import Policy
-from engine.protocol import Act, Command, TakeOver
+from engine.protocol import Act, Command, WindBack
 from engine.reel import Reel
 from engine.scenes import camera_for
-from engine.scenes.playback import film_episode
+from engine.scenes.playback import episode_scenes, film_episode
 from engine.seeds import Stream, integer
 from engine.settings import Settings
 from engine.stage import Stage
@@ -52,7 +52,7 @@ class Studio:
 
     def reel(self, steps: Transitions, poses: Array) -> Reel:
         with self._lock:
-            scenes = list(map(self._camera.scene, poses, steps.next_observations, steps.actions))
+            scenes = list(episode_scenes(self._camera, steps, poses))
         return Reel(steps, poses, scenes, np.full(len(steps), np.nan, np.float32))
 
     def preview(self, demos: Transitions, episode: int) -> Reel:
@@ -70,17 +70,15 @@ class Studio:
         seat.trail += [(episode, action) for action in played.steps.actions]
         return self.reel(played.steps, played.poses)
 
-    def take_over(self, watcher: str, keep: int) -> Controls:
-        """Go back to just after the first `keep` steps that this watcher was played."""
-        controls = controls_for(self.settings.task, self.spaces)
-        self._seat(watcher).wind_back(keep)
-        return controls
+    def controls(self) -> Controls:
+        return controls_for(self.settings.task, self.spaces)
 
-    def drive(self, watcher: str, command: Command[Any]) -> Controls | Reel:
-        if isinstance(command, TakeOver):
-            return self.take_over(watcher, command.keep)
-        assert isinstance(command, Act)
-        return self.play(watcher, steady_policy(self.spaces, command.action), 1)
+    def drive(self, watcher: str, command: Command[Any]) -> Reel | None:
+        if isinstance(command, Act):
+            return self.play(watcher, steady_policy(self.spaces, command.action), 1)
+        assert isinstance(command, WindBack)
+        self._seat(watcher).wind_back(command.keep)
+        return None
 
     def best_effort(self, policy: Policy, episode: int) -> Reel:
         """One of the evaluation's episodes: the policy's best actions, with no exploration."""

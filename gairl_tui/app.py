@@ -30,6 +30,8 @@ THEME = Theme(
     surface="#1c1c1c",
     panel="#262626",
 )
+WIDTHS = [(0, "-tiny"), (70, "-narrow"), (100, "-medium"), (130, "-wide")]
+HEIGHTS = [(0, "-short"), (34, "-tall")]
 LAST_ANSWERS_SECONDS = 2.0
 
 
@@ -39,13 +41,8 @@ class Console(App[Any]):
     CSS_PATH = "console.tcss"
     TITLE = "gairl"
     ENABLE_COMMAND_PALETTE = False
-    HORIZONTAL_BREAKPOINTS: ClassVar = [
-        (0, "-tiny"),
-        (70, "-narrow"),
-        (100, "-medium"),
-        (130, "-wide"),
-    ]
-    VERTICAL_BREAKPOINTS: ClassVar = [(0, "-short"), (34, "-tall")]
+    HORIZONTAL_BREAKPOINTS = WIDTHS
+    VERTICAL_BREAKPOINTS = HEIGHTS
     BINDINGS: ClassVar = [Binding("ctrl+c", "quit", priority=True)]
 
     def __init__(self, first: Callable[[], Screen[Any]]) -> None:

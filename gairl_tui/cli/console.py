@@ -86,7 +86,7 @@ def record(
     check_new_file(out, ".npz")
     settings = resolve(Options(task, demos="none", overrides=overrides or (), at_console=True))
     with closing(Studio(settings)) as studio:
-        controls = studio.take_over("", 0)
+        controls = studio.controls()
         _require_terminal("demos import")
         save = partial(write_native, out, metadata={"task": settings.task, "by": "person"})
         Console(lambda: Record(out.name, controls, partial(studio.drive, ""), save)).run()
@@ -131,6 +131,7 @@ def _open(run: "Run") -> None:
     console = Console(lambda: Teach(connection))
     departure, name = console.run(), shlex.quote(str(run.folder))
     if departure == "quit":
+        print("Saving…", flush=True)
         departure = connection.stop()
     connection.close()
     if isinstance(departure, Ended) and departure.reason == "failed":

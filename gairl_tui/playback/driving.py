@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from engine.controls import Controls
 from engine.labels import Clip, Key
-from engine.protocol import Act, TakeOver
+from engine.protocol import Act, WindBack
 from engine.transitions import Transitions
 from gairl_tui.playback.show import Declined, Hint, Picture, Request, Show
 from gairl_tui.playback.tape import Tape
@@ -24,10 +24,11 @@ class Driving(Show):
         controls: Controls,
         keep: Callable[[Transitions], object],
     ) -> None:
-        """The engine must have been wound back to the step on screen."""
         self.tape, self.controls = tape, controls
         self._request, self._keep = request, keep
         self._ended_at = 0.0
+        self._steps: list[Transitions] = []
+        self._action: float | None = None  # the one that is latched
         self._begin(tape.position + 1)
 
     @property
@@ -73,15 +74,14 @@ class Driving(Show):
     def discard(self) -> int:
         """Go back to where this stretch began. Returns how many steps it had."""
         count = len(self._steps) if self._steered else 0
-        self._request(TakeOver(self._start), lambda _: None)
         self._begin(self._start)
         return count
 
     def _begin(self, start: int) -> None:
         self._start, self._steered = start, False
-        self._steps: list[Transitions] = []
-        self._action: float | None = None
+        self._steps, self._action = [], None
         self.tape.cut(start)
+        self._request(WindBack(start), lambda _: None)
         if not self.tape.pictures(""):  # A picture shows the state after a step, so take one.
             arrows = self.controls.arrows
             self.tape.fetch(Act(arrows.get("down", arrows["left"])[1]), self._stepped)

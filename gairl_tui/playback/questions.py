@@ -1,5 +1,6 @@
 """Clips, or pairs of clips, that loop until they are judged or skipped."""
 
+import time
 from collections import deque
 
 from engine import protocol
@@ -8,6 +9,7 @@ from engine.reel import Reel
 from gairl_tui.playback.show import OUTCOME_HINTS, RATING_HINTS, Declined, Hint, Loop, Request
 
 BATCH = 4  # Questions are fetched ahead of a quick trainer, but go stale as labels come in.
+RETRY_SECONDS = 1.0  # while there is too little play to ask about
 SKIP: Hint = ("s", "skip")
 
 Question = tuple[Reel, ...]
@@ -21,6 +23,7 @@ class Questions(Loop):
         self._shown: deque[tuple[float, Question]] = deque(maxlen=16)
         self._question: Question = ()
         self._answered, self._fetching = True, False
+        self._rest_until = 0.0
         self.judged: Question = ()  # what the last key was about
         self._move_on()
 
@@ -32,6 +35,10 @@ class Questions(Loop):
         if self._question[0].steps.terminations[-1]:
             return "It ends here. Goal or failure?", [*OUTCOME_HINTS, *RATING_HINTS, SKIP]
         return "Better or worse than usual?", [*RATING_HINTS, *OUTCOME_HINTS, SKIP]
+
+    def advance(self, seconds: float, speed: float) -> None:
+        self._move_on()
+        super().advance(seconds, speed)
 
     def drawn(self, now: float) -> None:
         if self._question and not (self._shown and self._shown[-1][1] is self._question):
@@ -61,12 +68,16 @@ class Questions(Loop):
         if self._answered and self._waiting:
             self._question, self._answered = self._waiting.popleft(), False
             self.load(self._question, ["← Left", "Right →"] if self._pairs else ["Clip"])
-        if len(self._waiting) < BATCH and not self._fetching:
+        if (
+            len(self._waiting) < BATCH
+            and not self._fetching
+            and time.monotonic() > self._rest_until
+        ):
             self._fetching = True
             self._request(protocol.Questions(BATCH, self._pairs), self._arrived)
 
     def _arrived(self, questions: list[Question]) -> None:
         self._waiting += questions
         self._fetching = False
-        if questions:  # An empty desk is not asked again at once.
-            self._move_on()
+        self._rest_until = 0.0 if questions else time.monotonic() + RETRY_SECONDS
+        self._move_on()

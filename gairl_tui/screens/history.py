@@ -10,7 +10,6 @@ from textual.content import Content
 from textual.widgets import OptionList
 
 from engine import protocol
-from engine.insight import SLIP_CHANCE
 from engine.labels import VERDICTS, Key
 from engine.protocol import Entry
 from engine.reel import Reel
@@ -94,7 +93,7 @@ class History(Playing):
             self.request(protocol.Remove(self.entry.id), removed)
 
     def action_next_slip(self) -> None:
-        rows = [row for row, entry in enumerate(self.entries) if _is_slip(entry)]
+        rows = [row for row, entry in enumerate(self.entries) if entry.slip]
         if rows:
             here = self.list.highlighted or 0
             self.list.highlighted = next((row for row in rows if row > here), rows[0])
@@ -138,10 +137,6 @@ def _is_choice(entry: Entry) -> bool:
     return VERDICTS[entry.key][0] == "choice"
 
 
-def _is_slip(entry: Entry) -> bool:
-    return entry.agreement is not None and entry.agreement < SLIP_CHANCE
-
-
 def _line(entry: Entry) -> Content:
-    slip = Content.styled(" slip?" * _is_slip(entry), "$warning")
+    slip = Content.styled(" slip?" * entry.slip, "$warning")
     return Content.assemble(wording.label(entry), slip)

@@ -11,7 +11,7 @@ from engine.controls import Controls
 from engine.labels import Key
 from engine.methods import METHODS
 from engine.protocol import Entry
-from engine.settings import Mode, Settings
+from engine.settings import PERSON, Mode, Settings
 from engine.transitions import Transitions
 from gairl_tui import wording
 from gairl_tui.playback.driving import Driving
@@ -41,7 +41,8 @@ class Judging(Playing):
         true = self.method.uses_true_reward and not self.method.uses_labels
         super().__init__(send, "true" if true else "learned")
         self.settings = settings
-        self.mode: Mode = settings.mode if self.method.uses_labels else "live"
+        # Taking clips off the desk would change what a simulated teacher is asked.
+        self.mode: Mode = settings.mode if settings.teacher == PERSON else "live"
         self.tape: Tape | None = None  # None until there is an agent to show
         self._watching_speed = self.speed
         self._asked: dict[int, Question] = {}  # what each label was about, to ask it again
@@ -136,17 +137,16 @@ class Judging(Playing):
         if isinstance(self.show, Driving):
             self.enter("live")
             return
-        step = tape.position
 
         def begin(controls: Controls) -> None:
-            if not isinstance(self.show, Driving):
-                self._watching_speed = self.speed
-            tape.cut(step + 1)
+            if isinstance(self.show, Driving) or tape is not self.tape:
+                return
+            self._watching_speed = self.speed
             self.mode, self.paused, self.speed = "live", False, controls.steps_per_second
             self.show = Driving(self.request, tape, controls, self._keep_driven)
             self.say("An arrow holds until the next one. What you drive becomes a demonstration.")
 
-        self.request(protocol.TakeOver(step + 1), begin)
+        self.request(protocol.Drive(), begin)
 
     def _keep_driven(self, steps: Transitions) -> None:
         def kept(used: bool) -> None:

@@ -58,7 +58,7 @@ class Overlay(ModalScreen[None]):
 
 class Help(Overlay):
     def __init__(self) -> None:
-        lines = [
+        lines: list[Content | str] = [
             *(Content.assemble(("• ", "$primary"), advice) for advice in _ADVICE),
             "",
             *(

@@ -34,6 +34,7 @@ Departure = Literal["detach", "quit"]
 FIGURES_SECONDS = 1.0
 EXPLAIN_SECONDS = 3.0
 UNWATCHED_SECONDS = 300.0  # without a key, after which a waiting run's picture pauses
+ANSWER_SECONDS = 5.0  # that leaving waits for an engine which does not answer
 EXTENSION = 0.25  # of the run's first budgets
 _RUN_HINTS = [("f", "finish"), ("e", "extend"), ("t", "drive"), ("v", "viewer")]
 
@@ -187,6 +188,7 @@ class Teach(Judging):
         self.hand_back()
         # Keys are answered in order, so this answer means that all before it are on disk.
         self.request(protocol.Hello(), lambda _: self.app.leave(how), lambda _: self.app.leave(how))
+        self.set_timer(ANSWER_SECONDS, lambda: self.app.leave(how))
 
     def _has_labels(self) -> bool:
         if not self.method.uses_labels:
@@ -209,17 +211,24 @@ class Teach(Judging):
 
     def _welcomed(self, welcome: Welcome) -> None:
         self.welcome = welcome
+        self.mode = welcome.mode or self.mode
+        if self.status:
+            self._hear_status(self.status, None)
         self._show_figures()
 
     def _hear(self, news: Status | Ended) -> None:
         if isinstance(news, Ended):
             self._lose_engine(news)
+        else:
+            before, self.status = self.status, news
+            self._hear_status(news, before)
+
+    def _hear_status(self, news: Status, before: Status | None) -> None:
+        if self.welcome is None:
             return
-        before, self.status, progress = self.status, news, news.progress
-        if self.welcome and progress.recent_return is not None:
-            returns = self.welcome.returns
-            if not returns or returns[-1][0] < progress.steps:
-                returns.append((progress.steps, progress.recent_return))
+        progress, returns = news.progress, self.welcome.returns
+        if progress.recent_return is not None and (not returns or returns[-1][0] < progress.steps):
+            returns.append((progress.steps, progress.recent_return))
         if before is None or before.progress.labels != progress.labels:
             self.labels_changed()
         if self.tape is None and (news.open or progress.finished):
@@ -233,7 +242,7 @@ class Teach(Judging):
         if isinstance(self.show, Driving):
             self.speed = self._watching_speed
         self.ended, self.tape, self.status, self.show = ended, None, None, Show()
-        self._scoring, self._explained_at = False, 0.0
+        self.welcome, self._scoring, self._explained_at = None, False, 0.0
         self.pop_until_active()
         if ended.reason == "finished":  # A headless engine does not stay for the closing screen.
             self.action_restart()
@@ -243,7 +252,7 @@ class Teach(Judging):
             self.call_later(self.say, ended.message or "It saved the run.")
 
     def _close_the_run(self) -> None:
-        def closed(choice: str) -> None:
+        def closed(choice: str | None) -> None:
             if choice == "extend":
                 self.action_extend()
             elif choice:

@@ -48,15 +48,17 @@ class Returns(Vertical):
         if self._drawn == (state := (len(points), demos, steps)):
             return
         self._drawn, plot, theme = state, self._plot, self.app.current_theme
-        legend = [("⣀ ", "$primary"), "agent ", wording.figure(points[-1][1]) if points else "?"]
+        agent = wording.figure(points[-1][1]) if points else "?"
+        legend = Content.assemble(("⣀ ", "$primary"), f"agent {agent}")
+        levels = [value for _, value in points]
         if demos is not None:
-            legend += [("  ┄ ", "$accent"), "demos ", wording.figure(demos)]
-        self._legend.put(Content.assemble(*legend))  # type: ignore[arg-type]
-        levels = [value for _, value in points] + [demos] * (demos is not None)
+            legend += Content.assemble(("  ┄ ", "$accent"), f"demos {wording.figure(demos)}")
+            levels.append(demos)
+        self._legend.put(legend)
         plot.visible = bool(points)
         if not points:
             return
-        low, high = np.min(levels), np.max(levels)  # type: ignore[arg-type]
+        low, high = min(levels), max(levels)
         margin = 0.1 * (high - low) or 0.1 * abs(high) or 1.0
         plot.clear()
         plot.set_xlimits(0, max(steps, 1))
