@@ -46,7 +46,7 @@ def arrival(terminal: Terminal, pattern: re.Pattern[bytes], since: int = 0) -> f
         for moment, data in terminal.received[since:]:
             if pattern.search(tail + data):
                 return moment
-            tail = data[-32:]
+            tail = (tail + data)[-160:]
         return None
 
     return wait_for(found, terminal.text)
@@ -81,12 +81,21 @@ def acknowledgements(terminal: Terminal, run: Path, keys: int) -> np.ndarray:
         presses.append((time.monotonic(), len(terminal.received)))
         terminal.press(str(key))
         time.sleep(0.25)
+    wait_for(
+        lambda: len(Journal(run / "labels.jsonl")) == first - 1 + keys, lambda: "A key is lost."
+    )
     return 1e3 * np.array(
         [
-            arrival(terminal, re.compile(b"#%d " % number), since) - pressed
+            arrival(terminal, _acknowledgement(number), since) - pressed
             for number, (pressed, since) in enumerate(presses, first)
         ]
     )
+
+
+def _acknowledgement(number: int) -> re.Pattern[bytes]:
+    """Of that label or a later one, which can replace it before the screen is next painted."""
+    later = b"|".join(b"%d" % each for each in range(number, number + 20))
+    return re.compile(rb"\xe2\x9c\x93 [^#]{0,120}#(%s) " % later)
 
 
 def memory(*pids: int) -> tuple[float, float]:

@@ -6,7 +6,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from types import FrameType
 from typing import Self
 
@@ -103,7 +103,7 @@ class Session:
     def _keep_log(self, stack: ExitStack) -> None:
         handler = logging.FileHandler(self.run.folder / LOG_NAME, encoding="utf-8")
         handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
-        stack.callback(handler.close)
+        stack.callback(_close_log, handler)
         stack.callback(log.removeHandler, handler)
         stack.callback(log.setLevel, log.level)
         log.addHandler(handler)
@@ -129,3 +129,8 @@ class Session:
             self.ended = Ended("failed", f"{error!r}. See {self.run.folder / LOG_NAME}.")
         log.info("Letting go of the run: %s. %s", self.ended.reason, self.ended.message)
         self.service.close(self.ended)
+
+
+def _close_log(handler: logging.Handler) -> None:
+    with suppress(OSError):  # A full disk must not hide how the run itself ended.
+        handler.close()

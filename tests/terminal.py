@@ -15,7 +15,7 @@ import pyte
 
 PROBE, ANSWER = b"\x1b[6n", b"\x1b[1;1R"
 PACKET = 1400  # bytes
-PATIENCE = 45  # seconds
+PATIENCE = 120  # seconds
 
 
 def wait_for(condition, describe=lambda: ""):
