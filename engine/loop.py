@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import asdict
 
 import numpy as np
@@ -15,7 +15,7 @@ from engine.envs.make import Recipe, check_unchanged, describe
 from engine.errors import RunError
 from engine.journal import Journal
 from engine.learners import LEARNERS
-from engine.lesson import Metrics, Reward, Setup
+from engine.lesson import Learner, Metrics, Reward, Setup
 from engine.methods import METHODS
 from engine.pacing import Pacing
 from engine.policy import Policy
@@ -45,6 +45,12 @@ class Training:
     same run goes on exactly as this one would have.
     """
 
+    phase: int
+    learner: Learner
+    reward: Mixture
+    policy: Policy
+    _in_hand: Rollout | None  # collected and shown, but not yet learned from
+
     def __init__(
         self, run: Run, demos: Transitions | None, true_reward: Reward | None = None
     ) -> None:
@@ -59,7 +65,8 @@ class Training:
         self.steps, self.seconds, self.earlier_updates = 0, 0.0, 0
         self.metrics: Metrics = {}
         self._sources: dict[str, Reward] = {"environment": true_reward or EnvironmentReward()}
-        self.collector = Collector(self.settings)
+        self._open = ExitStack()
+        self.collector = self._open.enter_context(closing(Collector(self.settings)))
         try:
             self._assemble(demos, load_checkpoint(run.checkpoints_path))
         except BaseException:
@@ -177,13 +184,14 @@ class Training:
         else:
             self.setup = self._survey(demos)
         self.teaching = Teaching(self.run, self.setup, self.journal)
+        self._open.callback(self.teaching.close)
         if self.method.uses("discriminator") and demos is not None:
             self._sources["discriminator"] = Discriminator(self.setup)
         if settings.control == "constant":
             self._sources["human"] = ConstantReward(find_task(settings.task).helpful_sign)
         else:
             self._sources["human"] = self.teaching.human
-        self._in_hand: Rollout | None = None
+        self._in_hand = None
         if saved:
             self._restore(saved)
         else:
@@ -197,7 +205,7 @@ class Training:
         with closing(Recipe.of(settings).make()) as env:
             spaces = describe(env, settings)
         seen = [] if demos is None else [demos.observations]
-        if any(phase.terms for phase in self.method.phases):
+        if self.method.plays:
             length = max(1, min(SURVEY_STEPS, settings.steps // 10) // settings.envs)
             self.collector.start(Policy.random(spaces), length)
             survey = self.collector.take()
@@ -263,4 +271,4 @@ class Training:
         }
 
     def close(self) -> None:
-        self.collector.close()
+        self._open.close()

@@ -58,6 +58,10 @@ class Teaching:
         if ahead := [x.id for x in self.journal.in_force() if x.by == name and x.step > self._step]:
             self.journal.remove(*ahead)
 
+    def close(self) -> None:
+        if self.simulated and self.simulated.stage:
+            self.simulated.stage.close()
+
     def state(self) -> State:
         return {
             "recent": self._recent and self._recent.state(),

@@ -5,7 +5,7 @@ which of two clips was better. Both are answers about a difference of mean featu
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from engine.transitions import Array, Transitions
 from engine.usual import UsualPlay
 
 ROUNDS, SWEEPS = 4, 3  # The median moves with the weights, so it is found anew each round.
+REACH = 0.25  # how far the reward is extrapolated, as a share of the labelled range
 SAME = 0.99  # the correlation at which two features are one
 LENIENCY_PRIOR = 0.1  # that a trainer's "good" starts somewhere other than at the median
 
@@ -24,6 +25,7 @@ LENIENCY_PRIOR = 0.1  # that a trainer's "good" starts somewhere other than at t
 @dataclass(frozen=True)
 class RatingModel:
     features: StepFeatures
+    bounds: tuple[Array, Array]  # of observations, past which the reward is held level
     scale: Array  # of each feature's mean over a stretch
     posterior: Posterior  # over the scaled features, then the trainer's leniency
     spread: float  # the expected deviation of the reward between stretches of the same time
@@ -37,6 +39,11 @@ class RatingModel:
 
     def rewards(self, steps: Transitions) -> Array:
         """In deviations between stretches; nearer zero, the less sure the model is."""
+        steps = replace(
+            steps,
+            observations=steps.observations.clip(*self.bounds),
+            next_observations=steps.next_observations.clip(*self.bounds),
+        )
         rewards = self.features(steps) @ self.weights.astype(np.float32)
         return (rewards - self.usual) / self.spread
 
@@ -82,8 +89,11 @@ class RatingFitter:
 
         sample = deviations[:: 1 + len(deviations) // 1000]
         mean, variance = posterior.predict(_rows(sample, scale, np.zeros(len(sample))))
+        seen = _observations(labels)
+        low, high = seen.min(axis=0), seen.max(axis=0)
         return RatingModel(
             self._features,
+            (low - REACH * (high - low), high + REACH * (high - low)),
             scale,
             posterior,
             float(np.sqrt(np.mean(mean**2 + variance) + 1e-9)),
@@ -99,8 +109,8 @@ class RatingFitter:
             count = grown
         basis = [label.id for label in labels[:count]]
         if basis != self._basis:
-            seen = [clip.steps.next_observations for x in labels[:count] for clip in x.clips]
-            self._basis, self._features = basis, StepFeatures(self.spaces, np.vstack(seen))
+            self._basis = basis
+            self._features = StepFeatures(self.spaces, _observations(labels[:count]))
             self._of_labels: dict[int, Array] = {}
             self._of_plays: dict[str, Array] = {}
 
@@ -119,6 +129,10 @@ class RatingFitter:
         first, last = np.flatnonzero(members)[[0, -1]]
         near = labels[max(0, first - 8) : last + 9]
         return self._features.of_stretches([clip.steps for label in near for clip in label.clips])
+
+
+def _observations(labels: Sequence[Label]) -> Array:
+    return np.vstack([clip.steps.next_observations for label in labels for clip in label.clips])
 
 
 def _typical(means: Array, weights: Array) -> Array:
