@@ -1,5 +1,6 @@
 """The engine as a process of its own: `python -P -m engine.daemon RUN`. The console starts it."""
 
+import gc
 import sys
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from engine.trust import open_run
 def main(folder: Path) -> None:
     try:
         with Session(open_run(folder), attended=True) as session:
+            gc.freeze()  # Or a key could wait while the collector goes through all of torch.
             for _ in session:
                 pass
     except (InputError, RunError) as error:

@@ -18,6 +18,8 @@ Answer = TypeVar("Answer", covariant=True)
 Lane = Literal["keys", "stage", "model", "evaluation"]
 LANES: tuple[Lane, ...] = ("keys", "stage", "model", "evaluation")
 SLIP_CHANCE = 0.2
+# Between threads. A key passes through several, and at Python's 5 ms would wait at each.
+SWITCH_SECONDS = 0.0005
 
 
 class Command(Generic[Answer]):

@@ -15,13 +15,12 @@ from filelock import FileLock, Timeout
 from engine.client import LOG_NAME
 from engine.errors import InputError, RunError
 from engine.progress import Progress
-from engine.protocol import Ended
+from engine.protocol import SWITCH_SECONDS, Ended
 from engine.runs import Run
 from engine.service import Service
 
 log = logging.getLogger("engine")
 
-SWITCH_SECONDS = 0.0005  # With Python's 5 ms, a key would queue behind training many times over.
 HANDOVER_SECONDS = 3.0  # for an engine that is on its way out to let go of the run
 FIRST_PICTURE_SECONDS = 5.0
 POLL_SECONDS = 0.05

@@ -51,8 +51,10 @@ class Studio:
         self._seats: dict[str, _Seat] = {}
 
     def reel(self, steps: Transitions, poses: Array) -> Reel:
-        with self._lock:
-            scenes = list(episode_scenes(self._camera, steps, poses))
+        scenes, filming = [], episode_scenes(self._camera, steps, poses)
+        for _ in range(len(steps)):
+            with self._lock:  # for one scene at a time, since a rendered one takes milliseconds
+                scenes.append(next(filming))
         return Reel(steps, poses, scenes, np.full(len(steps), np.nan, np.float32))
 
     def preview(self, demos: Transitions, episode: int) -> Reel:

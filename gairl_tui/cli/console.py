@@ -1,7 +1,9 @@
 """The commands that open the console, and the one that stops its engine."""
 
+import gc
 import os
 import shlex
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -120,15 +122,18 @@ def _require_terminal(instead: str) -> None:
 
 
 def _open(run: "Run") -> None:
-    from engine.protocol import Ended
+    from engine.protocol import SWITCH_SECONDS, Ended
     from gairl_tui.connection import Connection
 
     connection = Connection(run)  # The engine starts while Textual loads.
+    os.environ.setdefault("TEXTUAL_FPS", "240")  # At 60, a ✓ would wait up to 17 ms for its turn.
 
     from gairl_tui.app import Console
     from gairl_tui.screens.teach import Teach
 
     console = Console(lambda: Teach(connection))
+    sys.setswitchinterval(SWITCH_SECONDS)
+    gc.freeze()  # Or a key could wait 50 ms for the collector to go through every module.
     departure, name = console.run(), shlex.quote(str(run.folder))
     if departure == "quit":
         print("Saving…", flush=True)
@@ -142,6 +147,6 @@ def _open(run: "Run") -> None:
         print(f"Saved {run.folder}.")
         print(f"  Teach on:  gairl attach {name}\n  Evaluate:  gairl eval {name}")
     else:
-        wait = f"{run.settings.idle_minutes:g} minutes"
-        print(f"Detached from {run.folder}. It exits once it has finished, or waited {wait}.")
+        wait = f"{run.settings.idle_minutes:g} minutes of waiting for keys"
+        print(f"Detached from {run.folder}.\nIt saves and exits once finished, or after {wait}.")
         print(f"  Come back:  gairl attach {name}\n  Stop it:    gairl stop {name}")

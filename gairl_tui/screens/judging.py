@@ -24,6 +24,8 @@ from gairl_tui.screens.playing import Playing, Send, arrow_keys, keys, verdict_k
 
 MODES: tuple[Mode, ...] = get_args(Mode)
 USUAL_SECONDS_A_KEY = 3.0
+ACKNOWLEDGEMENT_SECONDS = 0.05  # that the picture waits, so that the ✓ is not painted after it
+PAINT_SECONDS = 0.01
 ASKED_AGAIN = 20  # labels back, within which undoing one brings its clip back
 _ARROW_RATINGS: dict[str, Key] = {"up": "good", "down": "bad"}
 _ARROW_CHOICES: dict[str, Key] = {"left": "left", "right": "right", "down": "equal"}
@@ -63,10 +65,9 @@ class Judging(Playing):
             return f"The method {self.method.name} takes no labels, so just watch.", []
         return super().question()
 
-    def tick(self) -> None:
-        if time.monotonic() > self.app.pressed_at + 2 * REPEAT_SECONDS:
+    def after_drawing(self, now: float) -> None:
+        if now > self.app.pressed_at + 2 * REPEAT_SECONDS:
             self.settle_doubts()
-        super().tick()
 
     def settle_doubts(self) -> None:
         """Keys that came close together, but too few to be a held one, all count."""
@@ -167,12 +168,14 @@ class Judging(Playing):
 
         def saved(entry: Entry) -> None:
             self.confirm(wording.label(entry), " saved")
+            self.still_until = time.monotonic() + PAINT_SECONDS
             self._asked[entry.id] = question
             self._asked.pop(entry.id - ASKED_AGAIN, None)
             self.labels_changed()
 
         self.request(protocol.Record(key, clips, self.mode), saved, self._not_saved)
-        self._key_times.append(time.monotonic())
+        self._key_times.append(now := time.monotonic())
+        self.still_until = now + ACKNOWLEDGEMENT_SECONDS
         if question:
             self.paused = False
         return True

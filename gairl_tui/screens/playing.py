@@ -66,6 +66,7 @@ class Playing(Screen[Any]):
         self.paused, self.speed = False, float(WATCHABLE)
         self.top, self.monitors = Lines(id="top"), Monitors()
         self.prompt, self.notice, self.key_bar = Lines(id="prompt"), Lines(id="notice"), KeyBar()
+        self.still_until = 0.0  # Until then nothing is painted but the notice.
         self._drawn: object = None
         self._captioned: object = None
         self._ticked = time.monotonic()
@@ -126,12 +127,17 @@ class Playing(Screen[Any]):
         return self.app.press is not Press.DELIBERATE
 
     def tick(self) -> None:
-        now = time.monotonic()
+        if (now := time.monotonic()) < self.still_until:
+            return
         ticks, self._ticked = round((now - self._ticked) * TICKS), now
         if self.app.screen is self:
             seconds = 0 if self.paused else min(max(1, ticks), LONGEST_TICK) / TICKS
             self.show.advance(seconds, self.speed)
             self.draw()
+            self.after_drawing(now)
+
+    def after_drawing(self, now: float) -> None:
+        """Called at each tick in which this screen may paint."""
 
     def draw(self, urgent: bool = False) -> None:
         """Frames that the link has no room for are dropped, unless a key asked for them."""

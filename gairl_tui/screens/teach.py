@@ -31,7 +31,8 @@ from gairl_tui.widgets.wants import Wants
 
 Departure = Literal["detach", "quit"]
 
-FIGURES_SECONDS = 1.0
+VITALS_SECONDS = 0.5
+FIGURES_SECONDS = 1.5
 EXPLAIN_SECONDS = 3.0
 UNWATCHED_SECONDS = 300.0  # without a key, after which a waiting run's picture pauses
 ANSWER_SECONDS = 5.0  # that leaving waits for an engine which does not answer
@@ -63,6 +64,7 @@ class Teach(Judging):
         self._insight: Insight | None = None
         self._explained, self._explained_at = -1, 0.0
         self._scored, self._scoring = -1, False
+        self._vitals_at = self._figures_at = 0.0  # when each is next due
         self._revision = 0  # of the labels
 
     def body(self) -> ComposeResult:
@@ -101,28 +103,35 @@ class Teach(Judging):
         return judging + _RUN_HINTS[:1] + PLAYBACK_HINTS + _RUN_HINTS[1:], always
 
     def on_mount(self) -> None:
-        self.set_interval(FIGURES_SECONDS, self._show_figures)
         self.run_worker(self._connect())
 
     def on_unmount(self) -> None:
         if self.viewer:
             self.viewer.close()
 
-    def on_resize(self) -> None:
-        self.call_after_refresh(self._show_figures)
-
     def on_screen_resume(self) -> None:
         self.labels_changed()
 
     def labels_changed(self) -> None:
         self._revision += 1
-        self.vitals.show(self.status, self.seconds_a_key)
+        self._vitals_at = 0.0
 
     def tick(self) -> None:
         self._hear_viewer()
-        if self.app.screen is self and self.tape and not (self._scoring or self.ended):
-            self._rescore()
         super().tick()
+
+    def after_drawing(self, now: float) -> None:
+        super().after_drawing(now)
+        if self.ended:
+            return
+        if self.tape and not self._scoring:
+            self._rescore()
+        if now > self._vitals_at:
+            self._vitals_at = now + VITALS_SECONDS
+            self.vitals.show(self.status, self.seconds_a_key)
+        elif now > self._figures_at:
+            self._figures_at = now + FIGURES_SECONDS
+            self._show_figures(now)
 
     def mirror(self, pictures: list[Picture]) -> None:
         self.set_class(len(pictures) > 1, "-paired")
@@ -214,7 +223,7 @@ class Teach(Judging):
         self.mode = welcome.mode or self.mode
         if self.status:
             self._hear_status(self.status, None)
-        self._show_figures()
+        self._figures_at = 0.0
 
     def _hear(self, news: Status | Ended) -> None:
         if isinstance(news, Ended):
@@ -271,11 +280,8 @@ class Teach(Judging):
             self._scored, self._scoring = self._revision, True
             self.show.rescore(self.request, done)
 
-    def _show_figures(self) -> None:
-        if self.app.screen is not self or self.ended:
-            return
-        now, status = time.monotonic(), self.status
-        self.vitals.show(status, self.seconds_a_key)
+    def _show_figures(self, now: float) -> None:
+        status = self.status
         if self.welcome:
             steps = status.progress.total_steps if status else self.settings.steps
             self.returns.show(self.welcome.returns, self.welcome.demos_return, steps)
@@ -292,6 +298,7 @@ class Teach(Judging):
 
     def _explain(self, insight: Insight) -> None:
         self._insight, self._explained_at = insight, time.monotonic()
+        self._figures_at = 0.0
 
     def _hear_viewer(self) -> None:
         if not self.viewer:

@@ -44,7 +44,7 @@ class Vitals(Lines):
             self.put(Content.styled("loading and cloning…", MUTED))
             return
         progress, metrics = status.progress, status.progress.metrics
-        rate = self._rate(progress)
+        rate = self._rate(progress) if status.open else None
         left = seconds_left(status, rate, seconds_a_key)
         lines = [self._line(f"phase {progress.phase}", activity(status))]
         if progress.label_budget or progress.labels:
