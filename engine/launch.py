@@ -42,7 +42,8 @@ class Plan:
 
     def create(self) -> Run:
         folder = self.out or _unused_folder(self.settings.task)
-        run = Run.create(folder, self.settings, self.demos and self.demos.steps, self.labels)
+        demos = None if self.demos is None else self.demos.steps
+        run = Run.create(folder, self.settings, demos, self.labels)
         grant_trust(run)
         return run
 

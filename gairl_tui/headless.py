@@ -24,6 +24,7 @@ class _Warnings(logging.Handler):
 
 @contextmanager
 def progress_display() -> Iterator[Show]:
+    logging.raiseExceptions = False  # On a full disk, each line of the log would be a traceback.
     log, handler = logging.getLogger("engine"), _Warnings()
     log.addHandler(handler)
     try:

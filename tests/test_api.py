@@ -13,8 +13,10 @@ from tensorboard.util.tensor_util import make_ndarray
 
 from engine import api
 from engine.address import is_live
+from engine.credit import even_credit
 from engine.export import to_onnx
 from engine.journal import Journal
+from engine.labels import Clip, Label
 from engine.policy import Policy
 from engine.runs import Run
 from engine.spaces import Scaler, Spaces
@@ -56,11 +58,16 @@ def test_the_learned_reward_follows_the_labels_and_not_the_environment(taught):
     negated = gym.wrappers.TransformReward(gym.make("CartPole-v1"), lambda reward: -reward)
     assert last_reward(negated) == (fall, -true_reward)
 
-    journal = Journal(Run(taught).journal_path)
-    for label in journal.in_force():
-        if label.key == "failed":
-            journal.change(label.id, "goal")
-    assert last_reward(gym.make("CartPole-v1"))[0] > fall
+    journal, fallen = Journal(Run(taught).journal_path), Run(taught).load_demos().blind()
+    fallen = fallen[: fallen.terminations.argmax() + 1][-10:]
+    clip = Clip(fallen, np.empty((10, 0)), even_credit(10))
+    journal.remove(*(label.id for label in journal.in_force()))
+    paid = {}
+    for key in ("goal", "failed"):
+        added = journal.add(*[Label(0, key, (clip,), "script", "clips", 0.0, 0, None)] * 5)
+        paid[key] = last_reward(gym.make("CartPole-v1"))[0]
+        journal.remove(*(label.id for label in added))
+    assert paid["goal"] > paid["failed"]
 
 
 def test_recentred_a_beginners_usual_play_earns_nothing(taught):

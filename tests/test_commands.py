@@ -103,25 +103,28 @@ def test_another_runs_labels_are_copied_with_their_usual_play(gairl, taught):
     )
 
 
-def test_eval_is_seeded_and_its_figures_follow_from_its_returns(gairl, taught):
-    arguments = ["eval", "taught", "--episodes", 6, "--json"]
-    report = gairl(*arguments, "--record", "played.npz").json
-    returns = report["returns"]
-    assert returns == gairl(*arguments).json["returns"]
-    assert returns != gairl(*arguments, "--seed", 1).json["returns"]
-    assert (report["episodes"], report["mean"]) == (6, pytest.approx(np.mean(returns)))
-    interval = stats.t.interval(0.95, 5, np.mean(returns), stats.sem(returns))
-    assert report["interval"] == pytest.approx(interval)
+def test_eval_reports_the_true_return_and_records_its_episodes(gairl, taught):
+    arguments = ["eval", "taught", "--episodes", 3, "--json", "--record", "played.npz"]
+    report = gairl(*arguments).json
+    assert (report["episodes"], report["returns"]) == (3, report["lengths"])  # CartPole pays 1
     assert report["demos_mean"] == read_demos(bundled_demos(TASKS["cartpole"])).mean_return
-    assert read_demos(Path("played.npz")).steps.returns().tolist() == returns
-    assert "already exists" in gairl(*arguments, "--record", "played.npz").mistake
+    assert read_demos(Path("played.npz")).steps.returns().tolist() == report["returns"]
+    assert "already exists" in gairl(*arguments).mistake
 
 
-def test_eval_reports_a_teacher_files_score(gairl, taught):
-    Path("wish.py").write_text(WISH.format("0 * observations[:, 0] - 2"))
-    report = gairl("eval", taught, "--episodes", 2, "--teacher", "wish.py", "--json").json
-    assert report["returns"] == [-2 * length for length in report["lengths"]]
-    assert report["mean"] == -2 * report["true_mean"]
+def test_eval_by_a_teacher_file_is_seeded_and_its_figures_follow_from_its_sums(gairl, taught):
+    Path("wish.py").write_text(WISH.format("observations[:, 0]"))
+    arguments = ["eval", "taught", "--episodes", 4, "--teacher", "wish.py", "--json"]
+    report = gairl(*arguments, "--record", "played.npz").json
+    played = read_demos(Path("played.npz")).steps
+    sums = [played.observations[rows, 0].sum(dtype=float) for rows in played.episodes()]
+    assert report["returns"] == pytest.approx(sums)
+    assert report["returns"] == gairl(*arguments).json["returns"]
+    assert report["returns"] != gairl(*arguments, "--seed", 1).json["returns"]
+    assert [report["mean"], report["std"]] == pytest.approx([np.mean(sums), np.std(sums, ddof=1)])
+    interval = stats.t.interval(0.95, 3, np.mean(sums), stats.sem(sums))
+    assert report["interval"] == pytest.approx(interval)
+    assert report["true_mean"] == np.mean(report["lengths"])
 
 
 def test_resume_takes_new_totals(gairl, taught):

@@ -2,8 +2,11 @@
 
 import errno
 import os
+import re
 import shutil
 import signal
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -144,6 +147,13 @@ def test_a_full_disk_is_named_and_spoils_nothing(gairl, taught, monkeypatch, mor
     assert weights(taught) == weights(spared)
 
 
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="it needs /dev/full")
+def test_a_log_on_a_full_disk_gives_no_traceback(gairl, taught):
+    (taught / "engine.log").unlink()
+    (taught / "engine.log").symlink_to("/dev/full")
+    assert "Traceback" not in gairl("resume", taught).err
+
+
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize(
     ("fault", "cause"), [("raise", "gearbox jammed"), ("nan", "NaN"), ("windfall", "diverged")]
@@ -153,3 +163,11 @@ def test_a_fault_in_mid_run_leaves_a_usable_policy(gairl, fault, cause):
     failed = gairl("train", "odd_tasks:Odd-v0", "--method", "ppo", "--out", "run", *settings)
     assert (failed.status, cause in failed.err.splitlines()[-1]) == (1, True), failed.err
     assert gairl("eval", "run", "--episodes", 1, "--json").json["mean"] == 20
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it adopts orphans as only Linux allows")
+def test_sigkill_of_console_engine_or_worker_loses_nothing():
+    benchmark = Path(__file__).parents[1] / "benchmarks" / "kills.py"
+    done = subprocess.run([sys.executable, benchmark, "--kills=3"], capture_output=True, text=True)
+    summary = r"3 kills: acknowledged [1-9]\d*, lost 0, orphans 0, unresumed 0"
+    assert re.search(summary, done.stdout), done.stdout + done.stderr

@@ -87,6 +87,6 @@ def taste_from_file(path: Path) -> Taste:
         verdict = attempt("outcome in", lambda: judge(steps.next_observations[-1].copy()))
         if np.ndim(verdict) or verdict not in (-1, 0, 1):  # type: ignore[arg-type]
             raise InputError(f"outcome in {path} must give +1, -1 or 0, but gave {verdict!r}.")
-        return int(verdict)  # type: ignore[call-overload]
+        return int(verdict)
 
     return Taste(score, outcome)

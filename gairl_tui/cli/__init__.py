@@ -48,7 +48,8 @@ def main() -> None:
     except RunError as error:
         _fail(error, 1)
     except OSError as error:
-        _fail(f"{error.filename}: {error.strerror}." if error.filename else error, 1)
+        place = f"{error.filename}: " if error.filename else ""
+        _fail(f"{place}{error.strerror or error}.", 1)
 
 
 def _fail(error: object, status: int) -> NoReturn:
