@@ -57,7 +57,14 @@ class Method:
 
 CLONE = Phase("clone", "cloning", until=0.0)
 _IMITATION = Term("discriminator", weight="imitation", fades=True)
-_OFF_POLICY = {"envs": 4, "rollout_steps": 32, "hidden": [128, 128], "activation": "relu"}
+_BASELINE = {"learning_rate": 1e-3, "discount": 0.99}
+_OFF_POLICY = {
+    **_BASELINE,
+    "envs": 4,
+    "rollout_steps": 32,
+    "hidden": [128, 128],
+    "activation": "relu",
+}
 
 
 def _on_true_reward(learner: str) -> tuple[Phase, ...]:
@@ -84,7 +91,8 @@ METHODS = {
             "TRPO on the true reward",
             _on_true_reward("trpo"),
             {
-                "rollout_steps": 128,
+                **_BASELINE,
+                "gae_lambda": 0.95,
                 "lag": 0,
                 "epochs": 5,
                 "batch_size": 256,

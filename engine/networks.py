@@ -109,18 +109,26 @@ class ValueFunction(nn.Module):
 
     mean: Tensor
     std: Tensor
+    advantage_variance: Tensor
 
     def __init__(self, spaces: Spaces, settings: Settings) -> None:
         super().__init__()
         self.network = mlp([spaces.observation_size, *settings.hidden, 1], settings.activation, 0.1)
         self.register_buffer("mean", torch.zeros(()))
         self.register_buffer("std", torch.ones(()))
+        self.register_buffer("advantage_variance", torch.zeros(()))
 
     def forward(self, inputs: Tensor) -> Tensor:
         return self.network(inputs)[:, 0] * self.std + self.mean
 
     def loss(self, inputs: Tensor, targets: Tensor) -> Tensor:
         return nn.functional.mse_loss(self.network(inputs)[:, 0], (targets - self.mean) / self.std)
+
+    def standardise(self, advantages: Tensor, rate: float = 0.05) -> Tensor:
+        """By a running deviation. Each rollout's own would play down the rare one with a fall."""
+        variance = advantages.var(correction=0)
+        self.advantage_variance.lerp_(variance, rate if self.advantage_variance else 1.0)
+        return (advantages - advantages.mean()) / (self.advantage_variance.sqrt() + 1e-8)
 
     @torch.no_grad()
     def rescale(self, targets: Tensor, rate: float = 0.2) -> None:

@@ -39,10 +39,10 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     # Networks and learners
     hidden: list[Count] = field(default_factory=lambda: [64, 64])
     activation: Literal["tanh", "relu"] = "tanh"
-    learning_rate: Positive = 1e-3
+    learning_rate: Positive = 2e-3
     batch_size: Count = 256
-    discount: Annotated[float, Meta(gt=0, lt=1)] = 0.99
-    gae_lambda: Share = 0.95
+    discount: Annotated[float, Meta(gt=0, lt=1)] = 0.995
+    gae_lambda: Share = 0.97
     entropy: Weight = 0.0
     initial_std: Positive = 0.3  # of the exploration of continuous actions, whose bounds are ±1
     noise_seconds: Weight = 0.05  # how long, in simulated time, an exploring impulse persists
@@ -61,9 +61,9 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     # Rewards
     alpha: Weight = 1.0  # of the human reward
     imitation: Weight = 0.5  # of the discriminator's reward, before any label
-    leash: Weight = 0.5  # of the divergence from the clone, before any label
-    goal_value: Weight = 2.0
-    fail_value: Weight = 2.0
+    leash: Weight = 1.0  # of the divergence from the clone, before any label
+    goal_value: Weight = 3.0
+    fail_value: Weight = 3.0
     clip_steps: Annotated[int, Meta(ge=10, le=60)] = 20
     idle_minutes: Positive = 30.0  # without a key, after which a waiting engine saves and exits
 

@@ -60,5 +60,4 @@ class ActorCritic:
         self.critic.rescale(returns)
         log_probs = self.actor(inputs).log_prob(samples)
         lag = (log_probs - torch.tensor(rollout.log_probs)).exp().clamp(max=2.0)
-        advantages = (advantages - advantages.mean()) / (advantages.std(correction=0) + 1e-8)
-        return Batch(inputs, samples, log_probs, advantages * lag, returns)
+        return Batch(inputs, samples, log_probs, self.critic.standardise(advantages) * lag, returns)

@@ -1,10 +1,10 @@
 """PPO, on a leash to the policy it starts from that slackens as the labels earn trust."""
 
 import copy
-import math
 
 import torch
-from torch.distributions import kl_divergence
+from torch import Tensor
+from torch.distributions import Categorical, kl_divergence
 
 from engine import losses
 from engine.learners.actor_critic import ActorCritic, Batch
@@ -15,8 +15,7 @@ from engine.rollout import Rollout
 from engine.storage import State
 
 WARM_UP = 0.02  # of the run: a clone waits this long for the critic, whose first advice is noise
-STD_FLOOR = 0.0
-ENTROPY_FLOOR = 0.3
+BARRIER = 0.05  # keeps every discrete action possible until near the end, so habits can change
 
 
 class PPO(ActorCritic):
@@ -43,13 +42,11 @@ class PPO(ActorCritic):
             for rows in torch.randperm(len(rollout)).split(settings.batch_size):
                 value_loss = self.critic.loss(batch.inputs[rows], batch.returns[rows])
                 policy_loss, moved = self._policy_loss(batch, rows, leash, progress)
-                if moved > 4 * settings.max_kl:
+                if moved > 2.5 * settings.max_kl:
                     actor_group["lr"] = 0.0
                 descend(self.optimiser, value_loss + policy_loss)
                 self.updates += 1
         with torch.no_grad():
-            if self.actor.log_std is not None and STD_FLOOR:
-                self.actor.log_std.clamp_(min=math.log(STD_FLOOR * (1.05 - progress)))
             policy = self.actor(batch.inputs)
             kl = _divergence(policy.log_prob(batch.samples) - batch.log_probs)
         if not warming:
@@ -59,8 +56,8 @@ class PPO(ActorCritic):
         return {"value_loss": value_loss.item(), "entropy": entropy, "kl": kl}
 
     def _policy_loss(
-        self, batch: Batch, rows: torch.Tensor, leash: float, progress: float
-    ) -> tuple[torch.Tensor, float]:
+        self, batch: Batch, rows: Tensor, leash: float, progress: float
+    ) -> tuple[Tensor, float]:
         """The loss, and how far this update has moved the policy so far."""
         settings, inputs = self.settings, batch.inputs[rows]
         policy = self.actor(inputs)
@@ -68,9 +65,8 @@ class PPO(ActorCritic):
         loss = losses.clipped_surrogate(log_ratios, batch.advantages[rows], settings.clip_range)
         if settings.entropy:
             loss = loss - settings.entropy * policy.entropy().mean()
-        if self.actor.spaces.discrete:
-            floor = ENTROPY_FLOOR * (1 - progress) * math.log(self.actor.spaces.action_size)
-            loss = loss + (floor - policy.entropy().mean()).relu()
+        if isinstance(policy, Categorical):
+            loss = loss - BARRIER * max(0.0, 1 - progress / 0.8) * policy.logits.mean()
         if leash:
             loss = loss + leash * kl_divergence(policy, self.anchor(inputs)).mean()
         return loss, _divergence(log_ratios.detach())
@@ -84,6 +80,6 @@ class PPO(ActorCritic):
         self.step_size = state["step_size"]
 
 
-def _divergence(log_ratios: torch.Tensor) -> float:
+def _divergence(log_ratios: Tensor) -> float:
     """KL divergence to second order, from samples of the earlier policy."""
     return log_ratios.square().mean().item() / 2
