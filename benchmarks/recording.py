@@ -52,17 +52,18 @@ def picture(screen: pyte.Screen) -> Image.Image:
 
 
 def verdict(terminal: Terminal, seconds: float) -> str:
-    """Watch the clip, then praise an upright lander that is neither drifting nor plunging."""
+    """Watch the clip, then praise a lander that comes down gently, upright and without drift."""
     readings, deadline = [], time.monotonic() + seconds
     while time.monotonic() < deadline or not readings:
         text = terminal.text()
         if found := re.search(r"tilt.*?([+-]\d+)°.*?([+-][\d.]+) m/s.*?([+-][\d.]+) m/s", text):
-            tilt, fall, drift = (abs(float(figure)) for figure in found.groups())
-            readings.append(tilt / 8 + fall / 2 + drift / 1.5)
+            readings.append([float(figure) for figure in found.groups()])
         time.sleep(0.1)
     if "Goal or failure" in text:
-        return "g" if min(readings) < 0.6 else "x"
-    return "+" if sum(readings) / len(readings) < 1.6 else "-"
+        at_rest = all(abs(fall) + abs(drift) < 0.3 for _, fall, drift in readings)
+        return "g" if at_rest else "x"
+    faults = [abs(tilt) / 8 + abs(fall - 2) / 1.5 + abs(drift) for tilt, fall, drift in readings]
+    return "+" if sum(faults) / len(faults) < 2.4 else "-"
 
 
 def perform(terminal: Terminal, warm_up: int) -> tuple[float, float]:
@@ -73,9 +74,12 @@ def perform(terminal: Terminal, warm_up: int) -> tuple[float, float]:
             began = time.monotonic()
         terminal.press(verdict(terminal, 1.7))
         time.sleep(0.2)
-    for keys, seconds in (("\t", 3), ("\x1b[C", 0.5), ("\t", 4), ("", 2.5), ("w", 3.5)):
+    for keys, seconds in (("\t", 3), ("\x1b[C", 0.5), ("\t", 4), ("", 2.5)):
         terminal.press(keys or verdict(terminal, 0.5))
         time.sleep(seconds)
+    terminal.press("w")
+    terminal.wait_for("it predicts")
+    time.sleep(3.5)
     return began, time.monotonic()
 
 
@@ -101,7 +105,7 @@ def main() -> None:
     sample = Image.new("RGB", (frames[0].width, 8 * frames[0].height))
     for row in range(8):
         sample.paste(frames[row * (len(frames) - 1) // 7], (0, row * frames[0].height))
-    palette = sample.quantize(64, Image.Quantize.MAXCOVERAGE)
+    palette = sample.quantize(255)
     first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
     first.save(given.out, save_all=True, append_images=rest, duration=1e3 * FRAME_SECONDS, loop=0)
     print(f"{given.out}: {len(frames)} frames, {given.out.stat().st_size / 1e3:.0f} kB")

@@ -9,6 +9,9 @@ from engine.errors import InputError
 from engine.labels import VERDICTS, Clip, Key, Label
 from engine.settings import Mode
 from engine.spaces import Spaces
+from engine.transitions import Transitions
+
+_KINDS = {"f": "floats", "i": "integers", "b": "booleans"}
 
 
 def check_label(key: Key, clips: Sequence[Clip], mode: Mode, by: str, spaces: Spaces) -> None:
@@ -16,7 +19,11 @@ def check_label(key: Key, clips: Sequence[Clip], mode: Mode, by: str, spaces: Sp
     if mode not in get_args(Mode) or not isinstance(by, str):
         raise InputError(f"A label needs its teacher's name and a mode of {get_args(Mode)}.")
     for clip in clips:
-        _check_clip(clip, spaces)
+        check_steps(clip.steps, spaces)
+        rows = len(clip.steps)
+        _check_column("credit", clip.credit, (rows,), "f")
+        if np.ndim(clip.poses) != 2 or len(clip.poses) != rows:
+            raise InputError("A clip needs a row of poses for each step, even an empty one.")
 
 
 def check_change(label: Label, key: Key) -> None:
@@ -32,26 +39,25 @@ def _check_key(key: Key, clips: int) -> None:
         raise InputError(f"'{key}' judges one clip.")
 
 
-def _check_clip(clip: Clip, spaces: Spaces) -> None:
-    steps, count = clip.steps, len(clip.steps)
-    if not count or len(clip.poses) != count:
-        raise InputError("A clip needs at least one step, and a row of poses for each.")
-    observed = (count, spaces.observation_size)
-    acted = (count,) if spaces.discrete else (count, spaces.action_size)
-    for name, column, shape, kinds in (
-        ("observations", steps.observations, observed, "f"),
-        ("next observations", steps.next_observations, observed, "f"),
-        ("actions", steps.actions, acted, "i" if spaces.discrete else "f"),
-        ("terminations", steps.terminations, (count,), "b"),
-        ("truncations", steps.truncations, (count,), "b"),
-        ("credit", clip.credit, (count,), "f"),
-    ):
-        if not isinstance(column, np.ndarray) or column.dtype.kind not in kinds:
-            kind = {"f": "floats", "i": "integers", "b": "booleans"}[kinds]
-            raise InputError(f"A clip's {name} must be an array of {kind}.")
-        if column.shape != shape or not np.isfinite(column).all():
-            raise InputError(f"A clip's {name} must be finite, with the shape {shape}.")
-    if spaces.discrete and ((steps.actions < spaces.low) | (steps.actions > spaces.high)).any():
-        raise InputError(f"A clip's actions must be from {spaces.low[0]} to {spaces.high[0]}.")
+def check_steps(steps: Transitions, spaces: Spaces) -> None:
+    if not (rows := len(steps)):
+        raise InputError("A clip needs at least one step.")
+    _check_column("observations", steps.observations, (rows, spaces.observation_size), "f")
+    _check_column("next observations", steps.next_observations, steps.observations.shape, "f")
+    _check_column("terminations", steps.terminations, (rows,), "b")
+    _check_column("truncations", steps.truncations, (rows,), "b")
     if steps.ends[:-1].any():
         raise InputError("A clip cannot go on past the end of an episode.")
+    if not spaces.discrete:
+        _check_column("actions", steps.actions, (rows, spaces.action_size), "f")
+        return
+    _check_column("actions", steps.actions, (rows,), "i")
+    if ((steps.actions < spaces.low) | (steps.actions > spaces.high)).any():
+        raise InputError(f"A clip's actions must be from {spaces.low[0]} to {spaces.high[0]}.")
+
+
+def _check_column(name: str, column: object, shape: tuple[int, ...], kind: str) -> None:
+    if not isinstance(column, np.ndarray) or column.dtype.kind != kind:
+        raise InputError(f"A clip's {name} must be an array of {_KINDS[kind]}.")
+    if column.shape != shape or not np.isfinite(column).all():
+        raise InputError(f"A clip's {name} must be finite, with the shape {shape}.")

@@ -18,8 +18,8 @@ from engine.envs.make import Recipe
 from engine.errors import InputError, RunError
 from engine.evaluate import play_episodes
 from engine.journal import Journal
-from engine.label_checks import check_change, check_label
-from engine.labels import Label
+from engine.label_checks import check_change, check_label, check_steps
+from engine.labels import Clip, Label
 from engine.methods import METHODS
 from engine.policy import Policy
 from engine.protocol import Command, Ended, Entry, Evaluation, Status, Welcome
@@ -192,26 +192,21 @@ class Service:
         from engine.assessment import Returns, is_rewarded  # SciPy would delay the first picture.
 
         played = play_episodes(Recipe.of(self.settings), policy, episodes, seed=0, processes=1)
-        if is_rewarded(self.run, played, self.demos) and (
-            got := Returns.of(played, played.rewards)
-        ):
-            return Evaluation(got.mean, got.std, got.interval)
-        return None
+        rewarded = is_rewarded(self.run, played, self.demos)
+        found = Returns.of(played, played.rewards if rewarded else None)
+        return Evaluation(found.mean, found.std, found.interval) if found else None
 
     def _welcome(self) -> Welcome:
-        returns = None if self.demos is None else self.demos.returns()
-        known = returns is not None and np.isfinite(returns).all()
-        rows = self.run.read_metrics()
-        labels = (
-            self._training.journal if self._training else Journal(self.run.journal_path)
-        ).in_force()
+        journal = self._training.journal if self._training else Journal(self.run.journal_path)
+        modes = [label.mode for label in journal.in_force() if label.by == PERSON]
+        returns = [(row["steps"], row["recent_return"]) for row in self.run.read_metrics()]
         return Welcome(
             pid=os.getpid(),
-            mode=next((x.mode for x in reversed(labels) if x.by == PERSON), None),
-            demos_return=float(np.mean(returns)) if returns is not None and known else None,
-            returns=[
-                (r["steps"], r["recent_return"]) for r in rows if r["recent_return"] is not None
-            ],
+            mode=modes[-1] if modes else None,
+            demos_return=None
+            if self.demos is None
+            else read_demos(self.run.demos_path).mean_return,
+            returns=[(steps, value) for steps, value in returns if value is not None],
         )
 
     def _label(self, label_id: int | None) -> Label:
@@ -238,7 +233,7 @@ class Service:
     def _scored(self, reel: Reel) -> Reel:
         return replace(reel, rewards=self._rewards(reel.steps))
 
-    def _reels(self, clips: tuple) -> tuple[Reel, ...]:
+    def _reels(self, clips: tuple[Clip, ...]) -> tuple[Reel, ...]:
         return tuple(self._scored(self.studio.reel(clip.steps, clip.poses)) for clip in clips)
 
     def _action_names(self) -> list[str]:
@@ -261,7 +256,9 @@ class Service:
         return [read_demos(self._driven_path).steps] if self._driven_path.exists() else []
 
     def _demonstrate(self, steps: Transitions) -> bool:
-        training, driven = self.training, Transitions.join([*self._driven(), steps])
+        training = self.training
+        check_steps(steps, training.setup.spaces)
+        driven = Transitions.join([*self._driven(), steps])
         driven.truncations[-1] = not driven.terminations[-1]
         write_native(self._driven_path, driven, {"task": self.settings.task, "by": PERSON})
         return training.add_demonstrations(driven)

@@ -50,7 +50,10 @@ class Studio:
         self._lock = threading.Lock()
         self._seats: dict[str, _Seat] = {}
 
-    def reel(self, steps: Transitions, poses: Array) -> Reel:
+    def reel(self, steps: Transitions, poses: Array | None = None) -> Reel:
+        if poses is None or not poses.size:  # Demonstrations and a script's own steps have none.
+            with self._lock:
+                poses = self._camera.infer_poses(steps)
         scenes, filming = [], episode_scenes(self._camera, steps, poses)
         for _ in range(len(steps)):
             with self._lock:  # for one scene at a time, since a rendered one takes milliseconds
@@ -60,10 +63,7 @@ class Studio:
     def preview(self, demos: Transitions, episode: int) -> Reel:
         """The start of a demonstration. `episode` counts round and round them."""
         episodes = demos.episodes()
-        steps = demos[episodes[episode % len(episodes)]][:PREVIEW_STEPS]
-        with self._lock:
-            poses = self._camera.infer_poses(steps)
-        return self.reel(steps, poses)
+        return self.reel(demos[episodes[episode % len(episodes)]][:PREVIEW_STEPS])
 
     def play(self, watcher: str, policy: Policy, steps: int) -> Reel:
         seat = self._seat(watcher)

@@ -1,6 +1,7 @@
 """The console's screens under Textual's Pilot, on a real engine."""
 
 import asyncio
+import subprocess
 import time
 from contextlib import asynccontextmanager, closing
 from functools import partial
@@ -10,6 +11,7 @@ import numpy as np
 import pytest
 from serving import cartpole_run, served
 from terminal import PATIENCE
+from test_viewers import display  # noqa: F401
 from textual import events
 from textual.geometry import Size
 from toy_tasks import small
@@ -176,6 +178,17 @@ async def test_every_figure_stays_in_sight_through_resizes_and_overlays(monkeypa
         await trainer.press("w", lambda: "Nothing yet" not in trainer.text)
         await trainer.press("v")
         await trainer.until(lambda: any("display" in n.message for n in trainer.app._notifications))
+
+
+async def test_a_key_in_the_pop_out_viewer_is_a_label_and_closing_it_changes_nothing(display):  # noqa: F811
+    async with teaching() as trainer:
+        screen = trainer.app.screen
+        await trainer.press("v", lambda: screen.viewer and screen.viewer.opened)
+        keys = ["xdotool", "mousemove", "320", "240", "sleep", "0.5", "key", "minus"]
+        await asyncio.to_thread(subprocess.run, keys, check=True)
+        await trainer.until("#1 bad saved")
+        await trainer.press("v", "Closed the viewer")
+        await trainer.press("plus", "#2 good saved")
 
 
 async def test_a_method_without_labels_is_watched_and_declines_keys():

@@ -18,7 +18,7 @@ _ADVICE = (
     "Good means better than the agent's usual play just now, not perfect. Raise the bar as it "
     "improves, and use + and - about equally often.",
     "When an episode ends, say how: g if it reached the goal, x if it failed.",
-    "Judge by one standard, and go with your first impression. It forgives slips.",
+    "Praise progress, not just calm, or it will dawdle. It forgives a slip.",
     "Training waits for your keys, so take your time. Each is on disk when you see ✓.",
 )
 _KEYS = {

@@ -8,10 +8,11 @@ from textual.containers import Vertical
 from textual.content import Content
 from textual_plot import HiResMode, NumericAxisFormatter, PlotWidget
 
+from engine.transitions import Array
 from gairl_tui import wording
 from gairl_tui.widgets.lines import Lines
 
-MOST_POINTS = 60
+BINS = 30  # over the run; single updates are too noisy to read
 
 
 class _Axis(NumericAxisFormatter):
@@ -50,22 +51,26 @@ class Returns(Vertical):
         self._drawn, plot, theme = state, self._plot, self.app.current_theme
         agent = wording.figure(points[-1][1]) if points else "?"
         legend = Content.assemble(("⣀ ", "$primary"), f"agent {agent}")
-        levels = [value for _, value in points]
         if demos is not None:
             legend += Content.assemble(("  ┄ ", "$accent"), f"demos {wording.figure(demos)}")
-            levels.append(demos)
         self._legend.put(legend)
         plot.visible = bool(points)
         if not points:
             return
-        low, high = min(levels), max(levels)
+        x, y = _binned(np.array(points), max(steps, 1) / BINS)
+        levels = y if demos is None else np.append(y, demos)
+        low, high = float(levels.min()), float(levels.max())
         margin = 0.1 * (high - low) or 0.1 * abs(high) or 1.0
         plot.clear()
         plot.set_xlimits(0, max(steps, 1))
         plot.set_ylimits(low - margin, high + margin)
         if demos is not None:
-            along = np.linspace(0, steps, 2 * MOST_POINTS)
+            along = np.linspace(0, steps, 4 * BINS)
             plot.scatter(along, np.full_like(along, demos), "┄", str(theme.accent))
-        parts = np.array_split(np.array(points), min(MOST_POINTS, len(points)))
-        x, y = np.array([part.mean(axis=0) for part in [parts[0], *parts]]).T
-        plot.plot(x, y, theme.primary, HiResMode.BRAILLE)
+        plot.plot(np.append(x[0], x), np.append(y[0], y), theme.primary, HiResMode.BRAILLE)
+
+
+def _binned(points: Array, width: float) -> Array:
+    """The mean step and return in each bin that has any, as two rows."""
+    bins = points[:, 0] // width
+    return np.array([points[bins == each].mean(axis=0) for each in np.unique(bins)]).T

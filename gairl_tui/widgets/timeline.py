@@ -73,12 +73,15 @@ class Timeline(Widget):
             span = max(SHORTEST_TRACK, 2 ** math.ceil(math.log2(known)))
         steps = np.arange(width) * span // width
         steps = steps[steps < known]
-        cursor = min(len(steps) - 1, int((picture.position + 0.5) * width / span))
+        cursor = min(len(steps) - 1, picture.position * width // max(1, span - 1))
         track = _cells("━" * cursor + "●", "played") + _cells(
             "─" * (len(steps) - cursor - 1), "rest"
         )
-        where = f"{picture.position + 1} {picture.ending}" if picture.ending else ""
-        where = where or f"step {picture.position + 1}" + f"/{known}" * (not picture.growing)
+        where = f"step {picture.position + 1}" + f"/{known}" * (not picture.growing)
+        if picture.ending:
+            where = f"{picture.position + 1} {picture.ending}"
+        elif len(where) >= GUTTER:
+            where = where.removeprefix("step ")
         rows = [_gutter(where, "played" if picture.ending else "") + track, [], []]
         if self._reward_name and np.isfinite(picture.rewards).all():
             smooth = _smoothed(picture.rewards, max(SMOOTHED_STEPS, span // width))
