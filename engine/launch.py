@@ -22,7 +22,7 @@ from engine.labels import Label
 from engine.methods import METHODS
 from engine.relevance import CONTINUOUS_ONLY
 from engine.runs import RUNS, Run, check_vacant, find_run
-from engine.settings import Settings
+from engine.settings import WHEN_CONTINUOUS, Settings
 from engine.spaces import Spaces
 from engine.tasks import find_task
 from engine.teachers.tastes import taste_from_file
@@ -60,6 +60,10 @@ def plan_run(options: Options) -> Plan:
         spaces = describe(env, settings)
         played = trial_steps(env)
     _check_task(settings, spaces, played)
+    if not spaces.discrete:
+        named = given.keys() | METHODS[settings.method].defaults.keys()
+        changes = {key: value for key, value in WHEN_CONTINUOUS.items() if key not in named}
+        settings = msgspec.structs.replace(settings, **changes)
     if settings.tensorboard:
         require_tensorboard()
     if spaces.discrete and (idle := [key for key in CONTINUOUS_ONLY if key in given]):

@@ -13,6 +13,10 @@ Mode = Literal["live", "clips", "pairs"]
 
 PERSON = "person"  # the `teacher` of a run that is taught from the console
 
+# Defaults where actions are continuous. Every step then adds noise to the return, and advantages
+# that look less far ahead learn faster.
+WHEN_CONTINUOUS = {"discount": 0.99, "gae_lambda": 0.93}
+
 
 class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     task: str
