@@ -5,12 +5,16 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
+from rich.segment import Segment
+from rich.style import Style
 from textual import events
 from textual.app import App
 from textual.binding import Binding
+from textual.color import Color
+from textual.filter import LineFilter
 from textual.screen import Screen
 from textual.theme import Theme
 
@@ -35,6 +39,13 @@ HEIGHTS = [(0, "-short"), (34, "-tall")]
 LAST_ANSWERS_SECONDS = 2.0
 
 
+class _Styled(LineFilter):
+    """A plot that is not sized yet has blanks with no style, on which NO_COLOR's filter fails."""
+
+    def apply(self, segments: list[Segment], background: Color) -> list[Segment]:
+        return [Segment(text, style or Style.null()) for text, style, _ in segments]
+
+
 class Console(App[Any]):
     """`run` returns whatever a screen gave to `leave`, or None if a signal ended it."""
 
@@ -52,10 +63,14 @@ class Console(App[Any]):
         self.pressed_at = time.monotonic()  # of the key being handled, however late that is
         self.press = Press.DELIBERATE
         self.leaving = False
-        self._presses = Presses()
+        self._presses, self._styled = Presses(), _Styled()
         self.register_theme(THEME)
         self.theme = THEME.name
         self.animation_level = "none"  # Every byte counts on a slow link.
+
+    def get_line_filters(self) -> Sequence[LineFilter]:
+        filters = super().get_line_filters()
+        return [self._styled, *filters] if self.no_color else filters
 
     def on_mount(self) -> None:
         self.push_screen(self.first())

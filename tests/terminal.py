@@ -68,8 +68,10 @@ class Terminal:
         """Until any of the words is on screen. Returns the screen."""
 
         def shown():
-            text = self.text()
-            return any(word in text for word in words) and text
+            over, text = not self._threads[1].is_alive(), self.text()
+            found = any(word in text for word in words)
+            assert found or not over, f"The command ended.\n{text}"
+            return found and text
 
         return wait_for(shown, self.text)
 

@@ -162,7 +162,8 @@ async def test_finishing_shows_before_and_after_and_extending_goes_on(monkeypatc
         await trainer.until("needs ")
 
 
-async def test_every_figure_stays_in_sight_through_resizes_and_overlays(monkeypatch):
+async def test_every_figure_stays_in_sight_through_resizes_without_colour(monkeypatch):
+    monkeypatch.setenv("NO_COLOR", "1")
     monkeypatch.delenv("DISPLAY", raising=False)
     monkeypatch.delenv("WAYLAND_DISPLAY", raising=False)
     figures = ("phase", "0/40", "steps/s", "time left", "demos 211", "reward", "? help")
