@@ -90,7 +90,7 @@ def test_a_key_reaches_the_journal_and_the_reward_and_outlives_console_and_engin
 
 
 def test_over_a_slow_link_a_key_is_credited_to_what_had_reached_the_screen():
-    """Uncorrected, this link would put the credit 12 steps past the one on screen."""
+    """Uncorrected, this link would put the credit about 16 steps past the one on screen."""
     where = {"module_folder": str(Path(__file__).parent), "env": {"max_episode_steps": 10**6}}
     settings = small(COUNTING, teacher="person", labels=40, mode="live", **where)
     grant_trust(run := Run.create(Path("counting"), settings))
