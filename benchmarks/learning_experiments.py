@@ -1,0 +1,80 @@
+"""The runs behind docs/method.md. Settings were tuned on seeds below 100, which are not used."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from engine.tasks import TASKS
+from engine.transitions import Transitions
+
+TEACHERS = Path(__file__).parents[1] / "examples" / "teachers"
+SMALL = ("cartpole", "mountaincar", "lunarlander")
+TARGETS = dict(zip(TASKS, (490, -110, 240, 9000, 2400, 2600), strict=True))
+OTHER_TASKS = ("Acrobot-v1", "Pendulum-v1", "InvertedPendulum-v5")
+
+
+@dataclass(frozen=True)
+class Experiment:
+    task: str
+    variant: str
+    settings: dict[str, object] = field(default_factory=dict)
+    count: int = 5
+
+    @property
+    def name(self) -> str:
+        return f"{self.task}/{self.variant}"
+
+    @property
+    def seeds(self) -> range:
+        return range(101, 101 + self.count)
+
+
+@dataclass(frozen=True)
+class Wish:
+    file: str
+    quantity: str
+    aim: float
+    measure: Callable[[Transitions], float]
+
+
+def _at_the_end(column: int, unit: float = 1.0) -> Callable[[Transitions], float]:
+    """An observation's mean over the last 200 steps of every episode."""
+    return lambda played: float(
+        np.mean([played.observations[rows][-200:, column].mean() for rows in played.episodes()])
+        / unit
+    )
+
+
+WISHES = {
+    "cartpole/wish": Wish("cartpole_right.py", "cart position", 1.0, _at_the_end(0)),
+    "lunarlander/wish": Wish("lunarlander_hover.py", "height", 0.7, _at_the_end(1)),
+    "halfcheetah/wish": Wish("halfcheetah_half_speed.py", "m/s", 0.8, _at_the_end(3, 0.3)),
+}
+
+
+def _of_task(task: str) -> list[Experiment]:
+    runs, controls = (5, 3) if task in SMALL else (3, 1)
+    experiments = [
+        Experiment(task, "default", {}, runs),
+        Experiment(task, "shuffled", {"control": "shuffled"}, controls),
+        Experiment(task, "no-labels", {"labels": 0}, controls),
+        Experiment(task, "constant", {"control": "constant", "teacher": "none"}, controls),
+        Experiment(task, "half-labels", {"labels": TASKS[task].labels // 2}, runs),
+    ]
+    if task in SMALL:
+        experiments += [
+            Experiment(task, "live", {"mode": "live"}),
+            Experiment(task, "careless", {"teacher": "simulated:careless"}),
+            Experiment(task, "lopsided", {"teacher": "simulated:lopsided"}),
+            Experiment(task, "20-labels", {"labels": 20}),
+        ]
+    if wish := WISHES.get(f"{task}/wish"):
+        experiments.append(Experiment(task, "wish", {"teacher": str(TEACHERS / wish.file)}, 3))
+    return experiments
+
+
+EXPERIMENTS = [experiment for task in TASKS for experiment in _of_task(task)] + [
+    Experiment(task, "untuned", {"teacher": "simulated"}, 3) for task in OTHER_TASKS
+]
