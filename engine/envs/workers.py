@@ -60,7 +60,7 @@ class Worker:
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             env=os.environ | _ONE_THREAD,
-            start_new_session=True,  # Ctrl-C is for the parent, which saves first.
+            process_group=0,  # Ctrl-C is for the parent, which saves first.
         )
         theirs.close()
         self._pipe.send(sys.path)
@@ -96,7 +96,7 @@ def start(builds: list[Callable[[], Any]], in_process: bool) -> list[Local | Wor
 
 def _serve(pipe: Connection) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    os.nice(5)  # The console and the learner come first.
+    os.nice(10)  # The console and the learner come first.
     sys.path[:] = pipe.recv()
     build, served = pipe.recv(), None
     while True:

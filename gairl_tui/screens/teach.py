@@ -33,6 +33,7 @@ Departure = Literal["detach", "quit"]
 
 VITALS_SECONDS = 0.5
 FIGURES_SECONDS = 1.5
+KEY_DUE = (0.15, 3.0)  # seconds after a key, in which the next must not wait for a plot to paint
 EXPLAIN_SECONDS = 3.0
 UNWATCHED_SECONDS = 300.0  # without a key, after which a waiting run's picture pauses
 ANSWER_SECONDS = 5.0  # that leaving waits for an engine which does not answer
@@ -129,7 +130,7 @@ class Teach(Judging):
         if now > self._vitals_at:
             self._vitals_at = now + VITALS_SECONDS
             self.vitals.show(self.status, self.seconds_a_key)
-        elif now > self._figures_at:
+        elif now > self._figures_at and not KEY_DUE[0] < now - self.app.pressed_at < KEY_DUE[1]:
             self._figures_at = now + FIGURES_SECONDS
             self._show_figures(now)
 
