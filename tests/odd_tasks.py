@@ -47,4 +47,20 @@ class Odd(gym.Env):
         return seen, 1e300 if fault == "windfall" else self.pays, False, False, {}
 
 
+class Slapdash(gym.Env):
+    """It scales its action in place, and its reward and flags are arrays of one number."""
+
+    observation_space, action_space = Box(-np.inf, np.inf, (1,)), Box(-1, 1, (1,))
+
+    def reset(self, *, seed=None, options=None):
+        self.place = np.zeros(1, np.float32)
+        return self.place, {}
+
+    def step(self, action):
+        action *= 0.5
+        self.place = self.place + action
+        return self.place, self.place, abs(self.place) > 1, np.zeros(1, bool), {}
+
+
 gym.register("Odd-v0", Odd, max_episode_steps=20)
+gym.register("Slapdash-v0", Slapdash, max_episode_steps=20)

@@ -43,6 +43,15 @@ def test_unusual_spaces_train_act_and_export(observes, acts):
     np.testing.assert_allclose(exported[0], api.Agent(run).act(flat), rtol=1e-4, atol=1e-4)
 
 
+def test_array_rewards_and_an_action_changed_in_place_are_recorded_rightly():
+    run = api.train("odd_tasks:Slapdash-v0", method="ppo", **BRIEF | {"steps": 600})
+    played = api.evaluate(run, episodes=2).played
+    moved = played.next_observations - played.observations
+    assert moved.any()
+    np.testing.assert_allclose(moved, 0.5 * played.actions, atol=1e-6)
+    np.testing.assert_array_equal(played.rewards, played.next_observations[:, 0])
+
+
 def test_a_dicts_keys_name_its_observations():
     plan = plan_run(Options(ODD, "ppo", overrides=["env.observes=dict"]))
     assert sorted(plan.spaces.observation_names) == ["gear_0", "gear_1", "load", "tip_0", "tip_1"]

@@ -122,6 +122,16 @@ def native_action(space: Box, action: Array) -> Array:
 
 
 class _Flat(gym.wrappers.FlattenObservation):
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        # An environment may scale its action in place, and the original is still to be recorded.
+        own = action.copy() if isinstance(action, np.ndarray) else action
+        observation, reward, terminated, truncated, info = super().step(own)
+        # Arithmetic on a one-dimensional state gives arrays of one number. None becomes NaN.
+        paid = np.asarray(reward, float)
+        if paid.size != 1:
+            raise ValueError(f"a reward must be one number, not {reward}")
+        return observation, paid.item(), bool(terminated), bool(truncated), info
+
     @property
     def flat_observation_names(self) -> list[str]:
         return _names(self.env.observation_space, "")
