@@ -72,7 +72,8 @@ def plan_run(options: Options) -> Plan:
         taste = taste_from_file(Path(settings.teacher))
         taste.score(played)
         for rows in played.episodes():
-            taste.outcome(played[rows])
+            if played.terminations[rows][-1]:
+                taste.outcome(played[rows])
     demos = None if settings.demos == NONE else read_demos(Path(settings.demos), spaces)
     labels = []
     if settings.reuses_labels:

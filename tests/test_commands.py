@@ -86,6 +86,13 @@ def test_a_mistake_is_refused_before_a_folder_is_made(gairl, arguments, cause):
     assert not Path("runs").exists()
 
 
+def test_a_teachers_outcome_is_asked_only_of_terminations(gairl):
+    outcome = "def outcome(last):\n    if last[0] >= 0.5:\n        return 1\n"
+    Path("wish.py").write_text(WISH.format("observations[:, 0]") + outcome)
+    given = ["--teacher", "wish.py", "--labels", 4, "--json", *brief(clone_updates=5, steps=400)]
+    assert gairl("train", "mountaincar", *given).json["labels"] == 4
+
+
 def test_out_never_overwrites_a_run(gairl, taught):
     before = (taught / "labels.jsonl").read_bytes()
     assert "gairl resume" in gairl("train", "cartpole", "--out", taught).mistake
