@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from engine.envs.make import Recipe
-from engine.errors import RunError
+from engine.envs.trial import check_observed
 from engine.policy import Policy
 from engine.rollout import Rollout
 from engine.scenes import camera_for
@@ -91,8 +91,7 @@ class Lanes:
             np.array(column, kind)[by_lane]
             for column, kind in zip(zip(*stepped, strict=True), kinds, strict=True)
         )
-        if not (np.isfinite(observations).all() and np.isfinite(following).all()):
-            raise RunError("The environment gave an observation that is NaN or infinite.")
+        check_observed(observations, following)
         steps = Transitions(
             observations, actions, following, terminations, truncations & ~terminations, rewards
         )

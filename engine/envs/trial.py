@@ -1,10 +1,10 @@
-"""A few random steps, which show a broken environment up before a run depends on it."""
+"""Showing a broken environment up: by a few random steps before a run, and as it plays."""
 
 import gymnasium as gym
 import numpy as np
 
-from engine.errors import InputError, describe_exception
-from engine.transitions import Transitions
+from engine.errors import InputError, RunError, describe_exception
+from engine.transitions import Array, Transitions
 
 STEPS = 32
 
@@ -32,3 +32,8 @@ def trial_steps(env: gym.Env) -> Transitions:
         if not np.isfinite(observations).all():
             raise InputError(f"{name} gave an observation that is NaN or infinite.")
     return steps
+
+
+def check_observed(*observations: Array) -> None:
+    if not all(np.isfinite(each).all() for each in observations):
+        raise RunError("The environment gave an observation that is NaN or infinite.")
