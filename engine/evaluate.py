@@ -8,6 +8,7 @@ import numpy as np
 
 from engine.envs import workers
 from engine.envs.make import Recipe
+from engine.envs.trial import check_observed
 from engine.policy import Policy
 from engine.seeds import Stream, integer
 from engine.transitions import Transitions
@@ -79,4 +80,6 @@ def play_episodes(
         for player, share in zip(players, shares, strict=True):
             player.ask("play", policy, share)
         answers = [player.answer() for player in reversed(players)]
-    return Transitions.join([episode for answer in reversed(answers) for episode in answer])
+    played = Transitions.join([episode for answer in reversed(answers) for episode in answer])
+    check_observed(played.observations, played.next_observations)
+    return played

@@ -165,6 +165,13 @@ def test_a_fault_in_mid_run_leaves_a_usable_policy(gairl, fault, cause):
     assert gairl("eval", "run", "--episodes", 1, "--json").json["mean"] == 20
 
 
+def test_nan_while_a_policy_is_scored_or_filmed_is_named(gairl, monkeypatch):
+    run = api.train("odd_tasks:Odd-v0", method="ppo", **BRIEF | {"steps": 100})
+    monkeypatch.setattr("odd_tasks.Odd.step", lambda *_: (np.full(2, np.nan), 1, False, False, {}))
+    for failed in (gairl("eval", run, "--episodes", 1), gairl("watch", run, "--gif", "a.gif")):
+        assert (failed.status, "observation that is NaN" in failed.err) == (1, True)
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="it adopts orphans as only Linux allows")
 def test_sigkill_of_console_engine_or_worker_loses_nothing():
     benchmark = Path(__file__).parents[1] / "benchmarks" / "kills.py"

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from engine.envs.trial import check_observed
 from engine.evaluate import LONGEST_EPISODE
 from engine.policy import Policy
 from engine.scenes.camera import Camera
@@ -33,4 +34,6 @@ def film_episode(camera: Camera, policy: Policy, seed: int) -> tuple[Transitions
         seen = following
         if any(ends):
             break
-    return Transitions.from_rows(rows), np.array(poses, np.float32)
+    steps = Transitions.from_rows(rows)
+    check_observed(steps.observations, steps.next_observations)
+    return steps, np.array(poses, np.float32)

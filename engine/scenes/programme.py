@@ -72,6 +72,8 @@ def open_programme(source: str, task: str | None, seed: int, trust: bool) -> Pro
     def take(index: int) -> tuple[Transitions, Array]:
         try:
             return film_episode(camera, policy, integer(seed, Stream.EVALUATION, index))
+        except RunError:
+            raise
         except Exception as error:
             raise RunError(f"The environment raised {describe_exception(error)}.") from error
 
