@@ -14,6 +14,7 @@ from conftest import BRIEF, brief
 from engine import api
 from engine.config import Options
 from engine.launch import plan_run
+from engine.scenes.programme import open_programme
 
 ODD = "odd_tasks:Odd-v0"
 WISH = "def score(seen, actions, following):\n    print('judging')\n    return following[:, 0]\n"
@@ -65,6 +66,8 @@ def test_without_a_reward_returns_are_unknown_and_prints_stay_out_of_json(gairl,
     assert (trained["labels"], trained["recent_return"]) == (4, None)
     assert gairl("eval", trained["run"], "--episodes", 2, "--json").json["mean"] is None
     assert "unknown" in gairl("eval", trained["run"], "--episodes", 2).out
+    with closing(open_programme(trained["run"], None, 0, False)) as programme:
+        assert programme.episode(0).steps.rewards is None
 
 
 def test_a_module_in_the_working_folder_is_found_again_from_elsewhere(gairl, monkeypatch):
@@ -86,6 +89,7 @@ def test_an_environment_edited_since_training_is_noticed(gairl, monkeypatch):
     run = api.train(ODD, method="ppo", **BRIEF | {"steps": 100})
     monkeypatch.setitem(odd_tasks.OBSERVATIONS, "box", odd_tasks.OBSERVATIONS["grid"])
     assert "now has 4 observations" in gairl("eval", run).mistake
+    assert "now has 4 observations" in gairl("watch", run, "--gif", "a.gif").mistake
     assert "trained with 2 observations" in gairl("resume", run).err
 
 

@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from engine.assessment import is_rewarded
 from engine.config import bundled_demos
 from engine.demos.reading import read_demos
-from engine.envs.make import Recipe, describe
+from engine.envs.make import Recipe, check_unchanged, describe
 from engine.errors import InputError, RunError, describe_exception
 from engine.runs import find_run
 from engine.scenes import camera_for
@@ -67,15 +68,18 @@ def open_programme(source: str, task: str | None, seed: int, trust: bool) -> Pro
     if task is not None:
         raise InputError("--task is for demonstrations: a run knows its own task.")
     run = open_run(source, trust)
-    policy, (spaces, camera) = run.load_policy(), _set_up(run.settings)
+    policy, demos = run.load_policy(), run.load_demos()
+    check_unchanged(run.settings, policy.spaces)
+    spaces, camera = _set_up(run.settings)
 
     def take(index: int) -> tuple[Transitions, Array]:
         try:
-            return film_episode(camera, policy, integer(seed, Stream.EVALUATION, index))
+            steps, poses = film_episode(camera, policy, integer(seed, Stream.EVALUATION, index))
         except RunError:
             raise
         except Exception as error:
             raise RunError(f"The environment raised {describe_exception(error)}.") from error
+        return steps if is_rewarded(run, steps, demos) else steps.blind(), poses
 
     return Programme(run.settings, spaces, camera, None, take)
 
@@ -85,7 +89,7 @@ def _demonstrations(path: Path, task: str | None) -> Programme:
         task = read_demos(path).metadata.get("task")
         if not isinstance(task, str):
             raise InputError(f"{path} does not say which task it shows. Name it with --task.")
-        if find_task(task).module and not find_task(task).built_in:
+        if find_task(task).own_module:
             raise InputError(
                 f"{path} names a task that runs a module's code. "
                 f"If you trust that code, add --task {task}"
