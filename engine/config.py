@@ -13,6 +13,7 @@ import msgspec
 
 from engine.errors import InputError
 from engine.methods import METHODS, Method
+from engine.paths import user_path
 from engine.relevance import refuse_idle
 from engine.settings import PERSON, Settings
 from engine.tasks import Task, find_task
@@ -200,7 +201,7 @@ def _named_teacher(name: str) -> str:
 
 
 def _absolute(path: str) -> str:
-    return str(Path(path).expanduser().absolute())
+    return str(user_path(path).absolute())
 
 
 def _check_together(settings: Settings, method: Method) -> None:

@@ -20,6 +20,7 @@ from engine.journal import Journal
 from engine.label_checks import check_label
 from engine.labels import Label
 from engine.methods import METHODS
+from engine.paths import user_path
 from engine.relevance import CONTINUOUS_ONLY
 from engine.runs import RUNS, Run, check_vacant, find_run
 from engine.settings import WHEN_CONTINUOUS, Settings
@@ -50,9 +51,9 @@ class Plan:
 
 def plan_run(options: Options) -> Plan:
     """Raises InputError for any mistake that can be found without training."""
-    given = chosen(options)
-    if options.out is not None:
-        check_vacant(options.out)
+    given, out = chosen(options), options.out and user_path(options.out)
+    if out is not None:
+        check_vacant(out)
     # The task comes first: if it is misspelt, what is said of the other options would mislead.
     recipe = Recipe(find_task(options.task), given.get("env", {}), given.get("module_folder"))
     with closing(recipe.make()) as env:
@@ -79,7 +80,7 @@ def plan_run(options: Options) -> Plan:
     if settings.reuses_labels:
         labels = _reused_labels(find_run(settings.teacher), given.get("labels"), settings, spaces)
         settings = msgspec.structs.replace(settings, labels=len(labels))
-    return Plan(settings, spaces, options.out, demos, labels)
+    return Plan(settings, spaces, out, demos, labels)
 
 
 def _check_task(settings: Settings, spaces: Spaces, played: Transitions) -> None:

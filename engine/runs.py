@@ -22,6 +22,7 @@ from engine.errors import InputError, RunError
 from engine.journal import Journal
 from engine.labels import Label
 from engine.methods import METHODS
+from engine.paths import user_path
 from engine.policy import Policy
 from engine.settings import Settings
 from engine.storage import load_state, save_state, write_atomically
@@ -189,7 +190,7 @@ def check_vacant(folder: Path) -> None:
 
 def find_run(name: str | Path) -> Run:
     """By its folder or its name under runs/, to read. To play or train it, see `engine.trust`."""
-    for folder in (Path(name).expanduser(), RUNS / name):
+    for folder in (user_path(name), RUNS / name):
         if (folder / _RECORD).is_file():
             return Run(folder)
     raise InputError(f"There is no run '{name}', as a folder or under {RUNS}/.")

@@ -93,6 +93,15 @@ def test_a_teachers_outcome_is_asked_only_of_terminations(gairl):
     assert gairl("train", "mountaincar", *given).json["labels"] == 4
 
 
+def test_a_tilde_is_the_home_folder_or_else_part_of_a_name(gairl, monkeypatch, workplace):
+    monkeypatch.setenv("HOME", str(workplace / "home"))
+    given = ["train", "cartpole", "--method=bc", *brief(clone_updates=5)]
+    assert gairl(*given, "--out=~/pole").status == 0
+    assert Path("home/pole/run.json").exists()
+    for command in (["eval"], ["watch"], ["demos", "info"], [*given, "--demos"]):
+        assert "~$old.csv" in gairl(*command, "~$old.csv").mistake
+
+
 def test_out_never_overwrites_a_run(gairl, taught):
     before = (taught / "labels.jsonl").read_bytes()
     assert "gairl resume" in gairl("train", "cartpole", "--out", taught).mistake

@@ -9,6 +9,7 @@ from engine.config import bundled_demos
 from engine.demos.reading import read_demos
 from engine.envs.make import Recipe, check_unchanged, describe
 from engine.errors import InputError, RunError, describe_exception
+from engine.paths import user_path
 from engine.runs import find_run
 from engine.scenes import camera_for
 from engine.scenes.camera import Camera
@@ -59,7 +60,7 @@ def open_programme(source: str, task: str | None, seed: int, trust: bool) -> Pro
     try:
         find_run(source)
     except InputError:
-        path = Path(source).expanduser()
+        path = user_path(source)
         if path.exists():
             return _demonstrations(path, task)
         if source in TASKS and (bundled := bundled_demos(TASKS[source])):

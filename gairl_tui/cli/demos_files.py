@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from engine.errors import InputError
+from engine.paths import user_path
 from gairl_tui.cli.options import Json
 from gairl_tui.cli.output import check_new_file, print_json, stdout_reserved
 
@@ -38,7 +39,7 @@ def info(
 
     if overrides and task is None:
         raise InputError("--set changes a task. Name one with --task.")
-    demos = read_demos(path.expanduser(), None if task is None else _spaces(task, overrides))
+    demos = read_demos(user_path(path), None if task is None else _spaces(task, overrides))
     _report(demos, task, as_json)
 
 
@@ -84,8 +85,8 @@ def import_(
     }
     columns = {role: text.split(",") for role, text in lists.items() if text is not None}
     columns |= {role: [text] for role, text in singles.items() if text is not None}
-    hints = Hints(columns, actions_file and actions_file.expanduser(), clip_actions)
-    demos = read_demos(path.expanduser(), _spaces(task, overrides), hints)
+    hints = Hints(columns, actions_file and user_path(actions_file), clip_actions)
+    demos = read_demos(user_path(path), _spaces(task, overrides), hints)
     origin = {"task": find_task(task).name, "imported_from": path.name}
     write_native(out, demos.steps, demos.metadata | origin)
     _report(demos, task, as_json)
