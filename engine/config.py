@@ -84,6 +84,8 @@ def chosen(options: Options) -> dict[str, Any]:
             direct[key] = text if _TYPES.get(key) is str else _literal(text)
     from_file = _read_config(options.config) if options.config else {}
     given = from_file | {key: _checked(key, value) for key, value in direct.items()}
+    if folder := given.get("module_folder"):
+        given["module_folder"] = _absolute(folder)
     if env:
         given["env"] = _checked("env", given.get("env", {}) | env)
     return given
@@ -139,7 +141,7 @@ def _read_config(path: Path) -> dict[str, Any]:
     except ValueError as error:
         raise InputError(f"{path} is not valid TOML: {error}.") from error
     given = {key: _checked(key, value, f" in {path}") for key, value in table.items()}
-    for key in given.keys() & {"demos", "teacher"}:
+    for key in given.keys() & {"demos", "teacher", "module_folder"}:
         if given[key] != NONE and (beside := path.parent / given[key]).exists():
             given[key] = str(beside)
     return given

@@ -34,6 +34,14 @@ def test_paths_in_a_file_are_taken_from_beside_it():
     assert settings.teacher == str(Path("lab/wish.py").absolute())
 
 
+def test_a_modules_folder_is_stored_whole():
+    Path("lab/rigs").mkdir(parents=True)
+    Path("lab/c.toml").write_text('module_folder = "rigs"')
+    for given in ({"config": Path("lab/c.toml")}, {"overrides": ["module_folder=lab/rigs"]}):
+        settings = resolve(Options("rig:Rig-v0", "ppo", **given))
+        assert settings.module_folder == str(Path("lab/rigs").absolute())
+
+
 @pytest.mark.parametrize(
     ("text", "value"),
     [("False", False), ("true", True), ("-1.5", -1.5), ("(1, 2)", [1, 2]), ("a b=c", "a b=c")],
