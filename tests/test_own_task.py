@@ -100,6 +100,8 @@ def test_an_environment_edited_since_training_is_noticed(gairl, monkeypatch):
         (["Hopper-v3"], "Use Hopper-v5"),
         (["AntBulletEnv-v0"], "pybullet_envs_gymnasium:AntBulletEnv-v0"),
         (["absent:Rig-v0"], "no module 'absent'"),
+        (["faulty.py"], "not a file: faulty:Id-v0"),
+        (["lab/rig.py:Rig-v0"], "rig:Rig-v0, with --set module_folder=lab"),
         (["odd_tasks:Od-v0"], "Did you mean 'Odd-v0'"),
         (["faulty:Rig-v0"], "faulty.py:1"),
         (["needy:Rig-v0"], "left_pad"),

@@ -60,6 +60,10 @@ class Recipe:
             return f"PyBullet's tasks are named with their module: {_BULLET}:{env_id}"
         if isinstance(error, ImportError) and "pybullet" in str(error):
             return f"{name} needs PyBullet. Install it with: pip install pybullet-envs-gymnasium"
+        if (file := Path(module or name)).suffix == ".py" or "/" in module:
+            where = f", with --set module_folder={file.parent}" if file.parent.name else ""
+            wanted = f"{file.stem}:{env_id if module else 'Id-v0'}"
+            return f"A task names a module and an id that it registers, not a file: {wanted}{where}"
         if isinstance(error, gym.error.NameNotFound | gym.error.NamespaceNotFound):
             return _unknown(env_id, module)
         if isinstance(error, gym.error.DeprecatedEnv) or "gymnasium-robotics" in str(error):
