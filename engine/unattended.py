@@ -50,7 +50,8 @@ def _rebudget(training: "Training", steps: int | None, labels: int | None) -> No
     steps = now.total_steps if steps is None else steps
     if steps < now.steps + training.settings.envs:
         raise InputError(
-            f"--steps is the run's new total, and it has taken {now.steps:,} already. Give more."
+            f"The run has taken {now.steps:,} steps already. "
+            f"Give --steps, its new total, of {now.steps + training.settings.envs:,} or more."
         )
     more_steps = steps - max(now.total_steps, now.steps)
     if labels is None:  # A teacher who has finished is not called back.
