@@ -59,18 +59,22 @@ class Journal:
         self._labels: dict[int, Label] = {}
         self._lock = threading.RLock()
         content = path.read_bytes() if path.exists() else b""
-        # A last line without its newline was torn by a crash, and so was never acknowledged.
-        self._size = content.rfind(b"\n") + 1
-        self.torn = self._size < len(content)
-        for number, line in enumerate(content[: self._size].splitlines(), start=1):
+        self.torn, self._size = False, 0
+        self._separator = b""  # what the file lacks before another line can follow
+        for number, line in enumerate(content.splitlines(keepends=True), start=1):
             try:
                 if line.strip():
                     self._apply(_decoder.decode(line))
             except msgspec.DecodeError as error:
-                raise InputError(
-                    f"Line {number} of {path} is damaged ({error}). "
-                    "Delete that line to open the other labels."
-                ) from error
+                if line.endswith(b"\n") or self._size + len(line) < len(content):
+                    raise InputError(
+                        f"Line {number} of {path} is damaged ({error}). "
+                        "Delete that line to open the other labels."
+                    ) from error
+                self.torn = True  # by a crash, so it was never acknowledged
+            else:
+                self._size += len(line)
+                self._separator = b"" if line.endswith(b"\n") else b"\n"
 
     def __len__(self) -> int:
         return len(self._labels)
@@ -93,8 +97,8 @@ class Journal:
         self._append([_Removed(label_id) for label_id in label_ids])
 
     def _append(self, entries: Sequence[_Entry]) -> None:
-        lines = _encoder.encode_lines(entries)
         with self._lock:
+            lines = self._separator + _encoder.encode_lines(entries)
             try:
                 with self.path.open("ab") as file:
                     file.truncate(self._size)
@@ -103,7 +107,7 @@ class Journal:
                     os.fsync(file.fileno())
             except OSError as error:
                 raise RunError(f"Could not write to {self.path}: {error.strerror}.") from error
-            self._size += len(lines)
+            self._size, self._separator = self._size + len(lines), b""
             for entry in entries:
                 self._apply(entry)
 

@@ -1,6 +1,7 @@
 """One engine's hold on a run: its lock, its log, its socket and its training."""
 
 import logging
+import shlex
 import signal
 import sys
 import threading
@@ -92,9 +93,10 @@ class Session:
         try:
             stack.enter_context(FileLock(folder / "engine.lock", HANDOVER_SECONDS))
         except Timeout:
+            name = shlex.quote(str(folder))
             raise InputError(
                 f"Another engine is running {folder}. "
-                f"Watch it with `gairl attach {folder}`, or end it with `gairl stop {folder}`."
+                f"Watch it with `gairl attach {name}`, or end it with `gairl stop {name}`."
             ) from None
         except OSError as error:
             raise InputError(f"Cannot write to {folder}: {error.strerror}.") from error

@@ -49,7 +49,14 @@ def test_undo_and_change_only_append_and_no_id_is_used_twice():
     assert PATH.read_bytes().startswith(before)
 
 
-@pytest.mark.parametrize("lost", [1, 2, 200])
+def test_a_last_label_that_an_editor_left_without_a_newline_is_kept():
+    Journal(PATH).add(label(), label())
+    PATH.write_bytes(PATH.read_bytes()[:-1])
+    Journal(PATH).add(label("bad"))
+    assert stored() == [(1, "good"), (2, "good"), (3, "bad")]
+
+
+@pytest.mark.parametrize("lost", [2, 200])
 def test_a_torn_last_line_is_dropped_and_written_over(lost):
     Journal(PATH).add(label(), label())
     PATH.write_bytes(PATH.read_bytes()[:-lost])

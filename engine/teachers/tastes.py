@@ -1,13 +1,14 @@
 """What a simulated teacher likes: the task's own aim, or the one in a user's file."""
 
 import runpy
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from engine.errors import InputError
+from engine.errors import InputError, describe_exception
 from engine.transitions import Array, Transitions
 
 
@@ -59,10 +60,12 @@ def taste_from_file(path: Path) -> Taste:
         try:
             return call()
         except Exception as error:
-            raise InputError(f"{what} {path} raised {error!r}.") from error
+            raise InputError(f"{what} {path} raised {describe_exception(error)}.") from error
 
     if not path.is_file():
         raise InputError(f"There is no teacher file {path}.")
+    if (beside := str(path.parent.absolute())) not in sys.path:
+        sys.path.append(beside)  # last, so that nothing there shadows a package
     defined = attempt("Loading", lambda: runpy.run_path(str(path)))
     assert isinstance(defined, dict)
     if not callable(defined.get("score")):
