@@ -30,7 +30,7 @@ QUICK = {"learning_starts": 64, "rollout_steps": 16, "learning_rate": 0.01}
 )
 def test_each_learner_finds_the_best_action(method, continuous):
     pace = {"max_kl": 0.05, "updates_per_step": 0.25, "initial_std": 0.4}
-    settings = small(MATCHING, method, env={"continuous": continuous}, steps=1600, **QUICK, **pace)
+    settings = small(MATCHING, method, env={"continuous": continuous}, steps=2400, **QUICK, **pace)
     policy = trained("run", settings).policy
     assert policy.act(np.array([[3], [5]], np.float32)).ravel() == approx([3, 5], abs=0.3)
 

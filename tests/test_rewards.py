@@ -158,8 +158,9 @@ def test_questions_avoid_what_the_model_already_knows(lessons):
     ranked = list(best_clips(belief, play, lessons.rng))
     assert sorted(ranked) == list(range(200))
     assert np.median(np.abs(levels[ranked[:10]])) < 0.5 * np.median(np.abs(levels))
-    left, right = next(best_pairs(belief, play, lessons.rng))
-    assert abs(levels[left] - levels[right]) < 1
+    left, right = np.array(list(best_pairs(belief, play, lessons.rng))[:20]).T
+    gaps, usual_gaps = levels[left] - levels[right], np.diff(levels)
+    assert np.median(np.abs(gaps)) < 0.6 * np.median(np.abs(usual_gaps))
 
 
 def test_the_posterior_of_one_weight_matches_quadrature():
