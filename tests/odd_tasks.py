@@ -51,6 +51,7 @@ class Slapdash(gym.Env):
     """It scales its action in place, and its reward and flags are arrays of one number."""
 
     observation_space, action_space = Box(-np.inf, np.inf, (1,)), Box(-1, 1, (1,))
+    dt = "fast"
 
     def reset(self, *, seed=None, options=None):
         self.place = np.zeros(1, np.float32)
@@ -63,4 +64,5 @@ class Slapdash(gym.Env):
 
 
 gym.register("Odd-v0", Odd, max_episode_steps=20)
+gym.register("Spaceless-v0", gym.Env)
 gym.register("Slapdash-v0", Slapdash, max_episode_steps=20)

@@ -80,6 +80,7 @@ def test_relevance_names_only_real_settings():
         ({"overrides": ["alpha"]}, "KEY=VALUE"),
         ({"overrides": ["alpha=nan"]}, "alpha cannot be"),
         ({"overrides": ["hidden=[0]"]}, "hidden cannot be"),
+        ({"overrides": ["hidden={[1]}"]}, "hidden cannot be"),
         ({"overrides": ["task=hopper"]}, "command's argument"),
         ({"seed": 1, "overrides": ["seed=2"]}, "both --seed and --set"),
         ({"config": Path("absent.toml")}, "Could not read absent.toml"),

@@ -103,6 +103,7 @@ def test_an_environment_edited_since_training_is_noticed(gairl, monkeypatch):
         (["faulty.py"], "not a file: faulty:Id-v0"),
         (["lab/rig.py:Rig-v0"], "rig:Rig-v0, with --set module_folder=lab"),
         (["odd_tasks:Od-v0"], "Did you mean 'Odd-v0'"),
+        (["odd_tasks:Spaceless-v0"], "must set its observation_space"),
         (["faulty:Rig-v0"], "faulty.py:1"),
         (["needy:Rig-v0"], "left_pad"),
         ([ODD, "--set", "env.observes=image"], "ObservationWrapper"),

@@ -6,6 +6,7 @@ import warnings
 from contextlib import closing, nullcontext
 from dataclasses import dataclass, field
 from functools import partial
+from numbers import Real
 from pathlib import Path
 from typing import Any, Self
 
@@ -98,6 +99,9 @@ def _is_state(space: gym.Space) -> bool:
 
 
 def _flatten(env: gym.Env, name: str) -> gym.Env:
+    for needed in ("observation_space", "action_space"):
+        if not isinstance(getattr(env, needed, None), gym.Space):
+            raise InputError(f"{name} must set its {needed} to a space from gymnasium.spaces.")
     observed, acted = env.observation_space, env.action_space
     if not isinstance(acted, Box | Discrete):
         raise InputError(
@@ -159,10 +163,11 @@ def describe(env: gym.Env, settings: Settings) -> Spaces:
         names = task.observation_names
     if names is None and not task.built_in:
         names = env.get_wrapper_attr("flat_observation_names")
+    dt = getattr(core, "dt", None)
     seconds = (
         settings.step_seconds
         or task.step_seconds
-        or getattr(core, "dt", None)
+        or (isinstance(dt, Real) and dt)
         or 1 / (env.metadata.get("render_fps") or 30)
     )
     if isinstance(acted, Discrete):
