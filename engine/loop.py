@@ -148,6 +148,7 @@ class Training:
     def extend(self, steps: int, labels: int) -> None:
         self.pacing = self.pacing.extended(steps, labels, self.steps, len(self.journal))
         self.teaching.recall()
+        self.run.append_metrics(asdict(self.progress()))  # so that it is not listed as finished
 
     def add_demonstrations(self, steps: Transitions) -> bool:
         """Imitate these steps too, in place of any added before. Returns whether the method can."""

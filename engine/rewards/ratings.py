@@ -26,7 +26,7 @@ LENIENCY_PRIOR = 0.1  # that a trainer's "good" starts somewhere other than at t
 class RatingModel:
     features: StepFeatures
     bounds: tuple[Array, Array]  # of observations, past which the reward is held level
-    scale: Array  # of each feature's mean over a stretch
+    scale: Array  # of each feature's mean over a stretch; see `_scale`
     posterior: Posterior  # over the scaled features, then the trainer's leniency
     spread: float  # the expected deviation of the reward between stretches of the same time
     evidence: float  # in nats: how much better than a coin it predicts each key from the others
@@ -64,14 +64,11 @@ class RatingFitter:
         self._choose_features(labels)
         means = np.array([self._label_means(label) for label in labels])
         rated = np.array([len(label.clips) == 1 for label in labels])
-        times = [label.usual for label in labels]
-        members = {name: np.array([time == name for time in times]) for name in times}
+        times = np.array([label.usual or "" for label in labels])
+        members = {name: times == name for name in dict.fromkeys(times.tolist())}
         plays = {name: self._play_means(name, rows, labels) for name, rows in members.items()}
         deviations = np.vstack([play - play.mean(axis=0) for play in plays.values()])
-        scale = deviations.std(axis=0)
-        scale = np.where(scale > 1e-6 * (np.abs(means).max(axis=0) + 1e-6), scale, np.inf)
-
-        scale[_redundant(deviations / scale)] = np.inf
+        scale = _scale(deviations, means)
         used = np.append(np.isfinite(scale), True)
 
         # "Equal" counts as one answer each way.
@@ -120,11 +117,11 @@ class RatingFitter:
             self._of_labels[label.id] = (first - sum(others)).astype(np.float64)
         return self._of_labels[label.id]
 
-    def _play_means(self, name: str | None, members: Array, labels: Sequence[Label]) -> Array:
+    def _play_means(self, name: str, members: Array, labels: Sequence[Label]) -> Array:
         """The play of a label's time. Failing a sample, the labelled clips stand in for it."""
         if name and name not in self._of_plays and (stretches := self.usual_play.load(name)):
             self._of_plays[name] = self._features.of_stretches(stretches)
-        if name and name in self._of_plays:
+        if name in self._of_plays:
             return self._of_plays[name]
         first, last = np.flatnonzero(members)[[0, -1]]
         near = labels[max(0, first - 8) : last + 9]
@@ -152,6 +149,14 @@ def _weights(posterior: Posterior, scale: Array) -> Array:
     weights = np.zeros(len(scale))
     weights[np.isfinite(scale)] = posterior.mean[:-1]
     return weights / scale
+
+
+def _scale(deviations: Array, means: Array) -> Array:
+    """Each feature's deviation between stretches; infinite for one that is left out."""
+    scale = deviations.std(axis=0)
+    scale[scale <= 1e-6 * (np.abs(means).max(axis=0) + 1e-6)] = np.inf
+    scale[_redundant(deviations / scale)] = np.inf
+    return scale
 
 
 def _redundant(standardised: Array) -> Array:
