@@ -11,12 +11,14 @@ from typing import Any
 from engine.agent import Agent, LearnedReward
 from engine.assessment import Assessment, assess
 from engine.config import Options
+from engine.envs.make import Recipe
 from engine.errors import InputError, RunError
 from engine.labeller import Labeller
 from engine.launch import plan_run
 from engine.progress import Progress
 from engine.runs import Run, find_run
 from engine.storage import write_atomically
+from engine.tasks import find_task
 from engine.trust import open_run
 from engine.unattended import carry_on
 
@@ -39,6 +41,13 @@ def train(
     task: str, *, out: str | Path | None = None, report: Report | None = None, **settings: Any
 ) -> Path:
     """`gairl train`. Keywords are settings, such as `steps=50_000`. Returns the run's folder."""
+    if settings.get("workers") != 0 and Recipe(find_task(task)).is_private():
+        if settings.get("workers"):
+            raise InputError(
+                f"Only this program has registered {task}, so workers cannot make it. Leave out "
+                f"workers, or register it in a module and name it module:{task}."
+            )
+        settings["workers"] = 0
     run = plan_run(Options(task, out=Path(out) if out else None, values=_plain(settings))).create()
     return _carry_on(run, report)
 

@@ -50,7 +50,8 @@ def assess(run: Run, episodes: int, seed: int, teacher: Path | None = None) -> A
     taste = None if teacher is None else taste_from_file(teacher)
     policy, demos = run.load_policy(), run.load_demos()
     check_unchanged(run.settings, policy.spaces)
-    played = play_episodes(Recipe.of(run.settings), policy, episodes, seed)
+    processes = 1 if run.settings.workers == 0 else None
+    played = play_episodes(Recipe.of(run.settings), policy, episodes, seed, processes)
     if not is_rewarded(run, played, demos):
         played = played.blind()
     if demos is not None and demos.followed is not None and not demos.followed.any():

@@ -85,6 +85,15 @@ def test_a_module_in_the_working_folder_is_found_again_from_elsewhere(gairl, mon
     assert gairl("eval", run, "--episodes", 1, "--json").json["mean"] > 0
 
 
+def test_a_task_that_a_script_registers_is_played_in_its_process(monkeypatch):
+    spec = gym.envs.registration.EnvSpec("Mine-v0", odd_tasks.Odd, max_episode_steps=5)
+    monkeypatch.setitem(gym.registry, "Mine-v0", spec)
+    with pytest.raises(api.InputError, match="module:Mine-v0"):
+        api.train("Mine-v0", method="ppo", workers=2)
+    run = api.train("Mine-v0", method="ppo", steps=100)
+    assert api.evaluate(run, episodes=16).true.mean == 5
+
+
 def test_an_environment_edited_since_training_is_noticed(gairl, monkeypatch):
     run = api.train(ODD, method="ppo", **BRIEF | {"steps": 100})
     monkeypatch.setitem(odd_tasks.OBSERVATIONS, "box", odd_tasks.OBSERVATIONS["grid"])
@@ -113,7 +122,8 @@ def test_an_environment_edited_since_training_is_noticed(gairl, monkeypatch):
         ([ODD, "--set", "env.fault=nan"], "NaN"),
     ],
 )
-def test_an_unusable_task_gets_the_way_forward(gairl, arguments, cause):
+def test_an_unusable_task_gets_the_way_forward(gairl, monkeypatch, arguments, cause):
+    monkeypatch.delitem(gym.registry, "AntBulletEnv-v0", raising=False)  # as in a new process
     Path("faulty.py").write_text("1 / 0")
     Path("needy.py").write_text("import left_pad")
     assert cause in gairl("train", *arguments, "--method", "ppo").mistake

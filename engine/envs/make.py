@@ -16,6 +16,7 @@ from gymnasium.envs.registration import find_highest_version, parse_env_id
 from gymnasium.spaces import Box, Dict, Discrete, Tuple
 
 from engine.envs import bullet
+from engine.envs.workers import Worker
 from engine.errors import InputError, describe_exception
 from engine.settings import Settings
 from engine.spaces import Spaces
@@ -53,6 +54,17 @@ class Recipe:
         if bullet.is_bullet(env):
             env = bullet.prepare(env)
         return env if self.task.built_in else _flatten(env, self.task.name)
+
+    def is_registered(self) -> bool:
+        return self.task.env_id in gym.registry
+
+    def is_private(self) -> bool:
+        """Whether this program registered the task itself, so that no other process can make it."""
+        if self.task.built_in or not self.is_registered():
+            return False
+        with closing(Worker(partial(Recipe, self.task))) as other:
+            other.ask("is_registered")
+            return not other.answer()
 
     def _explain(self, error: Exception) -> str:
         name, module = self.task.name, self.task.module
