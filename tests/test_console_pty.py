@@ -15,6 +15,7 @@ from toy_tasks import COUNTING, small
 
 from engine.address import is_live
 from engine.client import Client
+from engine.demos.reading import read_demos
 from engine.journal import Journal
 from engine.protocol import Hello, Score
 from engine.runs import Run
@@ -113,3 +114,21 @@ def test_over_a_slow_link_a_key_is_credited_to_what_had_reached_the_screen():
     (clip,) = on_disk(run.folder)[0].clips
     credited = clip.steps.next_observations[np.flatnonzero(clip.credit), 0]
     assert before - 60 < credited.max() <= after
+
+
+def test_a_recording_of_a_task_with_no_reward_has_an_unknown_return():
+    task = [
+        "odd_tasks:Odd-v0",
+        "--set=env.pays=0.0",
+        f"--set=module_folder={Path(__file__).parent}",
+    ]
+    with Terminal("demos", "record", *task, "--out", "mine.npz") as terminal:
+        terminal.wait_for("▶")
+        terminal.press("]]")
+        terminal.wait_for("20 steps/s")
+        terminal.press("\x1b[D")
+        terminal.wait_for("It ended")
+        terminal.press("q")
+        terminal.wait_for("Saved mine.npz")
+    demos = read_demos(Path("mine.npz"))
+    assert (len(demos.steps), demos.steps.actions[-1], demos.mean_return) == (20, -1, None)

@@ -15,6 +15,7 @@ from gairl_tui.cli.options import Overrides, RunName, TaskName, Trust, takes_run
 if TYPE_CHECKING:
     from engine.config import Options
     from engine.runs import Run
+    from engine.transitions import Transitions
 
 
 def start(context: typer.Context) -> None:
@@ -87,10 +88,14 @@ def record(
 
     check_new_file(out, ".npz")
     settings = resolve(Options(task, demos="none", overrides=overrides or (), at_console=True))
+
+    def save(steps: "Transitions") -> None:
+        paid = steps.rewards is not None and steps.rewards.any()  # Else the return is unknown.
+        write_native(out, steps if paid else steps.blind(), {"task": settings.task, "by": "person"})
+
     with closing(Studio(settings)) as studio:
         controls = studio.controls()
         _require_terminal("demos import")
-        save = partial(write_native, out, metadata={"task": settings.task, "by": "person"})
         Console(lambda: Record(out.name, controls, partial(studio.drive, ""), save)).run()
     if out.exists():
         print(f"Saved {out}. Teach from it: gairl teach {task} --demos {shlex.quote(str(out))}")
