@@ -28,6 +28,7 @@ def evaluate(
 ) -> None:
     """Score a run's policy, frozen, on the true reward."""
     from engine.assessment import assess
+    from engine.demos.found import counted
     from engine.demos.native import write_native
     from engine.trust import open_run
 
@@ -41,10 +42,8 @@ def evaluate(
     if as_json:
         print_json({"run": str(run.folder), "episodes": episodes, "seed": seed, **_fields(found)})
         return
-    length = len(found.played) / episodes
-    print(
-        f"{run.folder}: {run.settings.task}, {episodes} episodes of {length:,.0f} steps on average"
-    )
+    played, length = counted(episodes, "episode"), len(found.played) / episodes
+    print(f"{run.folder}: {run.settings.task}, {played} of {length:,.0f} steps on average")
     rows = [_row("return", found.true, found.demos_true)]
     if teacher:
         rows.append(_row(f"score of {teacher.name}", found.score, found.demos_score))
