@@ -43,6 +43,13 @@ class Record(msgspec.Struct, frozen=True):
     settings: Settings
 
 
+class _Row(msgspec.Struct):
+    """What every row of metrics has."""
+
+    steps: int
+    recent_return: float | None
+
+
 @dataclass(frozen=True)
 class Run:
     folder: Path
@@ -175,6 +182,7 @@ class Run:
         lines = self.metrics_path.read_bytes().splitlines() if self.metrics_path.exists() else []
         for line in lines:
             with contextlib.suppress(msgspec.DecodeError):
+                msgspec.json.decode(line, type=_Row)
                 row = msgspec.json.decode(line)
                 while rows and rows[-1]["steps"] >= row["steps"]:
                     rows.pop()

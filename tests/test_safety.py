@@ -128,6 +128,13 @@ def test_torn_lines_are_passed_over(gairl, taught):
     assert Run(taught).read_metrics()[-1]["steps"] == 1600
 
 
+def test_a_line_of_metrics_that_is_no_row_is_passed_over(gairl, taught):
+    before = gairl("runs", "--json").json
+    with (taught / "metrics.jsonl").open("a") as file:
+        file.write('5\n{"steps": "many"}\n')
+    assert gairl("runs", "--json").json == before
+
+
 @pytest.mark.parametrize("more_labels", [[], ["--labels", 16]])
 def test_a_full_disk_is_named_and_spoils_nothing(gairl, taught, monkeypatch, more_labels):
     def full(_):
