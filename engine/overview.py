@@ -44,7 +44,7 @@ def overview(run: Run) -> Overview:
         settings.teacher,
         run.record.created,
         last.get("steps", 0),
-        last.get("total_steps", settings.steps),
+        last.get("total_steps", settings.steps if plays else 0),
         labels,
         last.get("recent_return"),
     )

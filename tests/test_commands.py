@@ -59,6 +59,7 @@ def test_each_run_gets_a_folder_and_is_listed(gairl, taught):
         "[bold]broken": "unreadable",
     }
     assert "[bold]broken" in gairl("runs").out
+    assert gairl("runs").out.count(" 0/0 ") == 2  # A clone takes no steps.
 
 
 @pytest.mark.parametrize(
