@@ -51,7 +51,7 @@ def evaluate(
     if found.outcomes and any(found.outcomes.values()):
         print("Outcomes: {goal} goals, {failed} failures.".format_map(found.outcomes))
     if found.true is None and teacher is None:
-        print("The task gave no reward. To score it, add --teacher FILE.py.")
+        print("The task gave no reward, or NaN. To score it, add --teacher FILE.py.")
     if record:
         print(f"Wrote {record}.")
 
