@@ -152,6 +152,14 @@ def test_resume_takes_new_totals(gairl, taught):
     assert (refused.status, "new total" in refused.err) == (2, True)
 
 
+def test_a_run_left_waiting_for_a_person_finishes_without_them(gairl):
+    given = ["--teacher", "person", "--json", *brief(clone_updates=5, idle_minutes=0.001)]
+    waiting = gairl("train", "cartpole", *given).json
+    assert (waiting["finished"], waiting["labels_awaited"] > 0) == (False, True)
+    resumed = gairl("resume", waiting["run"], "--finish", "--json")
+    assert (resumed.json["finished"], "waits" in resumed.err) == (True, False)
+
+
 def test_a_moved_run_needs_nothing_outside_its_folder(gairl):
     Path("wish.py").write_text(WISH.format("observations[:, 0]"))
     shutil.copy(bundled_demos(TASKS["cartpole"]), "mine.npz")

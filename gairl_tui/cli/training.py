@@ -61,17 +61,19 @@ def resume(
     from engine.trust import open_run
 
     run = open_run(name, trust)
-    _introduce(run)
+    _introduce(run, finish=finish)
     _carry_on(run, as_json, steps, labels, finish)
 
 
-def _introduce(run: "Run", plan: "Plan | None" = None) -> None:
+def _introduce(run: "Run", plan: "Plan | None" = None, finish: bool = False) -> None:
     settings = run.settings
     lines = [f"{run.folder}: {settings.method} on {settings.task}, seed {settings.seed}."]
     if demos := plan and plan.demos:
         lines += [f"Demonstrations: {demos.summary}.", *demos.notes]
     if settings.reuses_labels:
         lines.append(f"Labels: {settings.labels} reused from {settings.teacher}")
+    elif settings.teacher == "person" and finish:
+        lines.append("Finishing with your labels so far.")
     elif settings.teacher == "person":
         folder = shlex.quote(str(run.folder))
         lines.append(
