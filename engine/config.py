@@ -67,6 +67,14 @@ def resolve(options: Options) -> Settings:
     return settings
 
 
+def task_alone(task: str, overrides: Sequence[str] = ()) -> Settings:
+    """Enough to make a task's environment, for a command that trains nothing."""
+    given = chosen(Options(task, overrides=overrides))
+    if other := given.keys() - {"env"}:
+        raise InputError(f"Only env.KEY=VALUE can be set here, not {min(other)}.")
+    return Settings(task=task, labels=0, steps=1, **given)
+
+
 def chosen(options: Options) -> dict[str, Any]:
     """The settings that the user named, each checked by itself."""
     direct = {key: value for key in _OWN_OPTIONS if (value := getattr(options, key)) is not None}

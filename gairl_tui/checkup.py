@@ -11,14 +11,13 @@ from typing import Literal, NamedTuple
 
 from rich.console import Console
 
-from engine.config import bundled_demos
+from engine.config import bundled_demos, task_alone
 from engine.envs.make import Recipe, describe
 from engine.envs.workers import Worker, allowed_cores
 from engine.errors import InputError, RunError
 from engine.policy import Policy
 from engine.scenes import camera_for
 from engine.scenes.playback import episode_scenes, film_episode
-from engine.settings import Settings
 from engine.tasks import TASKS
 from engine.viewers import display
 
@@ -86,7 +85,7 @@ def _differentiate() -> None:
 
 def _play_and_draw(task: str) -> None:
     os.dup2(1, 2)  # A worker's output goes nowhere, and so should the simulators' banners.
-    settings = Settings(task=task, labels=0, steps=1)
+    settings = task_alone(task)
     env = Recipe.of(settings).make()
     camera = camera_for(env)
     played = film_episode(camera, Policy.random(describe(env, settings)), seed=0)

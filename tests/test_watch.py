@@ -1,6 +1,7 @@
 """`gairl watch` and `gairl doctor`."""
 
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -42,6 +43,14 @@ def test_a_gif_plays_at_the_tasks_own_speed(gairl, demos):
     with Image.open("a.gif") as gif:
         *playing, _ = (frame.info["duration"] for frame in ImageSequence.Iterator(gif))
     assert sum(playing) == pytest.approx(20 * len(demos[demos.episodes()[1]]), abs=40)
+
+
+def test_demonstrations_of_a_task_with_options_are_watched_with_them(gairl):
+    steps = film("lunarlander", 5).play.steps
+    throttled = replace(steps, actions=np.zeros((len(steps), 2), np.float32))
+    write_native(Path("mine.npz"), throttled, {"task": "lunarlander"})
+    assert "actions have 2" in gairl("watch", "mine.npz", "--gif", "a.gif").mistake
+    assert gairl("watch", "mine.npz", "--gif", "a.gif", "--set", "env.continuous=true").status == 0
 
 
 def test_a_run_plays_the_episodes_that_eval_scores(gairl, run):

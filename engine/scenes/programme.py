@@ -1,11 +1,11 @@
 """What `gairl watch` shows: a run's episodes, or a file's demonstrations."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from engine.assessment import is_rewarded
-from engine.config import bundled_demos
+from engine.config import bundled_demos, task_alone
 from engine.demos.reading import read_demos
 from engine.envs.make import Recipe, check_unchanged, describe
 from engine.errors import InputError, RunError, describe_exception
@@ -55,19 +55,21 @@ class Programme:
         self.camera.env.close()
 
 
-def open_programme(source: str, task: str | None, seed: int, trust: bool) -> Programme:
+def open_programme(
+    source: str, task: str | None, seed: int, trust: bool, overrides: Sequence[str] = ()
+) -> Programme:
     """`source` is a run, a path of demonstrations, or a built-in task, for its bundled ones."""
     try:
         find_run(source)
     except InputError:
         path = user_path(source)
         if path.exists():
-            return _demonstrations(path, task)
+            return _demonstrations(path, task, overrides)
         if source in TASKS and (bundled := bundled_demos(TASKS[source])):
-            return _demonstrations(bundled, source)
+            return _demonstrations(bundled, source, overrides)
         raise InputError(f"There is no run or file of demonstrations '{source}'.") from None
-    if task is not None:
-        raise InputError("--task is for demonstrations: a run knows its own task.")
+    if task is not None or overrides:
+        raise InputError("--task and --set are for demonstrations: a run knows its own task.")
     run = open_run(source, trust)
     policy, demos = run.load_policy(), run.load_demos()
     check_unchanged(run.settings, policy.spaces)
@@ -85,7 +87,7 @@ def open_programme(source: str, task: str | None, seed: int, trust: bool) -> Pro
     return Programme(run.settings, spaces, camera, None, take)
 
 
-def _demonstrations(path: Path, task: str | None) -> Programme:
+def _demonstrations(path: Path, task: str | None, overrides: Sequence[str]) -> Programme:
     if task is None:
         task = read_demos(path).metadata.get("task")
         if not isinstance(task, str):
@@ -95,7 +97,7 @@ def _demonstrations(path: Path, task: str | None) -> Programme:
                 f"{path} names a task that runs a module's code. "
                 f"If you trust that code, add --task {task}"
             )
-    settings = Settings(task=task, labels=0, steps=1)
+    settings = task_alone(task, overrides)
     spaces, camera = _set_up(settings)
     steps = read_demos(path, spaces).steps
     episodes = steps.episodes()

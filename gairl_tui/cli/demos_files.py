@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from engine.errors import InputError
 from engine.paths import user_path
-from gairl_tui.cli.options import Json
+from gairl_tui.cli.options import EnvOptions, Json
 from gairl_tui.cli.output import check_new_file, print_json, stdout_reserved
 
 if TYPE_CHECKING:
@@ -16,10 +16,6 @@ if TYPE_CHECKING:
     from engine.spaces import Spaces
 
 Source = Annotated[Path, Argument(metavar="PATH", help="A file, or a dataset's folder.")]
-EnvOptions = Annotated[
-    list[str] | None,
-    Option("--set", metavar="env.KEY=VALUE", help="Goes to gymnasium.make. Repeatable."),
-]
 
 
 def _column(what: str, metavar: str = "NAME") -> Any:
@@ -95,14 +91,10 @@ def import_(
 
 
 def _spaces(task: str, overrides: list[str] | None) -> "Spaces":
-    from engine.config import Options, chosen
+    from engine.config import task_alone
     from engine.envs.make import Recipe, describe
-    from engine.settings import Settings
 
-    given = chosen(Options(task, overrides=overrides or ()))
-    if other := given.keys() - {"env"}:
-        raise InputError(f"Only env.KEY=VALUE can be set here, not {min(other)}.")
-    settings = Settings(task=task, labels=0, steps=1, **given)
+    settings = task_alone(task, overrides or ())
     with stdout_reserved(), closing(Recipe.of(settings).make()) as env:
         return describe(env, settings)
 

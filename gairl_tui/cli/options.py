@@ -19,6 +19,10 @@ Trust = Annotated[
     bool, Option("--trust", help="Let a run that was made elsewhere execute the code it names.")
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON document and nothing else.")]
+EnvOptions = Annotated[
+    list[str] | None,
+    Option("--set", metavar="env.KEY=VALUE", help="Goes to gymnasium.make. Repeatable."),
+]
 Overrides = Annotated[
     list[str] | None,
     Option(

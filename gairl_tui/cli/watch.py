@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from engine.errors import InputError
-from gairl_tui.cli.options import Trust
+from gairl_tui.cli.options import EnvOptions, Trust
 from gairl_tui.cli.output import check_new_file
 
 
@@ -27,6 +27,7 @@ def watch(
         str | None,
         Option("--task", metavar="TASK", help="For demonstrations that do not name their own."),
     ] = None,
+    overrides: EnvOptions = None,
     episode: Annotated[int, Option(metavar="N", min=1, help="The episode to start at.")] = 1,
     seed: Annotated[
         int, Option(metavar="N", min=0, help="A run plays the episodes of `eval --seed N`.")
@@ -40,7 +41,7 @@ def watch(
     from engine.scenes.programme import open_programme
     from engine.storage import write_atomically
 
-    with closing(open_programme(source, task, seed, trust)) as programme:
+    with closing(open_programme(source, task, seed, trust, overrides or ())) as programme:
         if programme.count is not None and episode > programme.count:
             raise InputError(f"{source} has {programme.count} episodes, not {episode}.")
         if gif is not None:
