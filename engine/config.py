@@ -19,6 +19,7 @@ from engine.settings import PERSON, Settings
 from engine.tasks import Task, find_task
 
 NONE = "none"
+LIVE_STEPS_A_LABEL = 100  # About 50 are watched for each key, and training needs some too.
 _TYPES = {each.name: each.type for each in msgspec.structs.fields(Settings)}
 _OWN_OPTIONS = ("method", "demos", "teacher", "control", "mode", "labels", "steps", "seed")
 _WORDS = {"true": True, "false": False, "null": None}
@@ -224,6 +225,12 @@ def _check_together(settings: Settings, method: Method) -> None:
     taught = settings.teacher != NONE or settings.control or method.uses_true_reward
     if settings.demos == NONE and not taught:
         raise InputError("With no demonstrations and no labels there is nothing to learn from.")
+    watches = settings.mode == "live" and settings.asks_for_labels and settings.teacher != PERSON
+    if watches and settings.steps < (least := LIVE_STEPS_A_LABEL * settings.labels):
+        raise InputError(
+            "The steps that a simulated teacher watches live count against the budget. "
+            f"For {settings.labels} labels, give --steps {least} or more."
+        )
     if settings.steps < 2 * settings.envs and method.plays:
         raise InputError(
             f"{settings.steps} steps are too few for {settings.envs} environments. "

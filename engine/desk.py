@@ -48,7 +48,7 @@ class Desk:
 
     def offer(self, play: Rollout, step: int) -> None:
         """Replace the play that questions are drawn from."""
-        stretches = play.stretches(self.settings.clip_steps) or [slice(0, 1)]
+        stretches = play.stretches(self.settings.clip_steps)
         self._offer = _Offer(play, step, stretches)
         self.opened.set()
 

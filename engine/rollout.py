@@ -62,11 +62,16 @@ class Rollout:
         stops = np.union1d(np.flatnonzero(self.steps.ends) + 1, lane_ends).tolist()
         found = []
         for first, last in zip([0, *stops], stops, strict=False):
-            for stop in range(last, first, -length):
-                start = max(first, stop - length)
-                if stop - start >= SHORTEST_STRETCH or self.steps.terminations[stop - 1]:
-                    found.append(slice(start, stop))
-        return found
+            found += [
+                slice(max(first, stop - length), stop) for stop in range(last, first, -length)
+            ]
+        long = [rows.stop - rows.start >= SHORTEST_STRETCH for rows in found]
+        if not any(long):  # Then short ones are all that there is to judge.
+            return found
+        ended = self.steps.terminations
+        return [
+            rows for rows, keep in zip(found, long, strict=True) if keep or ended[rows.stop - 1]
+        ]
 
     def state(self) -> State:
         return {**vars(self), "steps": self.steps.columns()}

@@ -81,7 +81,7 @@ class Teaching:
 def _simulated_teacher(run: Run) -> SimulatedTeacher | None:
     settings, name = run.settings, run.settings.teacher
     if name.endswith(".py"):
-        taste = taste_from_file(run.teacher_path)
+        taste = taste_from_file(run.teacher_path, Path(name))
         return SimulatedTeacher(settings, f"simulated:{Path(name).name}", taste, STANDARD)
     if name.partition(":")[0] == "simulated":
         variant = VARIANTS[name.partition(":")[2] or "standard"]

@@ -91,6 +91,7 @@ def test_relevance_names_only_real_settings():
         ({"method": "gail", "labels": 5}, "Leave out --labels"),
         ({"method": "gail", "teacher": "simulated"}, "Leave out --teacher"),
         ({"method": "gail", "control": "constant"}, "Leave out --control"),
+        ({"mode": "live", "labels": 20, "steps": 600}, "give --steps 2000 or more"),
         ({"method": "gail", "mode": "live"}, "mode would have no effect"),
         ({"method": "dqn", "demos": "a.npz"}, "Leave out --demos"),
         ({"method": "dqn", "overrides": ["alpha=2"]}, "alpha would have no effect"),

@@ -62,7 +62,14 @@ def test_stretches_stay_within_one_episode_and_show_every_termination(lanes, tim
         shown = steps[stretch]
         assert stretch.start // time == (stretch.stop - 1) // time
         assert not shown.ends[:-1].any()
-        assert SHORTEST_STRETCH <= len(shown) <= length or shown.terminations[-1]
+        assert len(shown) <= length
+    short = [each for each in stretches if each.stop - each.start < SHORTEST_STRETCH]
+    assert short == stretches or all(steps.terminations[each.stop - 1] for each in short)
+
+
+def test_episodes_too_short_for_a_stretch_are_shown_whole():
+    steps = counted(0, 12, truncations=np.arange(12) % 4 == 3)
+    assert rollout(1, steps).stretches(20) == [slice(0, 4), slice(4, 8), slice(8, 12)]
 
 
 def test_recent_play_continues_each_lane_and_forgets_the_oldest():

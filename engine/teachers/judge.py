@@ -17,7 +17,7 @@ class Judge:
     ) -> None:
         self.taste, self.variant, self.rng = taste, variant, rng
         scores = taste.score(recent.steps)
-        usual = [self._average(scores[rows]) for rows in recent.stretches(length)] or [0.0]
+        usual = [self._average(scores[rows]) for rows in recent.stretches(length)]
         self.median, self.deviation = float(np.median(usual)), float(np.std(usual))
         self.poor = np.quantile(usual, variant.skips_below) if variant.skips_below else -np.inf
 

@@ -53,8 +53,11 @@ def standard_taste(task: str) -> Taste:
     return _TASTES.get(task, Taste(_true_reward, _by_last_reward))
 
 
-def taste_from_file(path: Path) -> Taste:
-    """Run a file that defines `score`, and perhaps `outcome`."""
+def taste_from_file(path: Path, original: Path | None = None) -> Taste:
+    """Run a file that defines `score`, and perhaps `outcome`.
+
+    It may import the modules beside it or, if it is a copy, those beside its `original`.
+    """
 
     def attempt(what: str, call: Callable[[], object]) -> object:
         try:
@@ -64,7 +67,7 @@ def taste_from_file(path: Path) -> Taste:
 
     if not path.is_file():
         raise InputError(f"There is no teacher file {path}.")
-    if (beside := str(path.parent.absolute())) not in sys.path:
+    if (beside := str((original or path).parent.absolute())) not in sys.path:
         sys.path.append(beside)  # last, so that nothing there shadows a package
     defined = attempt("Loading", lambda: runpy.run_path(str(path)))
     assert isinstance(defined, dict)
