@@ -25,9 +25,7 @@ _OF_THE_VALUE = ("level", "size", "square", "distance")  # These add up to one c
 
 def shown_rewards(belief: Belief, steps: Transitions, settings: Settings) -> Array:
     """Each step's reward, and on a termination what that end is worth for each step after it."""
-    endings = belief.endings(steps)
-    values = np.where(endings > 0, settings.goal_value, settings.fail_value)
-    return (belief.step_rewards(steps) + endings * values).astype(np.float32)
+    return (belief.step_rewards(steps) + belief.end_values(steps, settings)).astype(np.float32)
 
 
 def entries(belief: Belief, labels: Sequence[Label]) -> list[Entry]:

@@ -4,7 +4,7 @@ import torch
 from torch.nn.functional import cross_entropy, mse_loss
 
 from engine.lesson import Metrics, Reward, Setup
-from engine.networks import StochasticPolicy, adam
+from engine.networks import StochasticPolicy, adam, descend
 from engine.policy import Policy
 from engine.rollout import Rollout
 from engine.storage import State
@@ -38,9 +38,7 @@ class Cloning:
                 loss = cross_entropy(outputs, targets[rows], label_smoothing=SMOOTHING)
             else:
                 loss = mse_loss(outputs, targets[rows])
-            optimiser.zero_grad()
-            loss.backward()
-            optimiser.step()
+            descend(optimiser, loss)
         self.updates = updates
         return {"clone_loss": loss.item()}
 

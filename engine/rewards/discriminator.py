@@ -10,7 +10,7 @@ from torch import Tensor
 
 from engine import losses
 from engine.lesson import Metrics, Setup
-from engine.networks import adam, mlp, restore_torch_state, torch_state
+from engine.networks import adam, descend, mlp, restore_torch_state, torch_state
 from engine.rollout import Rollout
 from engine.storage import State
 from engine.transitions import Array, Transitions
@@ -43,9 +43,7 @@ class Discriminator:
         for batch in torch.cat([_draw(*self.expert, updates), _draw(*agent, updates)], dim=1):
             noisy = batch + INPUT_NOISE * torch.randn_like(batch)
             expert_logits, agent_logits = self.network(noisy)[:, 0].chunk(2)
-            self.optimiser.zero_grad()
-            losses.discriminator_loss(expert_logits, agent_logits).backward()
-            self.optimiser.step()
+            descend(self.optimiser, losses.discriminator_loss(expert_logits, agent_logits))
         played = self._logits(agent[0][: len(rollout)])
         self.centre = float(played.mean())
         return {

@@ -13,6 +13,7 @@ from engine.rewards.outcomes import OutcomeModel
 from engine.rewards.ratings import RatingFitter, RatingModel
 from engine.rollout import Rollout
 from engine.seeds import Stream, generator
+from engine.settings import Settings
 from engine.storage import State
 from engine.transitions import Array, Transitions
 from engine.usual import UsualPlay
@@ -40,6 +41,11 @@ class Belief:
             ended = steps.next_observations[steps.terminations]
             verdicts[steps.terminations] = self.outcomes.verdicts(ended)
         return verdicts
+
+    def end_values(self, steps: Transitions, settings: Settings) -> Array:
+        """On each termination, what that end is worth for each step after it. Elsewhere 0."""
+        endings = self.endings(steps)
+        return endings * np.where(endings > 0, settings.goal_value, settings.fail_value)
 
     @property
     def trust(self) -> float:
@@ -76,10 +82,9 @@ class HumanReward:
         """Ratings fix no zero, so usual play earns 0, and only goal and fail keys price an end:
         as if play went on for ever, that many deviations better or worse than usual.
         """
-        settings, endings = self.settings, self._in_use.endings(steps)
-        values = np.where(endings > 0, settings.goal_value, settings.fail_value)
+        end_values = self._in_use.end_values(steps, self.settings)
         rewards = self._in_use.step_rewards(steps) - self._centre
-        return (rewards + endings * values / (1 - settings.discount)).astype(np.float32)
+        return (rewards + end_values / (1 - self.settings.discount)).astype(np.float32)
 
     def _fit(self, labels: Sequence[Label]) -> Belief:
         if self.settings.control == "shuffled":
