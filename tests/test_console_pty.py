@@ -49,6 +49,11 @@ def rate(terminal, key, number):
         time.sleep(0.15)  # or the next press would be taken for a repeat
     terminal.press(key)
     terminal.wait_for(f"✓ #{number} ")
+    # The ✓ is painted before the next clip, and a key goes to the clip that is on screen.
+    for _ in range(3):
+        shown = terminal.text()
+        wait_for(lambda shown=shown: terminal.text() != shown)
+        time.sleep(0.1)
 
 
 def test_a_key_reaches_the_journal_and_the_reward_and_outlives_console_and_engine():
