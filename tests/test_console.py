@@ -28,6 +28,8 @@ from gairl_tui.screens.record import Record
 from gairl_tui.screens.start import Start
 from gairl_tui.screens.teach import Teach
 
+AGENT_TITLES = ("Clip", "Live")  # Before these comes a demonstration, and then an empty frame.
+
 
 class Trainer:
     def __init__(self, app, run=None):
@@ -74,8 +76,7 @@ async def teaching(size=(80, 24), **settings):
     run = cartpole_run(**{"folder": "[b]run", **settings})
     with served(run, attended=True), closing(Connection(run)) as connection:
         async with opened(partial(Teach, connection), run, size) as trainer:
-            await trainer.until(lambda: trainer.app.screen.tape and trainer.picture)
-            await trainer.until(lambda: trainer.picture.title != "Demonstration")
+            await trainer.until(lambda: trainer.picture and trainer.picture.title in AGENT_TITLES)
             yield trainer
 
 
