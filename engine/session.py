@@ -6,8 +6,8 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from types import FrameType
 from typing import Self
 
@@ -44,7 +44,7 @@ class Session:
         with ExitStack() as stack:
             self._lock(stack)
             self._keep_log(stack)
-            self._catch_signals(stack)
+            stack.enter_context(catching_signals(self._on_signal))
             stack.callback(sys.setswitchinterval, sys.getswitchinterval())
             sys.setswitchinterval(SWITCH_SECONDS)
             demos = self.run.load_demos()
@@ -110,13 +110,6 @@ class Session:
         log.addHandler(handler)
         log.setLevel(logging.INFO)
 
-    def _catch_signals(self, stack: ExitStack) -> None:
-        if threading.current_thread() is not threading.main_thread():
-            return
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
-                stack.callback(signal.signal, number, signal.signal(number, self._on_signal))
-
     def _on_signal(self, number: int, _: FrameType | None) -> None:
         if number == self.signal == signal.SIGINT:  # A second Ctrl-C does not wait for the save.
             raise KeyboardInterrupt
@@ -130,6 +123,17 @@ class Session:
             self.ended = Ended("failed", f"{error!r}. See {self.run.folder / LOG_NAME}.")
         log.info("Letting go of the run: %s. %s", self.ended.reason, self.ended.message)
         self.service.close(self.ended)
+
+
+@contextmanager
+def catching_signals(handler: Callable[[int, FrameType | None], object]) -> Iterator[None]:
+    """Meanwhile the signals that would end this process go to `handler`, in the main thread."""
+    with ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+                if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
+                    stack.callback(signal.signal, number, signal.signal(number, handler))
+        yield
 
 
 def _close_log(handler: logging.Handler) -> None:
