@@ -63,11 +63,6 @@ def clipped_q_targets(rewards: Tensor, discounts: Tensor, next_values: Tensor) -
     return rewards + discounts * next_values.amin(dim=0)
 
 
-def critics_loss(values: Tensor, targets: Tensor) -> Tensor:
-    """The mean squared error of `values`, [critics, batch]."""
-    return mse_loss(values, targets.expand_as(values))
-
-
 def discriminator_loss(expert_logits: Tensor, agent_logits: Tensor) -> Tensor:
     """Cross-entropy, with D = sigmoid(logit) the probability that a step is the expert's."""
     return softplus(-expert_logits).mean() + softplus(agent_logits).mean()

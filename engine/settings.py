@@ -58,8 +58,11 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     learning_starts: Whole = 1000  # random steps in the replay before the first update
     target_interval: Count = 128  # updates between copies to DQN's target network
     target_rate: Annotated[float, Meta(gt=0, le=1)] = 0.005  # at which TD3's targets follow
+    initial_epsilon: Share = 1.0
     final_epsilon: Share = 0.05
     epsilon_share: Annotated[float, Meta(gt=0, le=1)] = 0.15  # of the run, over which epsilon falls
+    double_q: bool = True  # False: the target network both picks and values the next action
+    anneal: bool = True  # let DQN's learning rate fall to zero over the second half of the run
     clone_updates: Count = 1500
 
     # Rewards

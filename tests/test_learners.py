@@ -12,7 +12,7 @@ from toy_tasks import COUNTING, MATCHING, counted, small, train, trained, weight
 from engine.learners.dqn import DQN
 from engine.learners.trpo import DAMPING, fisher_product, natural_step
 from engine.lesson import Setup
-from engine.networks import Critics, StochasticPolicy, adam, descend, follow
+from engine.networks import StochasticPolicy, follow
 from engine.rewards.fixed import ConstantReward
 from engine.rollout import Rollout
 from engine.runs import Run
@@ -97,16 +97,6 @@ def test_epsilon_falls_over_its_share_of_the_run():
         learner.learn(rollout(counted(0, 1)), ConstantReward(0), progress)
         epsilons.append(learner.policy().epsilon)
     assert epsilons == approx([1, 0.55, 0.1, 0.1])
-
-
-def test_stacked_critics_are_separate_networks():
-    torch.manual_seed(0)
-    critics, inputs = Critics(CONTINUOUS, small(), count=2), torch.randn(5, 1)
-    before = critics(inputs, -inputs).detach()
-    assert torch.allclose(critics(inputs, -inputs, count=1), before[:1])
-    descend(adam(critics.parameters(), 0.1), critics(inputs, -inputs)[0].sum())
-    after = critics(inputs, -inputs)
-    assert torch.equal(after[1], before[1]) and not torch.allclose(after[0], before[0])
 
 
 def test_a_target_network_moves_its_share_of_the_way():

@@ -59,10 +59,6 @@ def test_td3_targets_take_the_lower_critic_row_by_row():
     assert targets.tolist() == [3, 2, 1]
 
 
-def test_every_critic_is_held_to_the_same_targets():
-    assert losses.critics_loss(tensor([[1.0, 2], [3, 6]]), tensor([1.0, 3])) == (0 + 1 + 4 + 9) / 4
-
-
 def test_the_discriminator_is_paid_for_high_logits_on_the_expert():
     # D is 3/4 on the expert's step and 1/5 on the agent's.
     loss = losses.discriminator_loss(tensor([log(3)]), tensor([log(1 / 4)]))

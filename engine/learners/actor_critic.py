@@ -1,15 +1,19 @@
 """What the on-policy learners share: a stochastic policy, its value function, and advantages."""
 
+import math
 from dataclasses import dataclass
 
+import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from engine import losses
 from engine.lesson import Metrics, Reward, Setup
-from engine.networks import StochasticPolicy, ValueFunction
+from engine.networks import StochasticPolicy, ValueFunction, restore_torch_state, torch_state
+from engine.optimiser import Adam
 from engine.policy import Policy
 from engine.rollout import Rollout
+from engine.storage import State
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,7 @@ class ActorCritic:
         self.settings, self.scaler = setup.settings, setup.scaler
         self.actor = StochasticPolicy(setup.spaces, setup.scaler, setup.settings)
         self.critic = ValueFunction(setup.spaces, setup.settings)
+        self.critic_optimiser = Adam(self.critic.parameters(), self.settings.learning_rate, 1e-5)
         self.updates = 0
         if start is not None:
             self.actor.thaw(start)
@@ -36,12 +41,36 @@ class ActorCritic:
     def policy(self) -> Policy:
         return self.actor.freeze()
 
+    def fit_critic(self, batch: Batch) -> Metrics:
+        settings = self.settings
+        loss = self.critic.fit(self.critic_optimiser, batch.inputs, batch.returns, settings)
+        self.updates += settings.epochs * math.ceil(len(batch.inputs) / settings.batch_size)
+        return {"value_loss": loss}
+
+    def parts(self) -> dict[str, nn.Module | Adam]:
+        """Every network and optimiser, by a name for the checkpoint."""
+        return {
+            "actor": self.actor,
+            "critic": self.critic,
+            "critic_optimiser": self.critic_optimiser,
+        }
+
+    def state(self) -> State:
+        return torch_state(**self.parts())
+
+    def restore(self, state: State) -> None:
+        restore_torch_state(state, **self.parts())
+
     @torch.no_grad()
     def batch(self, rollout: Rollout, reward: Reward) -> Batch:
         steps, samples = rollout.steps, torch.tensor(rollout.samples)
         inputs = torch.from_numpy(self.scaler(steps.observations))
         values = self.critic(inputs)
-        next_values = self.critic(torch.from_numpy(self.scaler(steps.next_observations)))
+        # Most steps lead to the next row, whose value is known.
+        next_values = values.roll(-1)
+        others = (steps.next_observations != np.roll(steps.observations, -1, axis=0)).any(axis=1)
+        reached = self.scaler(steps.next_observations[others])
+        next_values[others] = self.critic(torch.from_numpy(reached))
         rewards, now, following, terminations, ends = (
             column.reshape(rollout.lanes, -1)
             for column in (

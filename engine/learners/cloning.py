@@ -1,10 +1,11 @@
 """Behavioural cloning: a policy fitted to the demonstrations, left loose enough to explore."""
 
 import torch
-from torch.nn.functional import cross_entropy, mse_loss
+from torch.nn.functional import cross_entropy
 
 from engine.lesson import Metrics, Reward, Setup
-from engine.networks import StochasticPolicy, adam, descend
+from engine.networks import StochasticPolicy
+from engine.optimiser import Adam
 from engine.policy import Policy
 from engine.rollout import Rollout
 from engine.storage import State
@@ -30,17 +31,19 @@ class Cloning:
             return {}
         inputs = torch.tensor(self.setup.scaler(demos.observations))
         targets = torch.tensor(spaces.samples(demos.actions))
-        optimiser = adam(self.actor.network.parameters(), LEARNING_RATE)
+        network = self.actor.network
+        optimiser = Adam(network.parameters(), LEARNING_RATE)
         for update, rows in enumerate(torch.randint(len(demos), (updates, BATCH))):
-            optimiser.param_groups[0]["lr"] = LEARNING_RATE * (1 - update / updates)
-            outputs = self.actor.network(inputs[rows])
+            optimiser.rate = LEARNING_RATE * (1 - update / updates)
+            seen, done = inputs.index_select(0, rows), targets.index_select(0, rows)
             if spaces.discrete:
-                loss = cross_entropy(outputs, targets[rows], label_smoothing=SMOOTHING)
+                loss = cross_entropy(network(seen), done, label_smoothing=SMOOTHING)
+                optimiser.descend(loss)
             else:
-                loss = mse_loss(outputs, targets[rows])
-            descend(optimiser, loss)
+                gradient, errors = network.regression(seen, done)
+                optimiser.step([gradient])
         self.updates = updates
-        return {"clone_loss": loss.item()}
+        return {"clone_loss": (loss if spaces.discrete else errors.square().mean()).item()}
 
     def learn(self, rollout: Rollout, reward: Reward, progress: float) -> Metrics:
         return {}  # A clone has no use for its own play.

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from engine.lesson import Metrics, Reward, Setup
 from engine.networks import restore_torch_state, torch_state
+from engine.optimiser import Adam
 from engine.replay import Replay
 from engine.rollout import Rollout
 from engine.storage import State
@@ -37,7 +38,7 @@ class OffPolicy(ABC):
         """One gradient step, and the figures to report of it."""
 
     @abstractmethod
-    def parts(self) -> dict[str, nn.Module | torch.optim.Optimizer]:
+    def parts(self) -> dict[str, nn.Module | Adam]:
         """Every network and optimiser, by a name for the checkpoint."""
 
     @property
@@ -54,12 +55,12 @@ class OffPolicy(ABC):
             return {}
         count, self._owed = divmod(self._owed + len(rollout) * self.settings.updates_per_step, 1)
         figures: dict[str, Tensor] = {}
-        for batch in self._batches(int(count), reward):
+        for batch in self.batches(int(count), reward):
             self.updates += 1
             figures = self.update(batch)
         return {name: figure.mean().item() for name, figure in figures.items()}
 
-    def _batches(self, count: int, reward: Reward) -> Iterator[Batch]:
+    def batches(self, count: int, reward: Reward) -> Iterator[Batch]:
         size = self.settings.batch_size
         at_once = max(1, ROWS_AT_ONCE // size)
         for done in range(0, count, at_once):

@@ -3,13 +3,14 @@
 import copy
 
 import torch
-from torch import Tensor
-from torch.distributions import Categorical, kl_divergence
+from torch import Tensor, nn
 
 from engine import losses
-from engine.learners.actor_critic import ActorCritic, Batch
+from engine.distributions import Categorical
+from engine.learners.actor_critic import ActorCritic
 from engine.lesson import Metrics, Reward, Setup
-from engine.networks import adam, annealed, descend, restore_torch_state, torch_state
+from engine.networks import minibatches
+from engine.optimiser import Adam, annealed
 from engine.policy import Policy
 from engine.rollout import Rollout
 from engine.storage import State
@@ -28,24 +29,21 @@ class PPO(ActorCritic):
         super().__init__(setup, start)
         self.cloned = start is not None and setup.demos is not None
         self.anchor = copy.deepcopy(self.actor).requires_grad_(False)
-        self.optimiser = adam(self.actor.parameters(), self.settings.learning_rate, eps=1e-5)
-        self.optimiser.add_param_group({"params": self.critic.parameters()})
+        self.optimiser = Adam(self.actor.parameters(), self.settings.learning_rate, eps=1e-5)
         self.step_size = self.settings.learning_rate / 4
 
     def learn(self, rollout: Rollout, reward: Reward, progress: float) -> Metrics:
         settings, batch = self.settings, self.batch(rollout, reward)
         leash = settings.leash * (1 - reward.trust) if self.cloned else 0.0
         warming = self.cloned and progress < WARM_UP
-        actor_group = self.optimiser.param_groups[0]
-        actor_group["lr"] = 0.0 if warming else annealed(self.step_size, progress)
-        for _ in range(settings.epochs):
-            for rows in torch.randperm(len(rollout)).split(settings.batch_size):
-                value_loss = self.critic.loss(batch.inputs[rows], batch.returns[rows])
-                policy_loss, moved = self._policy_loss(batch, rows, leash, progress)
-                if moved > 2.5 * settings.max_kl:
-                    actor_group["lr"] = 0.0
-                descend(self.optimiser, value_loss + policy_loss)
-                self.updates += 1
+        self.optimiser.rate = 0.0 if warming else annealed(self.step_size, progress)
+        anchors = self.anchor.network(batch.inputs) if leash else batch.inputs[:, :0]
+        columns = (batch.inputs, batch.samples, batch.log_probs, batch.advantages, anchors)
+        for rows in minibatches(settings, *columns):
+            loss, moved = self._policy_loss(leash, progress, *rows)
+            if moved > 2.5 * settings.max_kl:
+                self.optimiser.rate = 0.0
+            self.optimiser.descend(loss)
         with torch.no_grad():
             policy = self.actor(batch.inputs)
             kl = _divergence(policy.log_prob(batch.samples) - batch.log_probs)
@@ -53,30 +51,38 @@ class PPO(ActorCritic):
             correction = min(1.2, max(0.5, (settings.max_kl / (kl + 1e-12)) ** 0.25))
             self.step_size = min(settings.learning_rate, self.step_size * correction)
         entropy = policy.entropy().mean().item()
-        return {"value_loss": value_loss.item(), "entropy": entropy, "kl": kl}
+        return self.fit_critic(batch) | {"entropy": entropy, "kl": kl}
 
     def _policy_loss(
-        self, batch: Batch, rows: Tensor, leash: float, progress: float
+        self,
+        leash: float,
+        progress: float,
+        inputs: Tensor,
+        samples: Tensor,
+        log_probs: Tensor,
+        advantages: Tensor,
+        anchors: Tensor,
     ) -> tuple[Tensor, float]:
         """The loss, and how far this update has moved the policy so far."""
-        settings, inputs = self.settings, batch.inputs[rows]
-        policy = self.actor(inputs)
-        log_ratios = policy.log_prob(batch.samples[rows]) - batch.log_probs[rows]
-        loss = losses.clipped_surrogate(log_ratios, batch.advantages[rows], settings.clip_range)
+        settings, policy = self.settings, self.actor(inputs)
+        log_ratios = policy.log_prob(samples) - log_probs
+        loss = losses.clipped_surrogate(log_ratios, advantages, settings.clip_range)
         if settings.entropy:
             loss = loss - settings.entropy * policy.entropy().mean()
         if isinstance(policy, Categorical):
             loss = loss - BARRIER * max(0.0, 1 - progress / 0.8) * policy.logits.mean()
         if leash:
-            loss = loss + leash * kl_divergence(policy, self.anchor(inputs)).mean()
+            loss = loss + leash * policy.divergence(self.anchor.distribution(anchors)).mean()
         return loss, _divergence(log_ratios.detach())
 
+    def parts(self) -> dict[str, nn.Module | Adam]:
+        return super().parts() | {"optimiser": self.optimiser}
+
     def state(self) -> State:
-        parts = torch_state(actor=self.actor, critic=self.critic, optimiser=self.optimiser)
-        return parts | {"step_size": self.step_size}
+        return super().state() | {"step_size": self.step_size}
 
     def restore(self, state: State) -> None:
-        restore_torch_state(state, actor=self.actor, critic=self.critic, optimiser=self.optimiser)
+        super().restore(state)
         self.step_size = state["step_size"]
 
 

@@ -1,22 +1,19 @@
 """TRPO (Schulman et al., 2015): a natural gradient step, shortened until it keeps its promise."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 import torch
 from scipy.sparse.linalg import LinearOperator, cg
 from torch import Tensor
-from torch.distributions import Distribution, kl_divergence
 from torch.nn.utils import parameters_to_vector
 
 from engine import losses
+from engine.distributions import Distribution
 from engine.learners.actor_critic import ActorCritic, Batch
-from engine.lesson import Metrics, Reward, Setup
-from engine.networks import StochasticPolicy, adam, descend, restore_torch_state, torch_state
-from engine.policy import Policy
+from engine.lesson import Metrics, Reward
+from engine.networks import StochasticPolicy
 from engine.rollout import Rollout
-from engine.storage import State
 
 CONJUGATE_STEPS = 10
 DAMPING = 0.1
@@ -26,19 +23,15 @@ SHORTER = 0.8
 
 
 class TRPO(ActorCritic):
-    def __init__(self, setup: Setup, start: Policy | None) -> None:
-        super().__init__(setup, start)
-        self.optimiser = adam(self.critic.parameters(), self.settings.learning_rate)
-
     def learn(self, rollout: Rollout, reward: Reward, progress: float) -> Metrics:
         batch = self.batch(rollout, reward)
-        return self._improve_policy(batch) | self._fit_critic(batch)
+        return self._improve_policy(batch) | self.fit_critic(batch)
 
     def _improve_policy(self, batch: Batch) -> Metrics:
         parameters, max_kl = list(self.actor.parameters()), self.settings.max_kl
         before = self.actor(batch.inputs)
         loss = self._loss(before, batch)
-        gradient = _flat_gradient(loss, parameters)
+        gradient = torch.cat(torch.autograd.grad(loss, parameters))
         curvature = fisher_product(self.actor, batch.inputs[::FISHER_STRIDE])
         step = natural_step(-gradient, curvature, max_kl)
         self.updates += 1
@@ -47,7 +40,7 @@ class TRPO(ActorCritic):
             for shortenings in range(SHORTENINGS):
                 _assign(parameters, origin + SHORTER**shortenings * step)
                 after = self.actor(batch.inputs)
-                kl = kl_divergence(before, after).mean().item()
+                kl = before.divergence(after).mean().item()
                 if kl <= max_kl and self._loss(after, batch) < loss:
                     return {"kl": kl, "entropy": after.entropy().mean().item()}
             _assign(parameters, origin)
@@ -58,29 +51,23 @@ class TRPO(ActorCritic):
         bonus = self.settings.entropy * policy.entropy().mean()
         return losses.surrogate(log_ratios, batch.advantages) - bonus
 
-    def _fit_critic(self, batch: Batch) -> Metrics:
-        for _ in range(self.settings.epochs):
-            for rows in torch.randperm(len(batch.inputs)).split(self.settings.batch_size):
-                loss = self.critic.loss(batch.inputs[rows], batch.returns[rows])
-                descend(self.optimiser, loss)
-                self.updates += 1
-        return {"value_loss": loss.item()}
 
-    def state(self) -> State:
-        return torch_state(actor=self.actor, critic=self.critic, optimiser=self.optimiser)
-
-    def restore(self, state: State) -> None:
-        restore_torch_state(state, actor=self.actor, critic=self.critic, optimiser=self.optimiser)
-
-
+@torch.no_grad()
 def fisher_product(actor: StochasticPolicy, inputs: Tensor) -> Callable[[Tensor], Tensor]:
-    """v -> (F + damping) v, where F is the Hessian of the divergence from the actor as it is."""
-    parameters = list(actor.parameters())
-    with torch.no_grad():
-        fixed = actor(inputs)
-    divergence = kl_divergence(fixed, actor(inputs)).mean()
-    slope = _flat_gradient(divergence, parameters, create_graph=True)
-    return lambda v: _flat_gradient(slope @ v, parameters, retain_graph=True) + DAMPING * v
+    """v -> (F + damping) v, where F is the Hessian of the divergence from the actor as it is.
+
+    F = JᵀMJ, with J the Jacobian of the outputs and M the divergence's Hessian at the outputs.
+    """
+    network = actor.network
+    trace = network.trace(inputs.contiguous())
+    policy = actor.distribution(trace[-1])
+
+    def product(v: Tensor) -> Tensor:
+        deviations, weights = v.tensor_split([len(v) - len(network.flat)])
+        slopes = policy.fisher(network.push(trace, weights)) / len(inputs)
+        return torch.cat([2 * deviations, network.gradient(trace, slopes)]).add_(v, alpha=DAMPING)
+
+    return product
 
 
 def natural_step(ascent: Tensor, curvature: Callable[[Tensor], Tensor], max_kl: float) -> Tensor:
@@ -92,11 +79,6 @@ def natural_step(ascent: Tensor, curvature: Callable[[Tensor], Tensor], max_kl: 
     )
     direction = torch.from_numpy(cg(matrix, ascent.numpy(), maxiter=CONJUGATE_STEPS)[0])
     return direction * (2 * max_kl / (direction @ curvature(direction) + 1e-20)).sqrt()
-
-
-def _flat_gradient(value: Tensor, parameters: Sequence[Tensor], **options: Any) -> Tensor:
-    gradients = torch.autograd.grad(value, parameters, **options)
-    return torch.cat([gradient.flatten() for gradient in gradients])
 
 
 def _assign(parameters: Sequence[Tensor], flat: Tensor) -> None:

@@ -10,7 +10,9 @@ from torch import Tensor
 
 from engine import losses
 from engine.lesson import Metrics, Setup
-from engine.networks import adam, descend, mlp, restore_torch_state, torch_state
+from engine.mlp import Mlp
+from engine.networks import restore_torch_state, torch_state
+from engine.optimiser import Adam
 from engine.rollout import Rollout
 from engine.storage import State
 from engine.transitions import Array, Transitions
@@ -29,8 +31,8 @@ class Discriminator:
         self.spaces, self.scaler = setup.spaces, setup.scaler
         self.horizon = 1 / (1 - setup.settings.discount)
         size = setup.spaces.observation_size + setup.spaces.action_size + 1
-        self.network = mlp([size, 64, 64, 1], "relu", output_gain=0.1)
-        self.optimiser = adam(self.network.parameters(), 1e-3, weight_decay=1e-3)
+        self.network = Mlp([size, 64, 64, 1], "relu", output_gain=0.1)
+        self.optimiser = Adam(self.network.parameters(), 1e-3, weight_decay=1e-3)
         self.imitate(setup.demos)
         self.centre = 0.0
 
@@ -43,7 +45,7 @@ class Discriminator:
         for batch in torch.cat([_draw(*self.expert, updates), _draw(*agent, updates)], dim=1):
             noisy = batch + INPUT_NOISE * torch.randn_like(batch)
             expert_logits, agent_logits = self.network(noisy)[:, 0].chunk(2)
-            descend(self.optimiser, losses.discriminator_loss(expert_logits, agent_logits))
+            self.optimiser.descend(losses.discriminator_loss(expert_logits, agent_logits))
         played = self._logits(agent[0][: len(rollout)])
         self.centre = float(played.mean())
         return {

@@ -1,0 +1,55 @@
+"""A policy's distributions over a batch, in half the operations that torch's own take."""
+
+import math
+from typing import Self
+
+import torch
+from torch import Tensor
+
+_HALF_LOG_TAU = 0.5 * math.log(math.tau)
+
+
+class Categorical:
+    def __init__(self, outputs: Tensor) -> None:
+        self.logits = outputs.log_softmax(dim=1)  # [batch, actions]
+
+    def log_prob(self, samples: Tensor) -> Tensor:
+        return self.logits.gather(1, samples[:, None]).squeeze(1)
+
+    def entropy(self) -> Tensor:
+        return -(self.logits.exp() * self.logits).sum(dim=1)
+
+    def divergence(self, other: Self) -> Tensor:
+        """KL(self ‖ other), [batch]."""
+        return (self.logits.exp() * (self.logits - other.logits)).sum(dim=1)
+
+    def fisher(self, change: Tensor) -> Tensor:
+        """The divergence's Hessian at the outputs, times a change in them."""
+        chances = self.logits.exp()
+        return chances * (change - (chances * change).sum(dim=1, keepdim=True))
+
+
+class Gaussian:
+    def __init__(self, means: Tensor, log_std: Tensor) -> None:
+        self.means, self.log_std, self.std = means, log_std, log_std.exp()  # [batch, size], [size]
+
+    def log_prob(self, samples: Tensor) -> Tensor:
+        z = (samples - self.means) / self.std
+        constant = -len(self.std) * _HALF_LOG_TAU
+        return constant - torch.addcmul(self.log_std, z, z, value=0.5).sum(dim=1)
+
+    def entropy(self) -> Tensor:
+        return (self.log_std.sum() + len(self.std) * (0.5 + _HALF_LOG_TAU)).expand(len(self.means))
+
+    def divergence(self, other: Self) -> Tensor:
+        """KL(self ‖ other), [batch]."""
+        z, ratio = (self.means - other.means) / other.std, self.std / other.std
+        spread = torch.addcmul(other.log_std - 0.5 - self.log_std, ratio, ratio, value=0.5)
+        return torch.addcmul(spread, z, z, value=0.5).sum(dim=1)
+
+    def fisher(self, change: Tensor) -> Tensor:
+        """The divergence's Hessian at the means, times a change in them."""
+        return change / self.std.square()
+
+
+Distribution = Categorical | Gaussian

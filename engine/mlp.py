@@ -1,0 +1,140 @@
+"""A small fully connected network, with its derivatives written out.
+
+At this size, autograd's bookkeeping for each layer costs as much as the layer. Here all weights
+are one vector and a whole pass is one node, so losses and encoders still compose by autograd.
+"""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from engine.policy import Policy
+
+Layers = list[tuple[Tensor, Tensor]]  # weights, [inputs, outputs], and biases
+Trace = list[Tensor]  # a pass's inputs, then each layer's outputs
+
+_MINUS_ONE = torch.tensor(-1.0)
+_aten = torch.ops.aten
+
+
+def _tanh_layer(bias: Tensor, x: Tensor, weight: Tensor) -> Tensor:
+    """As 2 sigmoid(2z) - 1, which takes half the time of torch's tanh."""
+    x = torch.addmm(bias, x, weight, beta=2, alpha=2).sigmoid_()
+    return torch.add(_MINUS_ONE, x, alpha=2, out=x)
+
+
+def _relu_layer(bias: Tensor, x: Tensor, weight: Tensor) -> Tensor:
+    return torch.addmm(bias, x, weight).relu_()
+
+
+def _through_tanh(slopes: Tensor, outputs: Tensor) -> Tensor:
+    return _aten.tanh_backward.grad_input(slopes, outputs, grad_input=slopes)
+
+
+def _through_relu(slopes: Tensor, outputs: Tensor) -> Tensor:
+    return _aten.threshold_backward.grad_input(slopes, outputs, 0, grad_input=slopes)
+
+
+# A hidden layer, and what multiplies slopes, in place, by its activation's derivative.
+_ACTIVATIONS = {"tanh": (_tanh_layer, _through_tanh), "relu": (_relu_layer, _through_relu)}
+
+
+class Mlp(nn.Module):
+    """Inputs are [batch, sizes[0]]. Only calling it is recorded by autograd, to first order."""
+
+    def __init__(self, sizes: Sequence[int], activation: str, output_gain: float = 1.0) -> None:
+        super().__init__()
+        self.shapes, self.activation = list(pairwise(sizes)), activation
+        self._layer, self._through = _ACTIVATIONS[activation]
+        self.flat = nn.Parameter(torch.zeros(sum((ins + 1) * outs for ins, outs in self.shapes)))
+        self._view()
+        for depth, (weight, _) in enumerate(self.layers, start=1):
+            nn.init.orthogonal_(weight, output_gain if depth == len(self.shapes) else 2**0.5)
+
+    @property
+    def layers(self) -> Layers:
+        """Views of the weights, outside autograd."""
+        if self._layers[0][0].data_ptr() != self.flat.data_ptr():  # copied, or moved to a device
+            self._view()
+        return self._layers
+
+    def _view(self) -> None:
+        self._layers = self.split(self.flat.detach())
+        self._gradient = torch.zeros_like(self.flat)
+        self._gradient_layers = self.split(self._gradient)
+
+    def split(self, flat: Tensor) -> Layers:
+        blocks = flat.split([(ins + 1) * outs for ins, outs in self.shapes])
+        rows = [block.view(-1, outs) for block, (_, outs) in zip(blocks, self.shapes, strict=True)]
+        return [(each[:-1], each[-1]) for each in rows]
+
+    def load(self, policy: Policy) -> None:
+        """Take the weights of a frozen policy of the same shape."""
+        for layer, *arrays in zip(self.layers, policy.weights, policy.biases, strict=True):
+            for own, values in zip(layer, arrays, strict=True):
+                own.copy_(torch.tensor(values))
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        if torch.is_grad_enabled() and (self.flat.requires_grad or inputs.requires_grad):
+            return _Pass.apply(self.flat, inputs, self)
+        return self.trace(inputs)[-1]
+
+    def trace(self, inputs: Tensor) -> Trace:
+        *hidden, (last_weight, last_bias) = self.layers
+        trace = [inputs]
+        for weight, bias in hidden:
+            trace.append(self._layer(bias, trace[-1], weight))
+        return [*trace, torch.addmm(last_bias, trace[-1], last_weight)]
+
+    def gradient(self, trace: Trace, slopes: Tensor) -> Tensor:
+        """Of a loss with these slopes at the outputs. The next call overwrites it."""
+        self._pull(trace, slopes, weights=True)
+        return self._gradient
+
+    def input_slopes(self, trace: Trace, slopes: Tensor, weights: bool = False) -> Tensor:
+        """The same loss's slopes at the inputs."""
+        return self._pull(trace, slopes, weights).mm(self._layers[0][0].T)
+
+    def _pull(self, trace: Trace, slopes: Tensor, weights: bool) -> Tensor:
+        """Backpropagate as far as the first layer's sums."""
+        for depth in reversed(range(len(self.shapes))):
+            if weights:
+                weight_gradient, bias_gradient = self._gradient_layers[depth]
+                torch.mm(trace[depth].T, slopes, out=weight_gradient)
+                torch.sum(slopes, 0, out=bias_gradient)
+            if depth:
+                slopes = self._through(slopes.mm(self._layers[depth][0].T), trace[depth])
+        return slopes
+
+    def push(self, trace: Trace, direction: Tensor) -> Tensor:
+        """How fast the outputs change as the weights move along `direction`."""
+        steps = self.split(direction)
+        change = torch.addmm(steps[0][1], trace[0], steps[0][0])
+        for x, (weight, _), step in zip(trace[1:-1], self.layers[1:], steps[1:], strict=True):
+            change = torch.addmm(step[1], x, step[0]).addmm_(self._through(change, x), weight)
+        return change
+
+    def regression(self, inputs: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+        """The gradient of the outputs' mean squared error, and the errors."""
+        trace = self.trace(inputs)
+        errors = trace[-1] - targets
+        return self.gradient(trace, errors * (2 / errors.numel())), errors
+
+
+class _Pass(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, flat: Tensor, inputs: Tensor, network: Mlp) -> Tensor:
+        *context.trace, outputs = network.trace(inputs)
+        context.network = network
+        return outputs
+
+    @staticmethod
+    def backward(context: Any, slopes: Tensor) -> tuple[Tensor | None, Tensor | None, None]:
+        network, (weights, inputs, _) = context.network, context.needs_input_grad
+        if not inputs:
+            return network.gradient(context.trace, slopes).clone(), None, None
+        below = network.input_slopes(context.trace, slopes, weights)
+        return network._gradient.clone() if weights else None, below, None
