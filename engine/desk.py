@@ -11,8 +11,7 @@ import numpy as np
 from engine.credit import even_credit
 from engine.journal import Journal
 from engine.labels import Clip, Key, Label
-from engine.rewards.human import HumanReward
-from engine.rewards.queries import best_clips, best_pairs
+from engine.opinion import LabelModel
 from engine.rollout import Rollout
 from engine.seeds import Stream, generator
 from engine.settings import Mode, Settings
@@ -40,7 +39,7 @@ class Desk:
     """
 
     def __init__(
-        self, settings: Settings, journal: Journal, usual_play: UsualPlay, human: HumanReward
+        self, settings: Settings, journal: Journal, usual_play: UsualPlay, human: LabelModel
     ) -> None:
         self.settings, self.journal, self.usual_play = settings, journal, usual_play
         self.human = human
@@ -78,13 +77,13 @@ class Desk:
         )[0]
 
     def _questions(self, count: int, pairs: bool) -> list[tuple[Clip, ...]]:
-        offer, belief = self._offer, self.human.belief()
+        offer, opinion = self._offer, self.human.opinion()
         if len(offer.asked) + 1 >= len(offer.stretches):
             offer.asked.clear()
         rng = generator(self.settings.seed, Stream.QUERIES, offer.step, 1 + len(offer.asked))
         stretches = [offer.play.steps[rows] for rows in offer.stretches]
         blind = [stretch.blind() for stretch in stretches]
-        ranked = best_pairs(belief, blind, rng) if pairs else zip(best_clips(belief, blind, rng))
+        ranked = opinion.pairs(blind, rng) if pairs else zip(opinion.clips(blind, rng))
         chosen = list(islice((each for each in ranked if offer.asked.isdisjoint(each)), count))
         if offer.asked and not chosen:  # Each stretch that is left was paired with an asked one.
             offer.asked.clear()

@@ -1,80 +1,53 @@
-"""The learned reward in words and curves. Nothing else that serves the console reads its model."""
+"""The learned reward in words and curves."""
 
-from __future__ import annotations
-
-from collections import defaultdict
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from engine.labels import Label
+from engine.opinion import VALUE, Effect, Opinion
 from engine.protocol import Entry, Insight, Reason
 from engine.rollout import Rollout
-from engine.settings import Settings
-from engine.transitions import Array, Transitions
-
-if TYPE_CHECKING:
-    from engine.rewards.human import Belief
+from engine.transitions import Array
 
 RECENT_KEYS = 20
 LEAST_SHARE = 0.04
 CURVE_POINTS = 24
-_OF_THE_VALUE = ("level", "size", "square", "distance")  # These add up to one curve.
 
 
-def shown_rewards(belief: Belief, steps: Transitions, settings: Settings) -> Array:
-    """Each step's reward, and on a termination what that end is worth for each step after it."""
-    return (belief.step_rewards(steps) + belief.end_values(steps, settings)).astype(np.float32)
-
-
-def entries(belief: Belief, labels: Sequence[Label]) -> list[Entry]:
-    agreement = belief.ratings.agreement if belief.ratings else {}
-    # The model takes "equal" for an answer each way, so it can neither predict nor doubt one.
-    return [Entry.of(x, agreement.get(x.id) if x.verdict else None) for x in labels]
+def entries(opinion: Opinion, labels: Sequence[Label]) -> list[Entry]:
+    # A model takes "equal" for an answer each way, so it can neither predict nor doubt one.
+    return [Entry.of(x, opinion.agreement.get(x.id) if x.verdict else None) for x in labels]
 
 
 def explain(
-    belief: Belief, labels: Sequence[Label], play: Rollout, names: list[str], actions: list[str]
+    opinion: Opinion, labels: Sequence[Label], play: Rollout, names: list[str], actions: list[str]
 ) -> Insight:
-    judged = entries(belief, labels)
+    judged, steps = entries(opinion, labels), play.steps.blind()
     recent = [each.agreement > 0.5 for each in judged if each.agreement is not None][-RECENT_KEYS:]
-    endings = belief.endings(play.steps)[play.steps.terminations]
+    endings = opinion.endings(steps)
     return Insight(
-        reasons=_reasons(belief, play, names, actions),
+        reasons=_reasons(opinion.effects(steps), names, actions),
         predicted=sum(recent),
         recent=len(recent),
         slips=[entry for entry in judged if entry.slip],
-        trust=belief.trust,
+        trust=opinion.trust,
         goals=int((endings > 0).sum()),
-        endings=len(endings) if belief.outcomes else 0,
+        endings=len(endings),
     )
 
 
-def _reasons(belief: Belief, play: Rollout, names: list[str], actions: list[str]) -> list[Reason]:
+def _reasons(effects: list[Effect], names: list[str], actions: list[str]) -> list[Reason]:
     """Ranked by how far each makes one stretch of the recent play differ from another."""
-    if (model := belief.ratings) is None:
-        return []
-    columns = model.features(play.steps)
-    groups = defaultdict(list)
-    for index, feature in enumerate(model.features.features):
-        family = "value" if feature.family in _OF_THE_VALUE else feature.family
-        groups[family, feature.inputs].append(index)
-    parts = {group: columns[:, own] @ model.weights[own] for group, own in groups.items()}
-    starts = np.arange(0, len(play), 20)
-    sizes = {group: np.add.reduceat(part, starts).std() for group, part in parts.items()}
-    total = sum(sizes.values()) + 1e-12
+    sizes = [np.add.reduceat(x.rewards, np.arange(0, len(x.rewards), 20)).std() for x in effects]
+    total = sum(sizes) + 1e-12
     reasons = []
-    for group in sorted(sizes, key=sizes.__getitem__, reverse=True):
-        if (share := float(sizes[group] / total)) < LEAST_SHARE:
+    for size, effect in sorted(zip(sizes, effects, strict=True), key=lambda pair: -pair[0]):
+        if (share := float(size / total)) < LEAST_SHARE:
             break
-        family, inputs = group
-        valued = family == "value"
-        along = (
-            play.steps.next_observations[:, inputs[0]] if valued else columns[:, groups[group][0]]
-        )
-        grid, curve = _curve(along, parts[group])
-        if valued:
+        family, inputs = effect.family, effect.inputs
+        grid, curve = _curve(effect.along, effect.rewards)
+        if family == VALUE:
             likes, phrase = _about_value(names[inputs[0]], grid, curve)
         else:
             subjects = [(actions if family == "action" else names)[index] for index in inputs]

@@ -1,7 +1,7 @@
 """What the loop hands to learners and rewards, and what it expects of them."""
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from engine.policy import Policy
 from engine.rollout import Rollout
@@ -33,6 +33,14 @@ class Reward(Stateful, Protocol):
 
     def score(self, steps: Transitions) -> Array:
         """Each step's reward as of now, with the value of ending on a termination."""
+
+
+@runtime_checkable
+class Imitator(Reward, Protocol):
+    """A reward for being like the demonstrations."""
+
+    def imitate(self, demos: Transitions) -> None:
+        """Take these for the demonstrations from now on."""
 
 
 class Learner(Stateful, Protocol):

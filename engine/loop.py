@@ -15,21 +15,20 @@ from engine.envs.make import Recipe, check_unchanged, describe
 from engine.errors import RunError
 from engine.journal import Journal
 from engine.learners import LEARNERS
-from engine.lesson import Learner, Metrics, Reward, Setup
+from engine.lesson import Imitator, Learner, Metrics, Reward, Setup
 from engine.methods import METHODS
 from engine.pacing import Pacing
 from engine.policy import Policy
 from engine.progress import Progress
-from engine.rewards.discriminator import Discriminator
-from engine.rewards.fixed import ConstantReward, EnvironmentReward
+from engine.rewards.fixed import EnvironmentReward
 from engine.rewards.mixture import Mixture
 from engine.rollout import Rollout
 from engine.runs import Run
 from engine.scoreboard import Scoreboard
 from engine.seeds import Stream, integer
+from engine.sources import reward_sources
 from engine.spaces import Scaler
 from engine.storage import State, Stateful
-from engine.tasks import find_task
 from engine.teaching import Teaching
 from engine.transitions import Transitions
 
@@ -64,7 +63,7 @@ class Training:
         self.scoreboard = Scoreboard(self.settings.envs)
         self.steps, self.seconds, self.earlier_updates = 0, 0.0, 0
         self.metrics: Metrics = {}
-        self._sources: dict[str, Reward] = {"environment": true_reward or EnvironmentReward()}
+        self._true_reward = true_reward or EnvironmentReward()
         self._open = ExitStack()
         self.collector = self._open.enter_context(closing(Collector(self.settings)))
         try:
@@ -153,7 +152,7 @@ class Training:
     def add_demonstrations(self, steps: Transitions) -> bool:
         """Imitate these steps too, in place of any added before. Returns whether the method can."""
         discriminator, demos = self._sources.get("discriminator"), self.setup.demos
-        if demos is None or not isinstance(discriminator, Discriminator):
+        if demos is None or not isinstance(discriminator, Imitator):
             return False
         discriminator.imitate(Transitions.join([demos, steps.blind()]))
         return True
@@ -186,12 +185,9 @@ class Training:
             self.setup = self._survey(demos)
         self.teaching = Teaching(self.run, self.setup, self.journal)
         self._open.callback(self.teaching.close)
-        if self.method.uses("discriminator") and demos is not None:
-            self._sources["discriminator"] = Discriminator(self.setup)
-        if settings.control == "constant":
-            self._sources["human"] = ConstantReward(find_task(settings.task).helpful_sign)
-        else:
-            self._sources["human"] = self.teaching.human
+        self._sources = reward_sources(
+            self.method, self.setup, self.teaching.human, self._true_reward
+        )
         self._in_hand = None
         if saved:
             self._restore(saved)

@@ -30,6 +30,9 @@ class Method:
     phases: tuple[Phase, ...]
     defaults: Mapping[str, object] = field(default_factory=dict)  # settings that it changes
     actions: Literal["any", "discrete", "continuous"] = "any"
+    label_model: str = "bayesian"  # these two are keys of the tables in `engine.sources`
+    discriminator: str = "absorbing"
+    requires_demos: bool = False  # whatever its phases
 
     def uses(self, source: str) -> bool:
         return any(term.source == source for phase in self.phases for term in phase.terms)
@@ -48,11 +51,12 @@ class Method:
 
     @property
     def uses_demos(self) -> bool:
-        return self.uses("discriminator") or CLONE in self.phases
+        return self.requires_demos or self.uses("discriminator") or CLONE in self.phases
 
     @property
     def needs_demos(self) -> bool:
-        return self.uses_demos and not (self.uses_labels or self.uses_true_reward)
+        taught = self.uses_labels or self.uses_true_reward
+        return self.requires_demos or (self.uses_demos and not taught)
 
 
 CLONE = Phase("clone", "cloning", until=0.0)

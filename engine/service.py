@@ -21,6 +21,7 @@ from engine.journal import Journal
 from engine.label_checks import check_change, check_label, check_steps
 from engine.labels import Clip, Label
 from engine.methods import METHODS
+from engine.opinion import Opinion
 from engine.policy import Policy
 from engine.protocol import Command, Ended, Entry, Evaluation, Status, Welcome
 from engine.reel import Reel
@@ -34,7 +35,6 @@ from engine.transitions import Array, Transitions
 if TYPE_CHECKING:
     from engine.desk import Desk
     from engine.loop import Training
-    from engine.rewards.human import Belief
 
 STARTING = "The engine is still starting."
 
@@ -52,7 +52,7 @@ class Service:
         self._driven_path = run.folder / "driven.npz"
         self._training: Training | None = None
         self._studio: Studio | None = None
-        self._belief: Belief | None = None
+        self._opinion: Opinion | None = None
         self._studio_lock, self._report_lock = threading.Lock(), threading.Lock()
         self.stir()
         self.server = Server(run.folder, self._carry_out)
@@ -215,15 +215,15 @@ class Service:
                 return label
         raise InputError(f"There is no label {label_id or 'of yours to undo'}.")
 
-    def _refit(self) -> Belief:
-        self._belief = self.training.teaching.human.belief()
-        return self._belief
+    def _refit(self) -> Opinion:
+        self._opinion = self.training.teaching.human.opinion()
+        return self._opinion
 
     def _rewards(self, steps: Transitions) -> Array:
-        """By the last belief that was fitted, so that no picture waits for a fit."""
+        """By the last opinion that was formed, so that no picture waits for a fit."""
         if self.method.uses_labels:
-            if self._belief:
-                return insight.shown_rewards(self._belief, steps, self.settings)
+            if self._opinion:
+                return self._opinion.rewards(steps.blind())
         elif self.training.reward.terms:
             return self.training.reward.score(
                 steps if self.method.uses_true_reward else steps.blind()

@@ -5,11 +5,12 @@ from pathlib import Path
 from engine.desk import Desk
 from engine.journal import Journal
 from engine.lesson import Setup
+from engine.methods import METHODS
 from engine.policy import Policy
-from engine.rewards.human import HumanReward
 from engine.rollout import Rollout
 from engine.runs import Run
 from engine.settings import PERSON
+from engine.sources import LABEL_MODELS
 from engine.storage import State
 from engine.teachers.simulated import SimulatedTeacher
 from engine.teachers.tastes import standard_taste, taste_from_file
@@ -23,7 +24,8 @@ class Teaching:
     def __init__(self, run: Run, setup: Setup, journal: Journal) -> None:
         self.settings, self.journal = setup.settings, journal
         usual_play = UsualPlay(run.usual_path)
-        self.human = HumanReward(setup, journal, usual_play)
+        model = LABEL_MODELS[METHODS[self.settings.method].label_model]
+        self.human = model(setup, journal, usual_play)
         self.desk = Desk(setup.settings, journal, usual_play, self.human)
         self.simulated = _simulated_teacher(run)
         self._recent: Rollout | None = None
