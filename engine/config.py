@@ -13,15 +13,26 @@ import msgspec
 
 from engine.errors import InputError
 from engine.methods import METHODS, Method
+from engine.parts import budget, check_parts, check_phase, inherited
 from engine.paths import user_path
 from engine.relevance import refuse_idle
 from engine.settings import PERSON, Settings
 from engine.tasks import Task, find_task
 
 NONE = "none"
-LIVE_STEPS_A_LABEL = 100  # About 50 are watched for each key, and training needs some too.
 _TYPES = {each.name: each.type for each in msgspec.structs.fields(Settings)}
-_OWN_OPTIONS = ("method", "demos", "teacher", "control", "mode", "labels", "steps", "seed")
+_OWN_OPTIONS = (
+    "method",
+    "demos",
+    "teacher",
+    "control",
+    "mode",
+    "labels",
+    "steps",
+    "seed",
+    "phase",
+    "origin",
+)
 _WORDS = {"true": True, "false": False, "null": None}
 
 
@@ -38,6 +49,8 @@ class Options:
     labels: int | None = None
     steps: int | None = None
     seed: int | None = None
+    phase: int | None = None
+    origin: str | Path | None = None  # --from
     out: Path | None = None
     config: Path | None = None
     overrides: Sequence[str] = ()  # each KEY=VALUE
@@ -47,12 +60,17 @@ class Options:
 
 def resolve(options: Options) -> Settings:
     """Defaults, then the method's, the task's, the file's, and the options, each over the last."""
-    task, given = find_task(options.task), chosen(options)
+    task, named = find_task(options.task), chosen(options)
+    given = inherited(task, named, options.at_console) or named
     name = given.get("method", "gairl")
     if name not in METHODS:
         raise InputError(f"Unknown method '{name}'. {suggest(name, METHODS)}")
-    method = METHODS[name]
-    values = {**method.defaults, "steps": task.steps, "labels": task.labels, **given}
+    whole = METHODS[name]
+    check_phase(whole, given)
+    method = whole.part(given.get("phase"))
+    values = {**method.defaults, "steps": task.steps, "labels": task.labels}
+    values |= method.by_task.get(task.name, {})
+    values |= budget(whole, values, given) | given
     values |= {
         "task": task.name,
         "demos": _demos(given.get("demos"), task, method),
@@ -64,7 +82,8 @@ def resolve(options: Options) -> Settings:
         values.setdefault("module_folder", str(Path.cwd()))
     settings = msgspec.convert(values, Settings)
     _check_together(settings, method)
-    refuse_idle(given, settings)
+    check_parts(settings, method)
+    refuse_idle(named, settings)
     return settings
 
 
@@ -80,17 +99,20 @@ def chosen(options: Options) -> dict[str, Any]:
     """The settings that the user named, each checked by itself."""
     direct = {key: value for key in _OWN_OPTIONS if (value := getattr(options, key)) is not None}
     direct |= options.values
+    if direct.get("origin"):
+        direct["origin"] = str(direct["origin"])
     env: dict[str, Any] = {}
     for override in options.overrides:
         key, equals, text = (part.strip() for part in override.partition("="))
         if not (key and equals):
             raise InputError(f"--set takes KEY=VALUE, not '{override}'.")
         if key in _OWN_OPTIONS and getattr(options, key) is not None:
-            raise InputError(f"{key} is given by both --{key} and --set. Keep one.")
+            option = "from" if key == "origin" else key
+            raise InputError(f"{key} is given by both --{option} and --set. Keep one.")
         if key.startswith("env."):
             env[key.removeprefix("env.")] = _literal(text)
         else:
-            direct[key] = text if _TYPES.get(key) is str else _literal(text)
+            direct[key] = text if _TYPES.get(key) is str or key == "origin" else _literal(text)
     from_file = _read_config(options.config) if options.config else {}
     given = from_file | {key: _checked(key, value) for key, value in direct.items()}
     if folder := given.get("module_folder"):
@@ -142,18 +164,27 @@ def _choices(kind: msgspec.inspect.Type) -> list[str]:
     return list(map(str, kind.values)) if isinstance(kind, msgspec.inspect.LiteralType) else []
 
 
-def _read_config(path: Path) -> dict[str, Any]:
+def read_toml(path: Path) -> dict[str, Any]:
     try:
-        table = tomllib.loads(path.read_text("utf-8-sig"))
+        return tomllib.loads(path.read_text("utf-8-sig"))
     except OSError as error:
         raise InputError(f"Could not read {path}: {error.strerror}.") from error
     except ValueError as error:
         raise InputError(f"{path} is not valid TOML: {error}.") from error
-    given = {key: _checked(key, value, f" in {path}") for key, value in table.items()}
-    for key in given.keys() & {"demos", "teacher", "module_folder"}:
-        if given[key] != NONE and (beside := path.parent / given[key]).exists():
-            given[key] = str(beside)
-    return given
+
+
+def paths_beside(values: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+    """The settings, with each path that exists in `folder` taken from there."""
+    found = dict(values)
+    for key in found.keys() & {"demos", "teacher", "module_folder", "origin"}:
+        if found[key] != NONE and (beside := folder / str(found[key])).exists():
+            found[key] = str(beside)
+    return found
+
+
+def _read_config(path: Path) -> dict[str, Any]:
+    given = {key: _checked(key, value, f" in {path}") for key, value in read_toml(path).items()}
+    return paths_beside(given, path.parent)
 
 
 def _demos(named: str | None, task: Task, method: Method) -> str:
@@ -225,14 +256,3 @@ def _check_together(settings: Settings, method: Method) -> None:
     taught = settings.teacher != NONE or settings.control or method.uses_true_reward
     if settings.demos == NONE and not taught:
         raise InputError("With no demonstrations and no labels there is nothing to learn from.")
-    watches = settings.mode == "live" and settings.asks_for_labels and settings.teacher != PERSON
-    if watches and settings.steps < (least := LIVE_STEPS_A_LABEL * settings.labels):
-        raise InputError(
-            "The steps that a simulated teacher watches live count against the budget. "
-            f"For {settings.labels} labels, give --steps {least} or more."
-        )
-    if settings.steps < 2 * settings.envs and method.plays:
-        raise InputError(
-            f"{settings.steps} steps are too few for {settings.envs} environments. "
-            f"Give --steps {2 * settings.envs} or more."
-        )

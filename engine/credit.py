@@ -14,11 +14,13 @@ def live_credit(ages: Array, judged_seconds: float = JUDGED_SECONDS) -> Array:
     `ages` holds how many seconds before the key each step appeared, oldest first. A step stays
     on screen until the next appears, and the last until the key. Its share is the time that it
     is expected to have spent within the stretch judged. A key that comes too soon after the
-    first step to be a reaction to any goes to that step.
+    first step to be a reaction to any goes to that step. With `judged_seconds` of 0 this is
+    TAMER's rule: the chance that the step was on screen a reaction time before the key.
     """
     edges = np.append(np.maximum(ages, 0.0), 0.0)
     delays = np.linspace(*REACTION, 25)[:, None]
-    inside = np.clip(edges - delays, 0.0, judged_seconds).mean(axis=0)
+    stretch = np.clip(edges - delays, 0.0, judged_seconds).mean(axis=0)
+    inside = stretch if judged_seconds else np.clip(edges, *REACTION)
     shares = np.maximum(inside[:-1] - inside[1:], 0.0)
     if shares.sum() == 0:
         shares[0] = 1.0

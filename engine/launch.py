@@ -16,12 +16,13 @@ from engine.demos.reading import read_demos
 from engine.envs.make import Recipe, describe
 from engine.envs.trial import trial_steps
 from engine.errors import InputError
+from engine.first_part import FirstPart
 from engine.journal import Journal
 from engine.label_checks import check_label
 from engine.labels import Label
 from engine.methods import METHODS
 from engine.paths import user_path
-from engine.relevance import CONTINUOUS_ONLY
+from engine.relevance import CONTINUOUS_ONLY, refuse_idle
 from engine.runs import RUNS, Run, check_vacant, find_run
 from engine.settings import WHEN_CONTINUOUS, Settings
 from engine.spaces import Spaces
@@ -61,9 +62,11 @@ def plan_run(options: Options) -> Plan:
         spaces = describe(env, settings)
         played = trial_steps(env)
     _check_task(settings, spaces, played)
+    refuse_idle(given, settings, spaces.discrete)
     if not spaces.discrete:
-        named = given.keys() | METHODS[settings.method].defaults.keys()
-        changes = {key: value for key, value in WHEN_CONTINUOUS.items() if key not in named}
+        method = METHODS[settings.method]
+        usual = {key: value for key, value in WHEN_CONTINUOUS.items() if key not in method.defaults}
+        changes = {k: v for k, v in {**usual, **method.when_continuous}.items() if k not in given}
         settings = msgspec.structs.replace(settings, **changes)
     if settings.tensorboard:
         require_tensorboard()
@@ -76,6 +79,8 @@ def plan_run(options: Options) -> Plan:
             if played.terminations[rows][-1]:
                 taste.outcome(played[rows])
     demos = None if settings.demos == NONE else read_demos(Path(settings.demos), spaces)
+    if settings.origin:
+        FirstPart.load(Run(Path(settings.origin)))
     labels = []
     if settings.reuses_labels:
         labels = _reused_labels(find_run(settings.teacher), given.get("labels"), settings, spaces)

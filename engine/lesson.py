@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
+import numpy as np
+
 from engine.policy import Policy
 from engine.rollout import Rollout
 from engine.settings import Settings
@@ -21,6 +23,11 @@ class Setup:
     spaces: Spaces
     scaler: Scaler
     demos: Transitions | None
+
+    def pairs(self, steps: Transitions) -> Array:
+        """Each step's observation and action, as a network's input."""
+        columns = self.scaler(steps.observations), self.spaces.encode(steps.actions)
+        return np.hstack(columns, dtype=np.float32)
 
 
 class Reward(Stateful, Protocol):
@@ -43,6 +50,13 @@ class Imitator(Reward, Protocol):
         """Take these for the demonstrations from now on."""
 
 
+@runtime_checkable
+class Buffered(Protocol):
+    """A reward that learns from other labels in a method's second part than in its first."""
+
+    def change_buffer(self) -> None: ...
+
+
 class Learner(Stateful, Protocol):
     """Built from a `Setup` and the policy that the phase before left, if there was one."""
 
@@ -52,6 +66,6 @@ class Learner(Stateful, Protocol):
         """Whatever is learned before the first rollout. A resumed run does not repeat it."""
 
     def learn(self, rollout: Rollout, reward: Reward, progress: float) -> Metrics:
-        """`progress` runs from 0 to 1 over the run's steps."""
+        """`progress` runs from 0 to 1 over the run's steps, or over those of its part."""
 
     def policy(self) -> Policy: ...

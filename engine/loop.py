@@ -3,8 +3,9 @@
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
+import msgspec
 import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
@@ -13,11 +14,14 @@ from engine.checkpoints import load_checkpoint, save_checkpoint
 from engine.envs.collector import Collector
 from engine.envs.make import Recipe, check_unchanged, describe
 from engine.errors import RunError
+from engine.first_part import FirstPart
 from engine.journal import Journal
 from engine.learners import LEARNERS
-from engine.lesson import Imitator, Learner, Metrics, Reward, Setup
-from engine.methods import METHODS
+from engine.learners.hand_over import hand_over
+from engine.lesson import Buffered, Imitator, Learner, Metrics, Reward, Setup
+from engine.methods import Phase, method_of
 from engine.pacing import Pacing
+from engine.parts import reserved
 from engine.policy import Policy
 from engine.progress import Progress
 from engine.rewards.fixed import EnvironmentReward
@@ -25,7 +29,7 @@ from engine.rewards.mixture import Mixture
 from engine.rollout import Rollout
 from engine.runs import Run
 from engine.scoreboard import Scoreboard
-from engine.seeds import Stream, integer
+from engine.seeds import Stream, generator, integer
 from engine.sources import reward_sources
 from engine.spaces import Scaler
 from engine.storage import State, Stateful
@@ -57,12 +61,14 @@ class Training:
         torch.set_num_threads(1)
         threadpool_limits(1)
         self.run, self.settings = run, run.settings
-        self.method = METHODS[self.settings.method]
+        self.method = method_of(self.settings)
         self.journal = Journal(run.journal_path)
         self.pacing = Pacing(self.settings.steps, self.settings.labels)
         self.scoreboard = Scoreboard(self.settings.envs)
         self.steps, self.seconds, self.earlier_updates = 0, 0.0, 0
         self.metrics: Metrics = {}
+        self.stops: dict[str, str] = {}
+        self._began = 0  # the step at which the present part did
         self._true_reward = true_reward or EnvironmentReward()
         self._open = ExitStack()
         self.collector = self._open.enter_context(closing(Collector(self.settings)))
@@ -95,11 +101,14 @@ class Training:
         """Learn from the rollout in hand, then take the next one and show it to the teacher."""
         if self._in_hand is not None:
             rollout = self._in_hand if self.method.uses_true_reward else self._in_hand.blind()
-            progress = (self.steps - len(rollout)) / self.pacing.steps
+            done = self.steps - len(rollout) - self._began
+            progress = done / max(done + 1, self._budget().steps - self._began)
             self.metrics |= self.reward.update(rollout)
             self.metrics |= self.learner.learn(rollout, self.reward, progress)
             self._in_hand = None
             self._publish()
+            if self._present.gate:
+                self._test_gate()
             self.run.append_metrics(asdict(self.progress()))
         while self._remaining() < self.settings.envs and self.phase + 1 < len(self.method.phases):
             self._enter(self.phase + 1, self.policy)
@@ -112,7 +121,7 @@ class Training:
             self._request()
         rollout = self.collector.take()
         self.steps += len(rollout)
-        if self.settings.lag and self._remaining() >= self.settings.envs:
+        if self.settings.lag and self._remaining() >= self.settings.envs and not self._gate_open():
             self._request()
         self.scoreboard.add(rollout)
         self.teaching.show(rollout, self.steps)
@@ -120,16 +129,48 @@ class Training:
         self.steps += self.teaching.ask(self._labels_due(), self.policy, self.steps)
 
     def _request(self) -> None:
-        length = min(self.settings.rollout_steps, self._remaining() // self.settings.envs)
+        length = min(self._phase_settings.rollout_steps, self._remaining() // self.settings.envs)
         self.collector.start(self.policy, length)
+
+    @property
+    def _present(self) -> Phase:
+        return self.method.phases[self.phase]
+
+    @property
+    def reserved(self) -> tuple[int, int]:
+        """The steps and labels that are kept back for a later part."""
+        return reserved(self.method.phases[self.phase + 1 :], self.settings)
+
+    def _budget(self) -> Pacing:
+        pacing, (steps, labels) = self.pacing, self.reserved
+        return replace(pacing, steps=pacing.steps - steps, labels=pacing.labels - labels)
 
     def _remaining(self) -> int:
         """The steps left to this phase."""
-        return int(self.method.phases[self.phase].until * self.pacing.steps) - self.steps
+        return int(self._present.until * self._budget().steps) - self.steps
+
+    def _gate_open(self) -> bool:
+        """Whether the phase may stop after any update, so that no rollout is begun ahead."""
+        budget = self._budget()
+        least = self.settings.gate_after * (budget.steps - budget.from_steps)
+        return bool(self._present.gate) and self.steps - budget.from_steps >= least
+
+    def _test_gate(self) -> None:
+        """Steps that a phase stops short of are given up. What it leaves is kept for `--from`."""
+        phase = self._present
+        self.stops.pop(phase.name, None)
+        figures = {name: self.metrics[name] for name in phase.gate}
+        passed = min(figures.values()) >= self.settings.gate_accuracy
+        if passed := passed and self._gate_open() and self.collector.idle:
+            self.pacing = replace(self.pacing, steps=self.steps + self.reserved[0])
+        if self._remaining() < self.settings.envs:
+            self.stops[phase.name] = "gate" if passed else "budget"
+            FirstPart(self.policy, self.teaching.recent, self.reward.state(), figures).save(
+                self.run
+            )
 
     def _labels_due(self) -> int:
-        wanted = any(t.source == "human" and t.learning for t in self.reward.terms)
-        return self.pacing.labels_due(self.steps) if wanted else 0
+        return self._budget().labels_due(self.steps) if self._present.takes_labels else 0
 
     def _awaited(self) -> int:
         waits = self.teaching.patient and self._in_hand is not None
@@ -152,14 +193,15 @@ class Training:
     def add_demonstrations(self, steps: Transitions) -> bool:
         """Imitate these steps too, in place of any added before. Returns whether the method can."""
         discriminator, demos = self._sources.get("discriminator"), self.setup.demos
-        if demos is None or not isinstance(discriminator, Imitator):
+        learning = any(phase.learns("discriminator") for phase in self.method.phases[self.phase :])
+        if demos is None or not (learning and isinstance(discriminator, Imitator)):
             return False
         discriminator.imitate(Transitions.join([demos, steps.blind()]))
         return True
 
     def progress(self) -> Progress:
         return Progress(
-            phase=self.method.phases[self.phase].name,
+            phase=self._present.name,
             steps=self.steps,
             total_steps=self.pacing.steps,
             updates=self.earlier_updates + self.learner.updates,
@@ -170,6 +212,7 @@ class Training:
             recent_return=self.scoreboard.recent,
             metrics=dict(self.metrics),
             finished=self.finished,
+            stops=dict(self.stops),
         )
 
     def _assemble(self, demos: Transitions | None, saved: State | None) -> None:
@@ -177,8 +220,12 @@ class Training:
         torch.manual_seed(integer(settings.seed, Stream.TORCH))
         if demos is not None and not self.method.uses_true_reward:
             demos = demos.blind()
-        if saved:
-            known = Policy.from_state(saved["policy"])
+        if demos is not None and settings.demo_pairs:
+            demos = demos.thinned(
+                settings.demo_pairs, generator(settings.seed, Stream.DEMONSTRATION)
+            )
+        first = FirstPart.load(self.run) if settings.origin and not saved else None
+        if known := Policy.from_state(saved["policy"]) if saved else first and first.policy:
             check_unchanged(settings, known.spaces)
             self.setup = Setup(settings, known.spaces, known.scaler, demos)
         else:
@@ -192,10 +239,18 @@ class Training:
         if saved:
             self._restore(saved)
         else:
-            self._enter(0, None)
+            self._enter(0, known)
+            if first:
+                self._take_up(first)
             began = time.monotonic()
             self._prepare()
             self.seconds += time.monotonic() - began
+
+    def _take_up(self, first: FirstPart) -> None:
+        for term in self.reward.terms:
+            self._sources[term.source].restore(first.rewards[term.source])
+        self.teaching.show(first.play.cut_off(), step=0)
+        self.metrics |= first.metrics
 
     def _survey(self, demos: Transitions | None) -> Setup:
         settings = self.settings
@@ -215,14 +270,31 @@ class Training:
         phase = self.method.phases[index]
         if hasattr(self, "learner"):
             self.earlier_updates += self.learner.updates
-        self.learner = LEARNERS[phase.learner](self.setup, start)
+        own = {key: getattr(self.settings, other) for key, other in phase.reads.items()}
+        self._phase_settings = msgspec.structs.replace(self.settings, **own)
+        learner = LEARNERS[phase.learner_for(self.setup.spaces.discrete)]
+        self.learner = learner(replace(self.setup, settings=self._phase_settings), start)
         terms = [term for term in phase.terms if term.source in self._sources]
         self.reward = Mixture(terms, self._sources, self.settings)
         self.phase, self._start = index, start
 
     def _prepare(self) -> None:
+        if self._present.second_part:
+            self._begin_second_part()
         self.metrics |= self.learner.prepare()
         self._publish()
+
+    def _begin_second_part(self) -> None:
+        assert self._start is not None
+        self._began = self.steps
+        if self.phase:
+            self.pacing = replace(self.pacing, from_steps=self.steps, from_labels=len(self.journal))
+            self.metrics = {name: self.metrics[name] for name in self.method.phases[0].gate}
+        for source in self._sources.values():
+            if isinstance(source, Buffered):
+                source.change_buffer()
+        play = self.teaching.recent.steps.blind()
+        self.metrics |= hand_over(self.learner, self._start, play, self.reward)
 
     def _publish(self) -> None:
         policy = self.learner.policy()
@@ -237,6 +309,8 @@ class Training:
         state = {
             "counts": [self.steps, self.seconds, self.earlier_updates, self.learner.updates],
             "phase": self.phase,
+            "began": self._began,
+            "stops": self.stops,
             "metrics": self.metrics,
             "pacing": asdict(self.pacing),
             "policy": self.policy.state(),
@@ -252,6 +326,7 @@ class Training:
         self._enter(state["phase"], state["start"] and Policy.from_state(state["start"]))
         self.steps, self.seconds, self.earlier_updates, self.learner.updates = state["counts"]
         self.metrics, self.pacing = state["metrics"], Pacing(**state["pacing"])
+        self._began, self.stops = state["began"], state["stops"]
         self.policy = Policy.from_state(state["policy"])
         self._in_hand = state["in_hand"] and Rollout.from_state(state["in_hand"])
         for name, part in self._parts().items():

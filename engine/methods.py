@@ -1,8 +1,16 @@
-"""Methods as data: phases, each a learner, the rewards it is paid, and its share of the steps."""
+"""Methods as data: phases, each a learner, the rewards it is paid, and when it stops."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Literal
+
+from engine.paper import PAPER
+
+if TYPE_CHECKING:
+    from engine.settings import Settings
+
+
+Actions = Literal["any", "discrete", "continuous"]
 
 
 @dataclass(frozen=True)
@@ -21,6 +29,20 @@ class Phase:
     learner: str
     terms: tuple[Term, ...] = ()
     until: float = 1.0  # the share of the run's steps at which it stops
+    gate: tuple[str, ...] = ()  # metrics that stop it sooner, once all reach `gate_accuracy`
+    second_part: bool = False  # It has a budget of its own, and the policy is handed over to it.
+    continuous_learner: str | None = None  # in place of `learner`, where actions are continuous
+    reads: Mapping[str, str] = field(default_factory=dict)  # for a setting, the one in its place
+
+    def learner_for(self, discrete: bool) -> str:
+        return self.learner if discrete else self.continuous_learner or self.learner
+
+    def learns(self, source: str) -> bool:
+        return any(term.source == source and term.learning for term in self.terms)
+
+    @property
+    def takes_labels(self) -> bool:
+        return self.learns("human")
 
 
 @dataclass(frozen=True)
@@ -29,10 +51,22 @@ class Method:
     summary: str
     phases: tuple[Phase, ...]
     defaults: Mapping[str, object] = field(default_factory=dict)  # settings that it changes
-    actions: Literal["any", "discrete", "continuous"] = "any"
+    actions: Actions = "any"
     label_model: str = "bayesian"  # these two are keys of the tables in `engine.sources`
     discriminator: str = "absorbing"
     requires_demos: bool = False  # whatever its phases
+    by_task: Mapping[str, Mapping[str, object]] = field(default_factory=dict)  # further defaults
+    when_continuous: Mapping[str, object] = field(default_factory=dict)  # likewise
+
+    @property
+    def in_parts(self) -> bool:
+        return self.phases[-1].second_part
+
+    def part(self, number: int | None) -> "Method":
+        """The method cut down to its first or second part. None leaves it whole."""
+        if number is None:
+            return self
+        return replace(self, phases=tuple(x for x in self.phases if x.second_part == (number == 2)))
 
     def uses(self, source: str) -> bool:
         return any(term.source == source for phase in self.phases for term in phase.terms)
@@ -62,6 +96,16 @@ class Method:
 CLONE = Phase("clone", "cloning", until=0.0)
 _IMITATION = Term("discriminator", weight="imitation", fades=True)
 _BASELINE = {"learning_rate": 1e-3, "discount": 0.99}
+_TRPO = {
+    **_BASELINE,
+    "gae_lambda": 0.95,
+    "lag": 0,
+    "epochs": 5,
+    "batch_size": 256,
+    "initial_std": 0.6,
+    "max_kl": 0.01,
+    "noise_seconds": 0,
+}
 _OFF_POLICY = {
     **_BASELINE,
     "envs": 4,
@@ -74,6 +118,86 @@ _OFF_POLICY = {
 def _on_true_reward(learner: str) -> tuple[Phase, ...]:
     return (Phase("train", learner, (Term("environment"),)),)
 
+
+# Algorithm 1 of the GAIRL paper. docs/paper.md maps each line to its function.
+_D, _FROZEN_D = Term("discriminator"), Term("discriminator", learning=False)
+_GAIL_ALIKE_STEP = Phase(
+    "imitate",
+    "trpo",
+    (Term("human", weight="first_alpha"), _D),
+    gate=("expert_accuracy", "agent_accuracy"),
+)
+_PAPER_GAIL = {
+    **_TRPO,
+    "entropy": 0.001,
+    "hidden": [100, 100],
+    "activation": "tanh",
+    "demo_pairs": 200,
+}
+_PAPER_GAIRL = {
+    **_PAPER_GAIL,
+    "judged_seconds": 0.0,
+    "rl_steps": 50_000,
+    "rl_label_share": 0.5,
+    "learning_starts": 0,
+    "initial_epsilon": 0.05,
+    "double_q": False,
+    "anneal": False,
+}
+
+
+def _in_two_parts(name: str, summary: str, actions: Actions, *terms: Term) -> Method:
+    rl_step = Phase(
+        "reinforce",
+        "dqn",
+        terms,
+        second_part=True,
+        continuous_learner="td3",
+        reads={"rollout_steps": "rl_rollout_steps", "initial_std": "rl_std"},
+    )
+    return Method(
+        name,
+        summary,
+        (_GAIL_ALIKE_STEP, rl_step),
+        _PAPER_GAIRL,
+        actions,
+        label_model="network",
+        discriminator="plain",
+        requires_demos=True,
+        by_task={
+            task: {
+                "steps": paper.first_steps + paper.rl_steps,
+                "rl_steps": paper.rl_steps,
+                "labels": paper.labels,
+                "alpha": paper.alpha,
+                "outcome_reward": paper.outcome_reward,
+            }
+            for task, paper in PAPER.items()
+        },
+    )
+
+
+_PAPER_METHODS = (
+    _in_two_parts(
+        "gairl-paper",
+        "the paper's Algorithm 1: TRPO on log D + 0.001 H, then DQN or TD3 on log D + alpha H",
+        "any",
+        Term("human", weight="alpha"),
+        _FROZEN_D,
+    ),
+    Method(
+        "gail-paper",
+        "the paper's GAIL: TRPO on log D",
+        (Phase("imitate", "trpo", (_D,)),),
+        _PAPER_GAIL,
+        discriminator="plain",
+        by_task={task: {"steps": paper.gail_steps} for task, paper in PAPER.items()},
+    ),
+    _in_two_parts("dqnd", "gairl-paper, with DQN on log D alone", "discrete", _FROZEN_D),
+    _in_two_parts("dqnh", "gairl-paper, with DQN on H alone", "discrete", Term("human")),
+    _in_two_parts("td3d", "gairl-paper, with TD3 on log D alone", "continuous", _FROZEN_D),
+    _in_two_parts("td3h", "gairl-paper, with TD3 on H alone", "continuous", Term("human")),
+)
 
 METHODS = {
     method.name: method
@@ -89,22 +213,9 @@ METHODS = {
             (CLONE, Phase("imitate", "ppo", (_IMITATION,))),
         ),
         Method("bc", "behavioural cloning alone", (CLONE,)),
+        *_PAPER_METHODS,
         Method("ppo", "PPO on the true reward", _on_true_reward("ppo")),
-        Method(
-            "trpo",
-            "TRPO on the true reward",
-            _on_true_reward("trpo"),
-            {
-                **_BASELINE,
-                "gae_lambda": 0.95,
-                "lag": 0,
-                "epochs": 5,
-                "batch_size": 256,
-                "initial_std": 0.6,
-                "max_kl": 0.01,
-                "noise_seconds": 0,
-            },
-        ),
+        Method("trpo", "TRPO on the true reward", _on_true_reward("trpo"), _TRPO),
         Method(
             "dqn",
             "double DQN on the true reward",
@@ -121,3 +232,8 @@ METHODS = {
         ),
     )
 }
+
+
+def method_of(settings: "Settings") -> Method:
+    """With only the phases that this run has."""
+    return METHODS[settings.method].part(settings.phase)

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from engine.distributions import Categorical, Gaussian
 from engine.mlp import Mlp
-from engine.optimiser import Adam
+from engine.optimiser import Adam, RMSprop
 from engine.policy import Policy
 from engine.settings import Settings
 from engine.spaces import Scaler, Spaces
@@ -116,7 +116,7 @@ def minibatches(settings: Settings, *columns: Tensor) -> Iterator[tuple[Tensor, 
         yield from zip(*(each[order].split(settings.batch_size) for each in columns), strict=True)
 
 
-def torch_state(**parts: nn.Module | Adam) -> State:
+def torch_state(**parts: nn.Module | Adam | RMSprop) -> State:
     """Networks' and optimisers' state as NumPy arrays."""
     return {
         name: {key: array(tensor) for key, tensor in part.state_dict().items()}
@@ -124,6 +124,6 @@ def torch_state(**parts: nn.Module | Adam) -> State:
     }
 
 
-def restore_torch_state(state: State, **parts: nn.Module | Adam) -> None:
+def restore_torch_state(state: State, **parts: nn.Module | Adam | RMSprop) -> None:
     for name, part in parts.items():
         part.load_state_dict({key: torch.tensor(values) for key, values in state[name].items()})

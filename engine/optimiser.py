@@ -1,4 +1,4 @@
-"""Adam, as one call of torch's fused kernel.
+"""Adam, as one call of torch's fused kernel, and RMSprop.
 
 `torch.optim` wraps that kernel in five times its cost, and imports a compiler when first used.
 """
@@ -59,6 +59,25 @@ class Adam:
     def load_state_dict(self, state: dict[str, Tensor]) -> None:
         for name, own in self.state_dict().items():
             own.copy_(state[name])
+
+
+class RMSprop:
+    """With Hinton's decay of 0.9, and no momentum."""
+
+    def __init__(self, parameters: Iterable[Tensor], rate: float) -> None:
+        (self.parameter,), self.rate = parameters, rate
+        self._square = torch.zeros_like(self.parameter)
+
+    def descend(self, loss: Tensor) -> None:
+        (gradient,) = torch.autograd.grad(loss, self.parameter)
+        self._square.lerp_(gradient.square(), 0.1)
+        self.parameter.detach().addcdiv_(gradient, self._square.sqrt() + 1e-8, value=-self.rate)
+
+    def state_dict(self) -> dict[str, Tensor]:
+        return {"square": self._square}
+
+    def load_state_dict(self, state: dict[str, Tensor]) -> None:
+        self._square.copy_(state["square"])
 
 
 def annealed(learning_rate: float, progress: float) -> float:

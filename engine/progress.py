@@ -16,6 +16,7 @@ class Progress:
     recent_return: float | None  # true, of the latest exploring episodes; None while unknown
     metrics: dict[str, float] = field(default_factory=dict)
     finished: bool = False
+    stops: dict[str, str] = field(default_factory=dict)  # what ended a phase: "gate" or "budget"
 
     @property
     def steps_per_second(self) -> float:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from engine.errors import InputError
-from engine.methods import METHODS
+from engine.methods import method_of
 from engine.settings import Settings
 from engine.tasks import find_task
 
@@ -12,6 +12,9 @@ _LABELS = "labels"
 _DEMOS = "demonstrations"
 _MODULE = "a task named as module:Id-v0"
 _PLAY = "a method that plays the task"
+_BAYESIAN, _NETWORK = "the bayesian model of the labels", "the network model of the labels"
+_FIRST, _SECOND = "a paper method's first part", "a paper method's second part"
+_NOT_SECOND = "a phase other than a paper method's second part"
 
 # Every group of a setting needs one of its members in the run: a learner, or a part named above.
 # A setting that is not listed counts for any run.
@@ -19,10 +22,25 @@ _NEEDS: dict[str, list[tuple[str, ...]]] = {
     "mode": [(_TEACHER,)],
     "clip_steps": [(_TEACHER,)],
     "module_folder": [(_MODULE,)],
-    "alpha": [(_LABELS,)],
-    "goal_value": [(_LABELS,)],
-    "fail_value": [(_LABELS,)],
-    "imitation": [("a discriminator",), (_DEMOS,)],
+    "judged_seconds": [(_TEACHER,)],
+    "demo_pairs": [(_DEMOS,)],
+    "alpha": [(_LABELS,), ("a reward that alpha weighs",)],
+    "first_alpha": [(_LABELS,), (_FIRST,)],
+    "outcome_reward": [(_NETWORK,)],
+    "human_updates": [(_LABELS,), (_NETWORK,)],
+    "gail_reward": [("the plain discriminator",)],
+    "gate_accuracy": [(_FIRST,)],
+    "gate_after": [(_FIRST,)],
+    "rl_steps": [(_FIRST,), (_SECOND,)],
+    "rl_label_share": [(_LABELS,), (_FIRST,), (_SECOND,)],
+    "rl_rollout_steps": [(_SECOND,)],
+    "rl_std": [(_SECOND,), ("td3",)],
+    "warm_up_updates": [(_SECOND,), ("td3",)],
+    "rollout_steps": [(_NOT_SECOND,)],
+    "initial_std": [(_NOT_SECOND,)],
+    "goal_value": [(_LABELS,), (_BAYESIAN,)],
+    "fail_value": [(_LABELS,), (_BAYESIAN,)],
+    "imitation": [("the absorbing discriminator",), (_DEMOS,)],
     "clone_updates": [("cloning",), (_DEMOS,)],
     "leash": [("ppo",), (_DEMOS,)],
     "learning_rate": [(_PLAY,)],
@@ -48,8 +66,9 @@ _NEEDS: dict[str, list[tuple[str, ...]]] = {
 CONTINUOUS_ONLY = ("initial_std",)
 
 
-def refuse_idle(given: Iterable[str], settings: Settings) -> None:
-    parts = _parts(settings)
+def refuse_idle(given: Iterable[str], settings: Settings, discrete: bool | None = None) -> None:
+    """`discrete` is None until the task's actions are known."""
+    parts = _parts(settings, discrete)
     for key in given:
         for group in _NEEDS.get(key, ()):
             if parts.isdisjoint(group):
@@ -59,14 +78,23 @@ def refuse_idle(given: Iterable[str], settings: Settings) -> None:
                 )
 
 
-def _parts(settings: Settings) -> set[str]:
-    method = METHODS[settings.method]
+def _parts(settings: Settings, discrete: bool | None) -> set[str]:
+    method = method_of(settings)
+    phases, kinds = method.phases, (True, False) if discrete is None else (discrete,)
+    if method.actions != "any":
+        kinds = (method.actions == "discrete",)
     present = {
         _TEACHER: settings.asks_for_labels,
         _LABELS: settings.teacher != "none" or settings.control == "constant",
         _DEMOS: settings.demos != "none",
         _MODULE: find_task(settings.task).own_module,
         _PLAY: method.plays,
-        "a discriminator": method.uses("discriminator"),
+        f"the {method.discriminator} discriminator": method.uses("discriminator"),
+        f"the {method.label_model} model of the labels": method.uses_labels,
+        "a reward that alpha weighs": any(t.weight == "alpha" for x in phases for t in x.terms),
+        _FIRST: any(phase.gate for phase in phases),
+        _SECOND: any(phase.second_part for phase in phases),
+        _NOT_SECOND: not all(phase.second_part for phase in phases),
     }
-    return {part for part in present if present[part]} | {phase.learner for phase in method.phases}
+    learners = {phase.learner_for(kind) for phase in phases for kind in kinds}
+    return {part for part in present if present[part]} | learners

@@ -53,6 +53,12 @@ class Rollout:
             self.lanes, both.steps[rows], both.samples[rows], both.log_probs[rows], both.poses[rows]
         )
 
+    def cut_off(self) -> Self:
+        """With each lane's last episode timed out, so that other play can follow it."""
+        last = np.arange(1, len(self) + 1) % self.length == 0
+        truncations = (self.steps.truncations | last) & ~self.steps.terminations
+        return replace(self, steps=replace(self.steps, truncations=truncations))
+
     def stretches(self, length: int) -> list[slice]:
         """Runs of up to `length` rows that neither overlap nor cross an episode's end.
 

@@ -85,6 +85,8 @@ class Run:
                 write_native(self.demos_path, demos, {"task": settings.task})
             if settings.teacher.endswith(".py"):
                 write_atomically(self.teacher_copy, Path(settings.teacher).read_bytes())
+            if settings.origin:
+                shutil.copyfile(Run(Path(settings.origin)).first_part_path, self.first_part_path)
             if labels:
                 Journal(self.journal_path).add(*labels)
                 if (usual := Run(Path(settings.teacher)).usual_path).is_dir():
@@ -135,6 +137,10 @@ class Run:
     @property
     def checkpoints_path(self) -> Path:
         return self.folder / "checkpoints"
+
+    @property
+    def first_part_path(self) -> Path:
+        return self.folder / "first-part.safetensors"
 
     @property
     def teacher_copy(self) -> Path:

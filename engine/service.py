@@ -20,7 +20,7 @@ from engine.evaluate import play_episodes
 from engine.journal import Journal
 from engine.label_checks import check_change, check_label, check_steps
 from engine.labels import Clip, Label
-from engine.methods import METHODS
+from engine.methods import method_of
 from engine.opinion import Opinion
 from engine.policy import Policy
 from engine.protocol import Command, Ended, Entry, Evaluation, Status, Welcome
@@ -44,7 +44,7 @@ class Service:
 
     def __init__(self, run: Run, demos: Transitions | None) -> None:
         self.run, self.settings, self.demos = run, run.settings, demos
-        self.method = METHODS[self.settings.method]
+        self.method = method_of(self.settings)
         self.stopping = False
         self.pictured = threading.Event()  # set once a console has had something to show
         self._is_new = not run.checkpoints_path.exists()

@@ -28,6 +28,8 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     labels: Whole
     steps: Count
     seed: Whole = 0
+    phase: Literal[1, 2] | None = None  # of a method in two parts, the one to run. None: both
+    origin: str | None = None  # the run whose first part this one goes on from
     tensorboard: bool = False  # also write the metrics to the run's tensorboard/ folder
 
     # Simulators
@@ -72,7 +74,26 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     goal_value: Weight = 3.0
     fail_value: Weight = 3.0
     clip_steps: Annotated[int, Meta(ge=10, le=60)] = 20
+    judged_seconds: Annotated[float, Meta(ge=0, le=5)] = 1.0  # by a live key. 0: an instant
+    demo_pairs: Count | None = None  # the most that are kept of each demonstration
     idle_minutes: Positive = 30.0  # without a key, after which a waiting engine saves and exits
+
+    # The GAIRL paper's methods
+    rl_steps: Whole = 0  # of `steps`, kept for the second part
+    rl_label_share: Share = 0.5  # of `labels`, likewise
+    rl_rollout_steps: Count = 8  # the second part's `rollout_steps`
+    rl_std: Positive = 0.1  # and its `initial_std`
+    first_alpha: Weight = 0.001  # the first part's `alpha`
+    gate_accuracy: Share = 0.99  # of the discriminator, at which the first part ends
+    gate_after: Share = 0.9  # of the first part's steps, before which it never does
+    gail_reward: Literal["penalty", "bonus"] = "penalty"  # log D, or -log(1 - D)
+    outcome_reward: Annotated[float, Meta(ge=1, le=1e6)] = 10.0  # N
+    human_updates: Count = 20  # of the human reward network, for each key
+    warm_up_updates: Count = 2000  # of TD3's actor, then as many of its critics, at the hand-over
+
+    @property
+    def by_a_person(self) -> bool:
+        return self.teacher == PERSON
 
     @property
     def reuses_labels(self) -> bool:

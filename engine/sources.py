@@ -9,14 +9,18 @@ from engine.opinion import LabelModel
 from engine.rewards.bayesian import BayesianReward
 from engine.rewards.discriminator import Discriminator
 from engine.rewards.fixed import ConstantReward
+from engine.rewards.human_network import HumanNetwork
+from engine.rewards.plain_discriminator import PlainDiscriminator
 from engine.tasks import find_task
 from engine.usual import UsualPlay
 
 LABEL_MODELS: dict[str, Callable[[Setup, Journal, UsualPlay], LabelModel]] = {
     "bayesian": BayesianReward,
+    "network": HumanNetwork,
 }
 DISCRIMINATORS: dict[str, Callable[[Setup], Imitator]] = {
     "absorbing": Discriminator,
+    "plain": PlainDiscriminator,
 }
 
 

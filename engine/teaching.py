@@ -43,6 +43,11 @@ class Teaching:
     def recall(self) -> None:
         self._dismissed = False
 
+    @property
+    def recent(self) -> Rollout:
+        assert self._recent is not None
+        return self._recent
+
     def show(self, rollout: Rollout, step: int) -> None:
         recent = self._recent.followed_by(rollout, RECENT_STEPS) if self._recent else rollout
         self._recent, self._step = recent, step

@@ -71,6 +71,14 @@ class Transitions:
         stops = np.union1d(np.flatnonzero(self.ends) + 1, [len(self)]).tolist()
         return [slice(a, b) for a, b in zip([0, *stops], stops, strict=False) if b > a]
 
+    def thinned(self, most: int, rng: np.random.Generator) -> Self:
+        """At most so many steps of each episode, drawn at random. Its last is always kept."""
+        kept = []
+        for rows in self.episodes():
+            earlier = rng.permutation(np.arange(rows.start, rows.stop - 1))[: most - 1]
+            kept += [*sorted(earlier), rows.stop - 1]
+        return self[np.array(kept)]
+
     def returns(self) -> Array | None:
         """Each episode's true return."""
         if self.rewards is None:

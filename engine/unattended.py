@@ -48,10 +48,10 @@ def _rebudget(training: "Training", steps: int | None, labels: int | None) -> No
     if not training.method.plays:
         raise InputError(f"The method {training.method.name} takes no steps. Leave out --steps.")
     steps = now.total_steps if steps is None else steps
-    if steps < now.steps + training.settings.envs:
+    if steps < (least := now.steps + training.settings.envs + training.reserved[0]):
         raise InputError(
             f"The run has taken {now.steps:,} steps already. "
-            f"Give --steps, its new total, of {now.steps + training.settings.envs:,} or more."
+            f"Give --steps, its new total, of {least:,} or more."
         )
     more_steps = steps - max(now.total_steps, now.steps)
     if labels is None:  # A teacher who has finished is not called back.

@@ -87,7 +87,8 @@ class SimulatedTeacher:
                 continue
             ages = held + np.arange(len(shown))[::-1] / SHOWN_PER_SECOND
             key = judge.rate(shown.steps[max(0, moment - SHOWN_PER_SECOND) : moment])
-            yield key, [Clip(shown.steps, shown.poses, live_credit(ages))]
+            credit = live_credit(ages, self.settings.judged_seconds)
+            yield key, [Clip(shown.steps, shown.poses, credit)]
 
     def state(self) -> State:
         return {"seconds": self.seconds, "stage": self.stage and self.stage.state()}

@@ -53,6 +53,12 @@ def _run_options(
     out: Annotated[
         Path | None, Option(metavar="DIR", help="The run's folder. [default: runs/TASK-N]")
     ] = None,
+    phase: Annotated[
+        int | None, Option(metavar="1|2", help="Run only this part of one of the paper's methods.")
+    ] = None,
+    origin: Annotated[
+        str | None, Option("--from", metavar="RUN", help="The run whose first part to go on from.")
+    ] = None,
     config: Annotated[
         Path | None, Option(metavar="FILE.toml", help="Settings; options go over them.")
     ] = None,

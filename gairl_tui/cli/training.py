@@ -68,6 +68,11 @@ def resume(
 def _introduce(run: "Run", plan: "Plan | None" = None, finish: bool = False) -> None:
     settings = run.settings
     lines = [f"{run.folder}: {settings.method} on {settings.task}, seed {settings.seed}."]
+    if settings.origin:
+        lines.append(f"Part 2 alone, from the first part of {settings.origin}.")
+    elif settings.phase:
+        folder = shlex.quote(str(run.folder))
+        lines.append(f"Part 1 alone. Go on from it with --phase 2 --from {folder}")
     if demos := plan and plan.demos:
         lines += [f"Demonstrations: {demos.summary}.", *demos.notes]
     if settings.reuses_labels:
@@ -102,6 +107,9 @@ def _carry_on(
         result = carry_on(run, show, steps, labels, finish)
     now, settings, folder = result.progress, run.settings, shlex.quote(str(run.folder))
     totals = f"{now.steps:,} steps, {now.labels} labels, {now.seconds:.1f} s of training"
+    for phase, stop in now.stops.items():
+        cause = "the discriminator's accuracy" if stop == "gate" else "its budget of steps"
+        print(f"The phase '{phase}' was ended by {cause}.", file=sys.stderr)
     if as_json:
         named = {key: getattr(settings, key) for key in ("task", "method", "teacher", "seed")}
         print_json({"run": str(run.folder), **named, **asdict(now)})

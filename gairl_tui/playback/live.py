@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from engine.credit import REACTION, live_credit
+from engine.credit import JUDGED_SECONDS, REACTION, live_credit
 from engine.labels import VERDICTS, Clip, Key
 from engine.protocol import Play
 from gairl_tui.playback.show import (
@@ -24,8 +24,8 @@ AHEAD_SECONDS = 1.0
 
 
 class Live(Show):
-    def __init__(self, tape: Tape) -> None:
-        self.tape = tape
+    def __init__(self, tape: Tape, judged_seconds: float = JUDGED_SECONDS) -> None:
+        self.tape, self.judged_seconds = tape, judged_seconds
         self._shown: deque[tuple[float, int]] = deque(maxlen=400)  # when, and which step
 
     @property
@@ -77,7 +77,7 @@ class Live(Show):
         if ended:  # However long the last frame was held, the key is about what led to it.
             ages -= max(0.0, ages[-1] - float(np.mean(REACTION)))
         credit = np.zeros(len(episode), np.float32)  # A frame that was dropped gets none.
-        credit[np.array(steps) - episode.start] = live_credit(ages)
+        credit[np.array(steps) - episode.start] = live_credit(ages, self.judged_seconds)
         first, last = np.flatnonzero(credit)[[0, -1]].tolist()
         if ended and VERDICTS[key][0] == "outcome":
             last = len(episode) - 1

@@ -9,7 +9,7 @@ from typing import ClassVar, get_args
 from engine import protocol
 from engine.controls import Controls
 from engine.labels import Key
-from engine.methods import METHODS
+from engine.methods import method_of
 from engine.protocol import Entry
 from engine.settings import PERSON, Mode, Settings
 from engine.transitions import Transitions
@@ -39,7 +39,7 @@ class Judging(Playing):
     ]
 
     def __init__(self, send: Send, settings: Settings) -> None:
-        self.method = METHODS[settings.method]
+        self.method = method_of(settings)
         true = self.method.uses_true_reward and not self.method.uses_labels
         super().__init__(send, "true" if true else "learned")
         self.settings = settings
@@ -78,7 +78,11 @@ class Judging(Playing):
         assert self.tape is not None
         self.hand_back()
         self.mode, self.paused = mode, False
-        self.show = Live(self.tape) if mode == "live" else Questions(self.request, mode == "pairs")
+        self.show = (
+            Live(self.tape, self.settings.judged_seconds)
+            if mode == "live"
+            else Questions(self.request, mode == "pairs")
+        )
 
     def hand_back(self) -> None:
         """Send whatever the present show has not sent yet."""
