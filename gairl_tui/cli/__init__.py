@@ -6,7 +6,18 @@ from typing import NoReturn
 import typer
 
 from engine.errors import InputError, RunError
-from gairl_tui.cli import console, demos_files, doctor, generate, listing, policy, training, watch
+from gairl_tui.cli import (
+    console,
+    demos_files,
+    doctor,
+    generate,
+    listing,
+    policy,
+    report,
+    study,
+    training,
+    watch,
+)
 
 # Rich's help and tracebacks would treble the time that `--help` takes.
 app = typer.Typer(
@@ -27,6 +38,8 @@ app.command("eval")(policy.evaluate)
 app.command()(policy.export)
 app.command()(listing.labels)
 app.command()(listing.runs)
+app.command()(study.study)
+app.command()(report.report)
 app.command()(watch.watch)
 app.command()(doctor.doctor)
 

@@ -1,0 +1,1 @@
+"""A run or a study as tables and figures: one HTML page, with PNG and CSV files beside it."""

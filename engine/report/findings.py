@@ -1,0 +1,116 @@
+"""A study's results, gathered over seeds and normalised."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from scipy.special import stdtrit
+
+from engine.study import records
+from engine.study.records import Job, Manifest, Point, Result
+from engine.transitions import Array
+
+EVALUATION_SEEDS = 10  # Each episode has a seed of its own, so this counts episodes.
+
+
+def margin(values: Sequence[float] | Array) -> Array:
+    """Half of Student's 95% interval for the mean along the first axis. NaN for one value."""
+    count = len(values)
+    if count < 2:
+        return np.full(np.shape(values)[1:], np.nan)
+    return stdtrit(count - 1, 0.975) * np.std(values, axis=0, ddof=1) / np.sqrt(count)
+
+
+@dataclass
+class Variant:
+    """A method with its varied settings, on one task."""
+
+    jobs: list[Job] = field(default_factory=list)
+    results: list[Result] = field(default_factory=list)  # of the finished seeds
+    curves: list[list[Point]] = field(default_factory=list)
+    failures: int = 0
+
+    @property
+    def job(self) -> Job:
+        return self.jobs[0]
+
+    @property
+    def means(self) -> list[float]:
+        """Each seed's final return, where it is known."""
+        return [float(np.mean(result.returns)) for result in self.results if result.returns]
+
+    def band(self) -> tuple[Array, Array, Array] | None:
+        """Steps, and the seeds' mean and margin there. A second part counts from its own start."""
+        lines = []
+        for curve in self.curves:
+            start = curve[0].steps if curve and self.job.source else 0
+            points = [(each.steps - start, each.mean) for each in curve if each.mean is not None]
+            if len(points) > 1:
+                lines.append(np.array(points).T)
+        if not lines:
+            return None
+        steps = min(lines, key=lambda line: line[0, -1])[0]  # as far as every seed went
+        returns = np.array([np.interp(steps, *line) for line in lines])
+        return steps, returns.mean(axis=0), margin(returns)
+
+
+@dataclass
+class TaskFindings:
+    title: str
+    stated_optimal: float | None
+    variants: list[Variant]
+
+    @property
+    def results(self) -> list[Result]:
+        return [result for variant in self.variants for result in variant.results]
+
+    @property
+    def scored(self) -> list[Variant]:
+        return [variant for variant in self.variants if variant.means]
+
+    @cached_property
+    def demonstrations(self) -> list[float]:
+        """Their returns by episode. Empty too if the task's runs had different ones."""
+        sets = {tuple(result.demonstrations) for result in self.results if result.demonstrations}
+        return list(sets.pop()) if len(sets) == 1 else []
+
+    @cached_property
+    def scale(self) -> tuple[float, float] | None:
+        """The returns that count as 0 and 1: a random policy's, and the stated or best one."""
+        random = [each for result in self.results for each in result.random]
+        if not (random and self.scored):
+            return None
+        low, high = float(np.mean(random)), self.stated_optimal
+        if high is None:
+            rivals = [*(variant.means for variant in self.scored), self.demonstrations or [low]]
+            high = max(float(np.mean(each)) for each in rivals)
+        return (low, high) if high > low else None
+
+    def normalised(self, returns: Sequence[float]) -> Array:
+        assert self.scale is not None
+        low, high = self.scale
+        return (np.array(returns) - low) / (high - low)
+
+    def variance(self, policies: Sequence[Sequence[float]]) -> float | None:
+        """Of the normalised return over the first evaluation seeds, averaged over the policies."""
+        samples = [returns[:EVALUATION_SEEDS] for returns in policies if len(returns) > 1]
+        if not (samples and self.scale):
+            return None
+        return float(np.mean([self.normalised(each).var(ddof=1) for each in samples]))
+
+
+def gather(folder: Path, manifest: Manifest) -> list[TaskFindings]:
+    tasks: dict[str, dict[str, Variant]] = {}
+    for job in manifest.jobs:
+        variant = tasks.setdefault(job.task_title, {}).setdefault(job.variant, Variant())
+        variant.jobs.append(job)
+        variant.failures += job.name in manifest.failures
+        if result := records.load(folder / job.name / records.RESULT, Result):
+            variant.results.append(result)
+            variant.curves.append(records.load_curve(folder / job.name))
+    return [
+        TaskFindings(title, manifest.optimal.get(title), list(variants.values()))
+        for title, variants in tasks.items()
+    ]

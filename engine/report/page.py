@@ -1,0 +1,107 @@
+"""What a report is made of, and writing it out. Users' text stays text in every format."""
+
+import base64
+import csv
+import io
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import jinja2
+import matplotlib
+from matplotlib.figure import Figure
+
+from engine.storage import write_atomically
+
+PAGE = "index.html"
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_STYLE = {
+    "text.parse_math": False,  # A name may hold a dollar sign.
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "grid.alpha": 0.25,
+    "legend.frameon": False,
+    "figure.constrained_layout.use": True,
+}
+
+Cell = str | int | float | None
+
+
+@dataclass(frozen=True)
+class Table:
+    header: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+
+    def shown(self) -> list[list[str]]:
+        """The rows for a reader, rounded."""
+        return [[_shown(cell) for cell in row] for row in self.rows]
+
+    def csv(self) -> bytes:
+        text = io.StringIO()
+        csv.writer(text).writerows(map(_inert, row) for row in (self.header, *self.rows))
+        return text.getvalue().encode(errors="replace")
+
+
+@dataclass(frozen=True)
+class Section:
+    """Its table is written to NAME.csv and its figure to NAME.png."""
+
+    name: str
+    title: str
+    caption: str
+    table: Table
+    draw: Callable[[], Figure] | None = None  # The page shows the figure, or else the table.
+
+
+@dataclass(frozen=True)
+class Report:
+    title: str
+    sections: Sequence[Section]  # The first is the summary.
+    notes: Sequence[str] = field(default_factory=list)
+
+    def write(self, folder: Path) -> list[Path]:
+        """Returns the files, the page first."""
+        pictures = {each.name: _png(each.draw) for each in self.sections if each.draw}
+        templates = jinja2.Environment(
+            loader=jinja2.PackageLoader(__package__, "."), autoescape=True
+        )
+        page = templates.get_template("page.html").render(
+            report=self, pictures={k: base64.b64encode(png).decode() for k, png in pictures.items()}
+        )
+        files = {
+            PAGE: page.encode(errors="replace"),
+            **{f"{name}.png": png for name, png in pictures.items()},
+            **{f"{each.name}.csv": each.table.csv() for each in self.sections},
+        }
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, content in files.items():
+            write_atomically(folder / name, content)
+        return [folder / name for name in files]
+
+
+def _png(draw: Callable[[], Figure]) -> bytes:
+    content = io.BytesIO()
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # The tables show such a name.
+        draw().savefig(content, format="png", dpi=110)
+    return content.getvalue()
+
+
+def _shown(cell: Cell) -> str:
+    if cell is None:
+        return "-"
+    if isinstance(cell, str):
+        return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in cell)
+    return f"{cell:z,.0f}" if isinstance(cell, int) or abs(cell) >= 100 else f"{cell:z.3g}"
+
+
+def _inert(cell: Cell) -> Cell:
+    """A spreadsheet runs text that starts like a formula, unless an apostrophe comes first."""
+    return (
+        f"'{cell}"
+        if isinstance(cell, str) and cell.lstrip(" ").startswith(_FORMULA_STARTS)
+        else cell
+    )

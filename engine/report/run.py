@@ -1,0 +1,114 @@
+"""The report of one run: its curves and its labels."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+import msgspec
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from engine.journal import Journal
+from engine.labels import Label
+from engine.overview import overview
+from engine.report.page import Cell, Report, Section, Table
+from engine.report.panels import add_legend, count_along, panels
+from engine.runs import Run
+
+_RETURN = "recent return"
+_COLOURS = {"good": "C2", "bad": "C3", "goal": "C0", "failed": "k", "left": "C4", "right": "C1"}
+
+Row = dict[str, Any]
+
+
+def report_run(run: Run) -> Report:
+    settings, labels = run.settings, Journal(run.journal_path).in_force()
+    rows = [
+        {"steps": row["steps"], "phase": row.get("phase"), _RETURN: row["recent_return"]}
+        | {key: row.get(key) for key in ("labels", "updates", "seconds")}
+        | row.get("metrics", {})
+        for row in run.read_metrics()
+    ]
+    demos = run.load_demos()
+    returns = None if demos is None else demos.returns()
+    shown = None if returns is None else float(returns.mean())
+    sections = [
+        Section("summary", "Summary", "Where the run stands.", _summary(run, labels, shown))
+    ]
+    if rows:
+        header = list({key: None for row in rows for key in row})
+        caption = (
+            "The return is the true one of the latest exploring episodes; `gairl eval` scores the "
+            "policy without exploration. A dotted line marks a new phase."
+        )
+        table = Table(header, [[row.get(key) for key in header] for row in rows])
+        sections.append(Section("curves", "Curves", caption, table, partial(_curves, rows, shown)))
+    if labels:
+        fields = ("id", "key", "kind", "mode", "by", "step", "time")
+        table = Table(fields, [[getattr(label, name) for name in fields] for label in labels])
+        caption = "The labels in force, by how far their run had trained when they were given."
+        sections.append(Section("labels", "Labels", caption, table, partial(_labels, labels)))
+    values = [[key, str(value)] for key, value in msgspec.structs.asdict(settings).items()]
+    sections.append(
+        Section("settings", "Settings", "As resolved.", Table(("setting", "value"), values))
+    )
+    simulated = any(label.by.startswith("simulated") for label in labels)
+    notes = ["Labels come from a simulated teacher, not from a person."] * simulated
+    return Report(
+        f"{run.folder.resolve().name}: {settings.method} on {settings.task}", sections, notes
+    )
+
+
+def _summary(run: Run, labels: Sequence[Label], demonstrated: float | None) -> Table:
+    now, counts = overview(run), Counter(label.key for label in labels).most_common()
+    facts: dict[str, Cell] = {
+        "state": now.state,
+        "steps": now.steps,
+        "teacher": now.teacher,
+        "control": run.settings.control,
+        "labels": len(labels),
+        **{f"labels: {key}": count for key, count in counts},
+        _RETURN: now.recent_return,
+        "demonstrations' return": demonstrated,
+    }
+    return Table(("fact", "value"), list(facts.items()))
+
+
+def _curves(rows: Sequence[Row], demonstrated: float | None) -> Figure:
+    known = {key: None for row in rows for key in row if row[key] is not None}
+    names = [
+        _RETURN,
+        *(k for k in known if k not in (_RETURN, "steps", "phase", "updates", "seconds")),
+    ]
+    changes = [a["steps"] for a, b in pairwise(rows) if a["phase"] != b["phase"]]
+    figure, grid = panels([name.replace("_", " ") for name in names])
+    for axes, name in zip(grid, names, strict=True):
+        points = [(row["steps"], row[name]) for row in rows if row.get(name) is not None]
+        if points:
+            axes.plot(*zip(*points, strict=True), marker="." if len(points) < 20 else "")
+        else:
+            axes.text(0.5, 0.5, "unknown", ha="center", transform=axes.transAxes)
+        for step in changes:
+            axes.axvline(step, color="grey", linestyle=":")
+        count_along(axes)
+    if demonstrated is not None:
+        grid[0].axhline(demonstrated, color="k", linestyle="--", label="demonstrations")
+        grid[0].legend()
+    figure.supxlabel("steps")
+    return figure
+
+
+def _labels(labels: Sequence[Label]) -> Figure:
+    figure, (axes,) = panels(["labels so far"])
+    for key in dict.fromkeys(label.key for label in labels):
+        steps = sorted(label.step for label in labels if label.key == key)
+        counts = [*range(len(steps) + 1), len(steps)]
+        along = [0, *steps, max(label.step for label in labels)]
+        axes.step(along, counts, where="post", color=_COLOURS.get(key, "grey"), gid=key)
+    count_along(axes)
+    axes.yaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.set_xlabel("steps")
+    add_legend(figure)
+    return figure

@@ -1,0 +1,144 @@
+"""The report of a study, finished or not: its table, and the GAIRL paper's four figures."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from engine.report import figures
+from engine.report.findings import EVALUATION_SEEDS, TaskFindings, Variant, gather, margin
+from engine.report.page import Cell, Report, Section, Table
+from engine.study import records
+from engine.study.records import Manifest, Result
+from engine.transitions import Array
+
+
+def report_study(folder: Path) -> Report:
+    manifest = records.load_manifest(folder)
+    assert manifest is not None
+    tasks = gather(folder, manifest)
+    colours = figures.choose_colours(tasks)
+    header = ("task", "method", "seeds", "return", "±95%", "normalised", "demonstrations", "labels")
+    summary = Table(header, [_row(task, variant) for task in tasks for variant in task.variants])
+    caption = (
+        "The mean over the finished seeds of the final policy's return, with Student's interval. "
+        "Normalised, a random policy has 0 and the task's optimal return 1; where the study states "
+        "none, its best mean does."
+    )
+    sections = [
+        Section("summary", "Results", caption, summary),
+        *_returns([task for task in tasks if task.scale], colours),
+        *_curves([task for task in tasks if task.scored], colours),
+        *_variance(tasks, colours),
+        Section("runs", "Runs", "Each run by itself.", _runs(folder, manifest)),
+    ]
+    return Report(manifest.title, sections, list(_notes(manifest, tasks)))
+
+
+def _notes(manifest: Manifest, tasks: Sequence[TaskFindings]) -> Iterator[str]:
+    results = [result for task in tasks for result in task.results]
+    failed = f", and {len(manifest.failures)} failed" * bool(manifest.failures)
+    yield f"{len(results)} of {len(manifest.jobs)} runs are finished{failed}."
+    if any(
+        each.teacher.startswith("simulated") or each.teacher.endswith(".py") for each in results
+    ):
+        yield "Labels come from a simulated teacher, not from a person."
+    for title, judge in {job.task_title: job.judge for job in manifest.jobs}.items():
+        if judge:
+            yield f"Returns on {title} are scores by {Path(judge).name}, not the task's reward."
+
+
+def _mean(values: Sequence[float] | Array) -> float | None:
+    return float(np.mean(values)) if len(values) else None
+
+
+def _number(value: Array) -> float | None:
+    return float(value) if np.isfinite(value) else None
+
+
+def _row(task: TaskFindings, variant: Variant) -> list[Cell]:
+    means, results = variant.means, variant.results
+    absence = "failed" if variant.failures else "not run"
+    return [
+        task.title,
+        variant.job.variant,
+        f"{len(results)} of {len(variant.jobs)}",
+        _mean(means) if means else "unknown" if results else absence,
+        _number(margin(means)),
+        _mean(task.normalised(means)) if task.scale else None,
+        _mean(results[0].demonstrations) if results else None,
+        _mean([result.labels for result in results]),
+    ]
+
+
+def _returns(tasks: Sequence[TaskFindings], colours: figures.Colours) -> Iterator[Section]:
+    rows: list[list[Cell]] = []
+    for task in tasks:
+        for variant in task.scored:
+            job, returns = variant.job, task.normalised(variant.means)
+            named = [task.title, job.variant, job.varied.get("alpha")]
+            rows.append([*named, _mean(returns), _number(margin(returns)), *(task.scale or ())])
+    table = Table(("task", "method", "alpha", "normalised", "±95%", "random", "optimal"), rows)
+    if any(row[2] is not None for row in rows):
+        caption = (
+            "Bars are 95% intervals over seeds. Methods whose α is not varied are dashed levels."
+        )
+        draw = partial(figures.against_alpha, tasks, colours)
+        yield Section("returns", "Normalised return against α", caption, table, draw)
+    elif rows:
+        draw = partial(figures.by_method, tasks, colours)
+        yield Section("returns", "Normalised return", "A dot is one seed.", table, draw)
+
+
+def _curves(tasks: Sequence[TaskFindings], colours: figures.Colours) -> Iterator[Section]:
+    caption = (
+        "The policy is frozen and scored at intervals. A band is the 95% interval over seeds. "
+        "A dashed level is a final return."
+    )
+    for kind, discrete in (("discrete", True), ("continuous", False)):
+        chosen = [task for task in tasks if task.results[0].discrete == discrete]
+        rows = [
+            (task.title, variant.job.variant, int(steps), float(mean), _number(spread))
+            for task in chosen
+            for variant in task.scored
+            for steps, mean, spread in zip(*variant.band() or (), strict=True)
+        ]
+        if rows:
+            table = Table(("task", "method", "steps", "return", "±95%"), rows)
+            draw = partial(figures.learning_curves, chosen, colours)
+            yield Section(
+                f"curves-{kind}", f"Learning curves, {kind} actions", caption, table, draw
+            )
+
+
+def _variance(tasks: Sequence[TaskFindings], colours: figures.Colours) -> Iterator[Section]:
+    found: dict[str, dict[str, float]] = {}
+    for task in tasks:
+        policies = {v.job.variant: [result.returns for result in v.results] for v in task.scored}
+        for name, returns in (policies | {figures.DEMONSTRATIONS: [task.demonstrations]}).items():
+            if (variance := task.variance(returns)) is not None:
+                found.setdefault(task.title, {})[name] = variance
+    if found:
+        rows = [(task, *bar) for task, bars in found.items() for bar in bars.items()]
+        caption = (
+            f"Of each final policy over its first {EVALUATION_SEEDS} evaluation seeds, an episode "
+            "each, averaged over the training seeds. Lower is steadier; a triangle is near zero."
+        )
+        table = Table(("task", "method", "variance"), rows)
+        draw = partial(figures.variances, found, colours)
+        yield Section("variance", "Variance between evaluation seeds", caption, table, draw)
+
+
+def _runs(folder: Path, manifest: Manifest) -> Table:
+    rows: list[list[Cell]] = []
+    for job in manifest.jobs:
+        named = [job.name, job.task_title, job.variant, job.seed]
+        if result := records.load(folder / job.name / records.RESULT, Result):
+            counts = (_mean(result.returns), result.steps, result.labels, result.seconds)
+            rows.append([*named, *counts, "finished"])
+        else:
+            failure = manifest.failures.get(job.name)
+            rows.append([*named, *[None] * 4, f"failed: {failure}" if failure else "not run"])
+    header = ("run", "task", "method", "seed", "return", "steps", "labels", "seconds", "state")
+    return Table(header, rows)

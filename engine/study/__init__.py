@@ -1,0 +1,1 @@
+"""Many runs from one file: tasks x methods x settings x seeds."""

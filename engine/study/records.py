@@ -1,0 +1,112 @@
+"""What a study stores: its list of jobs, and each job's curve and result beside its run."""
+
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from engine.errors import InputError
+from engine.paths import user_path
+from engine.runs import RUNS
+from engine.settings import Count
+from engine.storage import write_atomically
+
+FORMAT = 1
+MANIFEST, JOB, CURVE, RESULT = "study.json", "job.json", "curve.json", "result.json"
+JUDGE = "judge.py"  # the copy of a job's `judge`
+REPORT = "report"  # the folder, in a run or a study
+
+Stored = TypeVar("Stored")
+
+
+class Evaluation(Struct, frozen=True, forbid_unknown_fields=True):
+    episodes: Count = 100  # of the final policy
+    curve_points: Count = 10  # after the first, which is taken before any update
+    curve_episodes: Count = 10
+
+
+class Job(Struct, frozen=True, kw_only=True):
+    """One run of a study. Paths in `values` are as the file gives them, so that it can move."""
+
+    name: str  # its folder within the study's: TASK/METHOD/seed-N
+    task_title: str
+    method_title: str
+    varied: dict[str, Any]
+    seed: int
+    task: str
+    values: dict[str, Any]  # settings, with `env.KEY` as keys of their own
+    source: str | None = None  # the job whose first part it goes on from
+    judge: str | None = None  # a teacher file whose score stands in for the task's reward
+    evaluation: Evaluation = Evaluation()
+
+    @property
+    def variant(self) -> str:
+        """What tells it from the task's other jobs, seeds apart."""
+        return ", ".join([self.method_title, *(f"{k}={v}" for k, v in self.varied.items())])
+
+
+class Manifest(Struct, kw_only=True):
+    format: int = FORMAT
+    title: str
+    jobs: list[Job]
+    optimal: dict[str, float] = {}  # by task title: the return that is normalised to 1
+    failures: dict[str, str] = {}  # by job: why its last attempt failed
+
+
+class Point(Struct, frozen=True):
+    """The mean return of the policy, frozen during training."""
+
+    steps: int
+    total_steps: int
+    labels: int
+    mean: float | None
+
+
+class Result(Struct, frozen=True, kw_only=True):
+    """Returns are listed by episode, and are empty where they are unknown."""
+
+    returns: list[float]
+    demonstrations: list[float]
+    random: list[float]
+    discrete: bool
+    teacher: str
+    steps: int
+    labels: int
+    seconds: float
+
+
+def save(path: Path, record: object) -> None:
+    write_atomically(path, msgspec.json.format(msgspec.json.encode(record)))
+
+
+def load(path: Path, kind: type[Stored]) -> Stored | None:
+    """None if there is no such file."""
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=kind)
+    except FileNotFoundError:
+        return None
+    except msgspec.DecodeError as error:
+        raise InputError(f"{path} is damaged: {error}.") from error
+
+
+def load_curve(folder: Path) -> list[Point]:
+    return load(folder / CURVE, list[Point]) or []
+
+
+def load_manifest(folder: Path) -> Manifest | None:
+    header = load(folder / MANIFEST, dict[str, Any])
+    if header and isinstance(number := header.get("format"), int) and number > FORMAT:
+        raise InputError(f"{folder} was made by a newer gairl. Upgrade gairl to open it.")
+    return load(folder / MANIFEST, Manifest)
+
+
+def default_folder(name: str) -> Path:
+    """Where the study in this file, or of this name, is kept."""
+    return RUNS / Path(name).name.removesuffix(".toml")
+
+
+def find_study(name: str) -> Path | None:
+    """By its folder, its name under runs/, or its file."""
+    folders = [user_path(name), RUNS / name, *[default_folder(name)] * name.endswith(".toml")]
+    return next((folder for folder in folders if (folder / MANIFEST).is_file()), None)

@@ -1,0 +1,125 @@
+"""One job in a process of its own: `python -P -m engine.study.work FOLDER [SECONDS]`.
+
+The folder holds all that is needed. Training goes on from its last checkpoint, until the run is
+finished and scored, the seconds are spent, or the process is told to stop.
+"""
+
+import math
+import os
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+
+from engine.assessment import Returns, is_rewarded
+from engine.envs.make import Recipe
+from engine.errors import InputError, RunError
+from engine.evaluate import play_episodes
+from engine.policy import Policy
+from engine.progress import Progress
+from engine.runs import Run
+from engine.seeds import Stream, generator
+from engine.session import Session
+from engine.study.records import (
+    CURVE,
+    JOB,
+    JUDGE,
+    RESULT,
+    Job,
+    Point,
+    Result,
+    load,
+    load_curve,
+    save,
+)
+from engine.teachers.tastes import taste_from_file
+from engine.transitions import Array, Transitions
+
+RANDOM_EPISODES = 10
+
+
+class _Aimless(Policy):
+    """Explores even when it is asked for its best action."""
+
+    rng: np.random.Generator
+
+    def act(self, observations: Array) -> Array:
+        noise = self.noise(self.rng, len(observations))
+        return self.spaces.actions(self.explore(np.zeros_like(noise), noise))
+
+
+class _Examiner:
+    """Plays frozen policies in environments of its own, so training is as it would be without."""
+
+    def __init__(self, run: Run, job: Job) -> None:
+        self.run, self.job, self.demos = run, job, run.load_demos()
+        self.taste = taste_from_file(run.folder / JUDGE, Path(job.judge)) if job.judge else None
+        self.curve = load_curve(run.folder)
+
+    def follow(self, policy: Policy, now: Progress) -> None:
+        """Add a point to the curve if one is due. Those ahead of a checkpoint are taken again."""
+        earlier = [point for point in self.curve if point.steps < now.steps]
+        due = not earlier or self._part(now.steps, now) > self._part(earlier[-1].steps, now)
+        if due or now.finished:
+            returns = self._play(policy, self.job.evaluation.curve_episodes)
+            mean = float(np.mean(returns)) if returns else None
+            self.curve = [*earlier, Point(now.steps, now.total_steps, now.labels, mean)]
+            save(self.run.folder / CURVE, self.curve)
+
+    def _part(self, steps: int, now: Progress) -> int:
+        first = self.curve[0].steps
+        return self.job.evaluation.curve_points * (steps - first) // max(1, now.total_steps - first)
+
+    def conclude(self, policy: Policy, now: Progress) -> None:
+        aimless = _Aimless.random(policy.spaces)
+        object.__setattr__(aimless, "rng", generator(self.job.seed, Stream.EVALUATION))
+        returns, demos = self._play(policy, self.job.evaluation.episodes), self.demos
+        loose = demos is None or (demos.followed is not None and not demos.followed.any())
+        result = Result(
+            returns=returns,
+            demonstrations=[] if demos is None or loose or not returns else self._returns(demos),
+            random=self._returns(self._episodes(aimless, RANDOM_EPISODES)) if returns else [],
+            discrete=policy.spaces.discrete,
+            teacher=self.run.settings.teacher,
+            steps=now.steps,
+            labels=now.labels,
+            seconds=now.seconds,
+        )
+        save(self.run.folder / RESULT, result)
+
+    def _episodes(self, policy: Policy, count: int) -> Transitions:
+        return play_episodes(Recipe.of(self.run.settings), policy, count, self.job.seed, 1)
+
+    def _play(self, policy: Policy, count: int) -> list[float]:
+        played = self._episodes(policy, count)
+        known = self.taste or is_rewarded(self.run, played, self.demos)
+        return self._returns(played) if known else []
+
+    def _returns(self, steps: Transitions) -> list[float]:
+        found = Returns.of(steps, self.taste.score(steps) if self.taste else steps.rewards)
+        return found.returns if found else []
+
+
+def work(folder: Path, seconds: float = math.inf) -> None:
+    job, parent = load(folder / JOB, Job), os.getppid()
+    assert job is not None
+    examiner = _Examiner(run := Run(folder), job)
+    with Session(run) as session:
+        training, deadline = session.training, time.monotonic() + seconds
+        if not examiner.curve:
+            examiner.follow(training.policy, training.progress())
+        for progress in session:
+            examiner.follow(training.policy, progress)
+            if time.monotonic() > deadline or os.getppid() != parent:
+                training.save()
+                break
+    if training.finished and not session.signal:
+        examiner.conclude(training.policy, training.progress())
+
+
+if __name__ == "__main__":
+    try:
+        work(Path(sys.argv[1]), *map(float, sys.argv[2:]))
+    except (InputError, RunError, OSError) as error:
+        sys.exit(" ".join(str(error).split()))

@@ -1,0 +1,60 @@
+"""`gairl report`. It only reads what it reports on, so it needs no trust."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from engine.errors import InputError
+from gairl_tui.cli.options import Json
+from gairl_tui.cli.output import print_json, print_table
+
+if TYPE_CHECKING:
+    from engine.report.page import Report
+
+
+def report(
+    name: Annotated[str, Argument(metavar="RUN|STUDY", help="A folder, or its name under runs/.")],
+    out: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="A new or empty folder. [default: report/ in RUN or STUDY]"),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Write a run's or a study's tables and figures as HTML, PNG and CSV."""
+    from engine.paths import user_path
+    from engine.report.run import report_run
+    from engine.report.study import report_study
+    from engine.runs import check_vacant, find_run
+    from engine.study.records import REPORT, find_study
+
+    if out is not None:
+        check_vacant(out := user_path(out))
+    if folder := find_study(name):
+        found = report_study(folder)
+    else:
+        try:
+            run = find_run(name)
+        except InputError:
+            raise InputError(
+                f"There is no run or study '{name}', as a folder or under runs/."
+            ) from None
+        folder, found = run.folder, report_run(run)
+    files = found.write(out or folder / REPORT)
+    if as_json:
+        print_json({"page": str(files[0]), "files": list(map(str, files)), **summary_fields(found)})
+    else:
+        print_summary(found)
+        print(f"Wrote {files[0]}, with its figures and tables beside it.")
+
+
+def print_summary(found: "Report") -> None:
+    table = found.sections[0].table
+    print_table(table.header, table.shown())
+    for note in found.notes:
+        print(note)
+
+
+def summary_fields(found: "Report") -> dict[str, object]:
+    table = found.sections[0].table
+    return {"summary": [dict(zip(table.header, row, strict=True)) for row in table.rows]}
