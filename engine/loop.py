@@ -101,6 +101,8 @@ class Training:
         """Learn from the rollout in hand, then take the next one and show it to the teacher."""
         if self._in_hand is not None:
             rollout = self._in_hand if self.method.uses_true_reward else self._in_hand.blind()
+            if self.settings.hide_ends:
+                rollout = rollout.seamless()
             done = self.steps - len(rollout) - self._began
             progress = done / max(done + 1, self._budget().steps - self._began)
             self.metrics |= self.reward.update(rollout)
@@ -170,7 +172,8 @@ class Training:
             )
 
     def _labels_due(self) -> int:
-        return self._budget().labels_due(self.steps) if self._present.takes_labels else 0
+        due = self._budget().labels_due(self.steps, self.settings.opening_share)
+        return due if self._present.takes_labels else 0
 
     def _awaited(self) -> int:
         waits = self.teaching.patient and self._in_hand is not None

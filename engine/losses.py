@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import mse_loss, softplus
+from torch.nn.functional import softplus
 
 from engine.transitions import Array
 
@@ -33,6 +33,25 @@ def surrogate(log_ratios: Tensor, advantages: Tensor) -> Tensor:
     return -(log_ratios.exp() * advantages).mean()
 
 
+def policy_gradient_loss(log_probs: Tensor, advantages: Tensor) -> Tensor:
+    """A2C's policy loss."""
+    return -(log_probs * advantages).mean()
+
+
+def preference_losses(differences: Tensor, left_shares: Tensor, noise: float) -> Tensor:
+    """Bradley-Terry cross-entropy of each pair, where the share `noise` of answers is random.
+
+    `differences` is the left clip's summed reward less the right's, and `left_shares` is 1, 0 or
+    a half as the left, the right or neither was chosen.
+    """
+    at_random = torch.tensor(noise / 2).log()
+    left, right = (
+        torch.logaddexp(float(np.log1p(-noise)) - softplus(sign * differences), at_random)
+        for sign in (-1, 1)
+    )
+    return -(left_shares * left + (1 - left_shares) * right)
+
+
 def clipped_surrogate(log_ratios: Tensor, advantages: Tensor, clip_range: float) -> Tensor:
     """PPO's policy loss. `log_ratios` compares the policy with the one it must stay near."""
     ratios = log_ratios.exp()
@@ -48,11 +67,6 @@ def double_q_targets(
     return rewards + discounts * next_target_values.gather(1, best).squeeze(1)
 
 
-def q_loss(values: Tensor, actions: Tensor, targets: Tensor) -> Tensor:
-    """The mean squared error of the values, [batch, actions], of the actions taken."""
-    return mse_loss(values.gather(1, actions[:, None]).squeeze(1), targets)
-
-
 def smoothed(samples: Tensor, noise: Tensor, limit: float) -> Tensor:
     """TD3's target actions: blurred, so that no narrow peak of a critic is trusted."""
     return (samples + noise.clamp(-limit, limit)).clamp(-1, 1)
@@ -66,3 +80,13 @@ def clipped_q_targets(rewards: Tensor, discounts: Tensor, next_values: Tensor) -
 def discriminator_loss(expert_logits: Tensor, agent_logits: Tensor) -> Tensor:
     """Cross-entropy, with D = sigmoid(logit) the probability that a step is the expert's."""
     return softplus(-expert_logits).mean() + softplus(agent_logits).mean()
+
+
+def human_reward_loss(predicted: Tensor, given: Tensor) -> Tensor:
+    """Equation 7 of the GAIRL paper: the mean of (R_h - H(s, a))²."""
+    return (given - predicted).square().mean()
+
+
+def distillation_loss(outputs: Tensor, means: Tensor) -> Tensor:
+    """How far an actor that squashes its `outputs` is from a policy that clips its `means`."""
+    return (outputs.tanh() - means.clamp(-1, 1)).square().mean()

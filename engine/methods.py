@@ -4,7 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal
 
+from engine.pacing import OPENING_STEPS
 from engine.paper import PAPER
+from engine.tasks import TASKS
 
 if TYPE_CHECKING:
     from engine.settings import Settings
@@ -106,6 +108,15 @@ _TRPO = {
     "max_kl": 0.01,
     "noise_seconds": 0,
 }
+_A2C = {
+    **_BASELINE,
+    "gae_lambda": 0.95,
+    "lag": 0,
+    "epochs": 1,
+    "rollout_steps": 16,
+    "entropy": 0.01,
+    "noise_seconds": 0,
+}
 _OFF_POLICY = {
     **_BASELINE,
     "envs": 4,
@@ -199,6 +210,26 @@ _PAPER_METHODS = (
     _in_two_parts("td3h", "gairl-paper, with TD3 on H alone", "continuous", Term("human")),
 )
 
+# Christiano et al. (2017), with their settings. docs/preferences.md lists what differs.
+_PREFERENCES = Method(
+    "prefs",
+    "A2C or TRPO on a reward learned from choices between clips, with no demonstrations",
+    (
+        Phase(
+            "explore",
+            "untrained",
+            (Term("human"),),
+            until=OPENING_STEPS,
+            reads={"rollout_steps": "clip_steps"},
+        ),
+        Phase("improve", "a2c", (Term("human"),), continuous_learner="trpo"),
+    ),
+    {**_A2C, "mode": "pairs", "clip_steps": 30, "opening_share": 0.25, "hide_ends": True},
+    label_model="ensemble",
+    by_task={task: {"labels": 700} for task in TASKS},
+    when_continuous={**_TRPO, "rollout_steps": 128},
+)
+
 METHODS = {
     method.name: method
     for method in (
@@ -214,6 +245,8 @@ METHODS = {
         ),
         Method("bc", "behavioural cloning alone", (CLONE,)),
         *_PAPER_METHODS,
+        _PREFERENCES,
+        Method("a2c", "A2C on the true reward", _on_true_reward("a2c"), _A2C),
         Method("ppo", "PPO on the true reward", _on_true_reward("ppo")),
         Method("trpo", "TRPO on the true reward", _on_true_reward("trpo"), _TRPO),
         Method(

@@ -13,6 +13,7 @@ _DEMOS = "demonstrations"
 _MODULE = "a task named as module:Id-v0"
 _PLAY = "a method that plays the task"
 _BAYESIAN, _NETWORK = "the bayesian model of the labels", "the network model of the labels"
+_ENSEMBLE = "the ensemble model of the labels"
 _FIRST, _SECOND = "a paper method's first part", "a paper method's second part"
 _NOT_SECOND = "a phase other than a paper method's second part"
 
@@ -38,6 +39,12 @@ _NEEDS: dict[str, list[tuple[str, ...]]] = {
     "warm_up_updates": [(_SECOND,), ("td3",)],
     "rollout_steps": [(_NOT_SECOND,)],
     "initial_std": [(_NOT_SECOND,)],
+    "predictors": [(_ENSEMBLE,)],
+    "predictor_updates": [(_ENSEMBLE,)],
+    "response_noise": [(_ENSEMBLE,)],
+    "queries": [(_ENSEMBLE,), (_TEACHER,)],
+    "opening_share": [(_ENSEMBLE,), (_TEACHER,)],
+    "hide_ends": [("a2c", "trpo", "ppo")],
     "goal_value": [(_LABELS,), (_BAYESIAN,)],
     "fail_value": [(_LABELS,), (_BAYESIAN,)],
     "imitation": [("the absorbing discriminator",), (_DEMOS,)],
@@ -47,10 +54,10 @@ _NEEDS: dict[str, list[tuple[str, ...]]] = {
     "batch_size": [(_PLAY,)],
     "discount": [(_PLAY,)],
     "clip_range": [("ppo",)],
-    "epochs": [("ppo", "trpo")],
-    "entropy": [("ppo", "trpo")],
-    "gae_lambda": [("ppo", "trpo")],
-    "noise_seconds": [("ppo", "trpo")],
+    "epochs": [("ppo", "trpo", "a2c")],
+    "entropy": [("ppo", "trpo", "a2c")],
+    "gae_lambda": [("ppo", "trpo", "a2c")],
+    "noise_seconds": [("ppo", "trpo", "a2c")],
     "max_kl": [("ppo", "trpo")],
     "updates_per_step": [("dqn", "td3")],
     "replay_size": [("dqn", "td3")],

@@ -59,6 +59,17 @@ class Rollout:
         truncations = (self.steps.truncations | last) & ~self.steps.terminations
         return replace(self, steps=replace(self.steps, truncations=truncations))
 
+    def seamless(self) -> Self:
+        """As if no episode ended: a last step leads to the next episode's first observation.
+
+        Where a lane stops before that, the end is a time-out, which has a future too.
+        """
+        steps, last = self.steps, np.arange(1, len(self) + 1) % self.length == 0
+        seams, following = np.flatnonzero(steps.ends & ~last), steps.next_observations.copy()
+        following[seams] = steps.observations[seams + 1]
+        ends = {"terminations": np.zeros_like(last), "truncations": steps.ends & last}
+        return replace(self, steps=replace(steps, next_observations=following, **ends))
+
     def stretches(self, length: int) -> list[slice]:
         """Runs of up to `length` rows that neither overlap nor cross an episode's end.
 

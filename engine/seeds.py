@@ -14,6 +14,7 @@ class Stream(IntEnum):
     EVALUATION = 6
     TORCH = 7
     DEMONSTRATION = 8
+    BOOTSTRAP = 9
 
 
 def generator(seed: int, stream: Stream, *position: int) -> np.random.Generator:

@@ -73,7 +73,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     leash: Weight = 1.0  # of the divergence from the clone, before any label
     goal_value: Weight = 3.0
     fail_value: Weight = 3.0
-    clip_steps: Annotated[int, Meta(ge=10, le=60)] = 20
+    clip_steps: Annotated[int, Meta(ge=1, le=60)] = 20
     judged_seconds: Annotated[float, Meta(ge=0, le=5)] = 1.0  # by a live key. 0: an instant
     demo_pairs: Count | None = None  # the most that are kept of each demonstration
     idle_minutes: Positive = 30.0  # without a key, after which a waiting engine saves and exits
@@ -90,6 +90,14 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     outcome_reward: Annotated[float, Meta(ge=1, le=1e6)] = 10.0  # N
     human_updates: Count = 20  # of the human reward network, for each key
     warm_up_updates: Count = 2000  # of TD3's actor, then as many of its critics, at the hand-over
+
+    # Learning from preferences
+    predictors: Annotated[int, Meta(ge=1, le=32)] = 3
+    predictor_updates: Count = 4  # of each predictor, for each key
+    queries: Literal["disagreement", "random"] = "disagreement"
+    response_noise: Annotated[float, Meta(ge=0, lt=1)] = 0.1  # the share of random answers assumed
+    opening_share: Share | None = None  # of the labels, on untrained play. None: an even pace
+    hide_ends: bool = False  # The learner sees all episodes as one that never ends.
 
     @property
     def by_a_person(self) -> bool:

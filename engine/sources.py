@@ -11,11 +11,13 @@ from engine.rewards.discriminator import Discriminator
 from engine.rewards.fixed import ConstantReward
 from engine.rewards.human_network import HumanNetwork
 from engine.rewards.plain_discriminator import PlainDiscriminator
+from engine.rewards.preferences import PreferenceEnsemble
 from engine.tasks import find_task
 from engine.usual import UsualPlay
 
 LABEL_MODELS: dict[str, Callable[[Setup, Journal, UsualPlay], LabelModel]] = {
     "bayesian": BayesianReward,
+    "ensemble": PreferenceEnsemble,
     "network": HumanNetwork,
 }
 DISCRIMINATORS: dict[str, Callable[[Setup], Imitator]] = {

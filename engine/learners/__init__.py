@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from engine.learners.a2c import A2C, Untrained
 from engine.learners.cloning import Cloning
 from engine.learners.dqn import DQN
 from engine.learners.ppo import PPO
@@ -11,9 +12,11 @@ from engine.lesson import Learner, Setup
 from engine.policy import Policy
 
 LEARNERS: dict[str, Callable[[Setup, Policy | None], Learner]] = {
+    "a2c": A2C,
     "cloning": Cloning,
     "dqn": DQN,
     "ppo": PPO,
     "td3": TD3,
     "trpo": TRPO,
+    "untrained": Untrained,
 }

@@ -1,0 +1,36 @@
+"""A2C: synchronous advantage actor-critic (Mnih et al., 2016), a gradient step for each rollout."""
+
+from torch import nn
+
+from engine import losses
+from engine.learners.actor_critic import ActorCritic
+from engine.lesson import Metrics, Reward, Setup
+from engine.optimiser import Adam, annealed
+from engine.policy import Policy
+from engine.rollout import Rollout
+
+
+class A2C(ActorCritic):
+    def __init__(self, setup: Setup, start: Policy | None) -> None:
+        super().__init__(setup, start)
+        self.optimiser = Adam(self.actor.parameters(), self.settings.learning_rate, 1e-5)
+
+    def learn(self, rollout: Rollout, reward: Reward, progress: float) -> Metrics:
+        batch = self.batch(rollout, reward)
+        policy = self.actor(batch.inputs)
+        entropy = policy.entropy().mean()
+        loss = losses.policy_gradient_loss(policy.log_prob(batch.samples), batch.advantages)
+        self.optimiser.rate = annealed(self.settings.learning_rate, progress)
+        self.optimiser.descend(loss - self.settings.entropy * entropy)
+        self.updates += 1
+        return {"entropy": entropy.item()} | self.fit_critic(batch)
+
+    def parts(self) -> dict[str, nn.Module | Adam]:
+        return super().parts() | {"optimiser": self.optimiser}
+
+
+class Untrained(ActorCritic):
+    """Plays as an actor-critic does before its first update, for a phase that gathers labels."""
+
+    def learn(self, rollout: Rollout, reward: Reward, progress: float) -> Metrics:
+        return {}

@@ -1,0 +1,185 @@
+"""The reward of Christiano et al. (2017): a bootstrapped ensemble of predictors, and its doubts."""
+
+import copy
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import zip_longest
+
+import numpy as np
+import torch
+from scipy.special import expit
+
+from engine.journal import Journal
+from engine.labels import Label
+from engine.lesson import Metrics, Setup
+from engine.networks import restore_torch_state, torch_state
+from engine.opinion import Effect, Opinion
+from engine.optimiser import Adam
+from engine.pacing import ROUND
+from engine.rewards.human import shuffled
+from engine.rewards.predictor import Predictor
+from engine.rollout import Rollout
+from engine.seeds import Stream, generator
+from engine.storage import State
+from engine.transitions import Array, Transitions
+from engine.usual import UsualPlay
+
+RATE, BATCH = 1e-3, 16  # of a predictor's gradient steps; a batch counts labels
+CHECKED = 64  # labels of each kind, drawn and held out, by which L2 is steered
+HELD_OUT_RATIO = (1.1, 1.5)  # where the held-out loss is kept, as a multiple of the training loss
+L2_START, L2_FACTOR, L2_RANGE = 1e-3, 1.25, (1e-6, 0.3)
+CANDIDATES = 10  # random questions that are considered for each one asked
+SCALED_OVER = 2048  # recent steps, over which each predictor has mean 0 and deviation 1
+
+
+@dataclass(frozen=True)
+class EnsembleOpinion(Opinion):
+    predictors: Sequence[Predictor]  # none before the first label
+    moments: Array  # [2, predictors]: the mean and the mean square of each over recent play
+    by_disagreement: bool
+
+    @torch.no_grad()
+    def outputs(self, steps: Transitions) -> Array:
+        """[steps, predictors]"""
+        return np.stack([each(steps).numpy() for each in self.predictors], axis=1)
+
+    def rewards(self, steps: Transitions) -> Array:
+        if not self.predictors:
+            return np.zeros(len(steps), np.float32)
+        return self._standardised(self.outputs(steps)).mean(axis=1, dtype=np.float32)
+
+    def _standardised(self, outputs: Array) -> Array:
+        mean, square = self.moments
+        return (outputs - mean) / np.sqrt(np.maximum(square - mean**2, 1e-12))
+
+    def clips(self, stretches: list[Transitions], rng: np.random.Generator) -> Iterator[int]:
+        return (index for (index,) in self._questions(stretches, rng, 1))
+
+    def pairs(
+        self, stretches: list[Transitions], rng: np.random.Generator
+    ) -> Iterator[tuple[int, int]]:
+        return ((left, right) for left, right in self._questions(stretches, rng, 2))
+
+    def _questions(
+        self, stretches: list[Transitions], rng: np.random.Generator, size: int
+    ) -> Iterator[list[int]]:
+        """Random questions, ten for each of a round's at a time, the most doubted first."""
+        order = rng.permutation(len(stretches))
+        questions = order[: len(order) // size * size].reshape(-1, size)
+        for start in range(0, len(questions), CANDIDATES * ROUND):
+            candidates = questions[start : start + CANDIDATES * ROUND]
+            if self.by_disagreement and len(self.predictors) > 1:
+                doubts = self.doubts([[stretches[i] for i in each] for each in candidates])
+                candidates = candidates[np.argsort(-doubts, kind="stable")]
+            yield from candidates.tolist()
+
+    def doubts(self, questions: Sequence[Sequence[Transitions]]) -> Array:
+        """The predictors' variance in the chance that the left clip wins, or in a clip's score."""
+        clips = [clip for question in questions for clip in question]
+        lengths = np.array([len(clip) for clip in clips])
+        sums = np.add.reduceat(self.outputs(Transitions.join(clips)), lengths.cumsum() - lengths)
+        lengths = lengths.reshape(len(questions), -1, 1)
+        totals = sums.reshape(*lengths.shape[:2], -1) * lengths.max(1, keepdims=True) / lengths
+        answers = totals[:, 0] if totals.shape[1] == 1 else expit(totals[:, 0] - totals[:, 1])
+        return answers.var(axis=1)
+
+    def effects(self, steps: Transitions) -> list[Effect]:
+        return super().effects(steps) if self.predictors else []
+
+
+class PreferenceEnsemble:
+    """Each predictor draws each label a Poisson(1) number of times. That is the bootstrap of a
+    set that keeps growing, and it leaves 1/e of the labels out, to steer that predictor's L2.
+    """
+
+    trust = 1.0
+
+    def __init__(self, setup: Setup, journal: Journal, usual_play: UsualPlay) -> None:
+        self.settings, self.journal = setup.settings, journal
+        self.predictors = [Predictor(setup) for _ in range(self.settings.predictors)]
+        self.optimisers = [
+            Adam(each.parameters(), RATE, weight_decay=L2_START) for each in self.predictors
+        ]
+        self._learned: list[str] = []  # the keys in force at the last fit
+        self._publish(np.zeros((2, len(self.predictors))))
+
+    def opinion(self) -> Opinion:
+        return self._opinion
+
+    def update(self, rollout: Rollout) -> Metrics:
+        labels, metrics = self.journal.in_force(), {}
+        keys = [str(label.key) for label in labels]
+        if changed := sum(now != then for now, then in zip_longest(keys, self._learned)):
+            self._learned = keys
+            metrics = self._fit(labels, changed * self.settings.predictor_updates)
+            self._publish(self._opinion.moments)
+        if labels:
+            outputs = self._opinion.outputs(rollout.steps).astype(np.float64)
+            newest, moments = (
+                np.array([outputs.mean(0), (outputs**2).mean(0)]),
+                self._opinion.moments,
+            )
+            share = min(1.0, len(rollout) / SCALED_OVER) if moments.any() else 1.0
+            self._opinion = replace(self._opinion, moments=moments + share * (newest - moments))
+        return metrics
+
+    def score(self, steps: Transitions) -> Array:
+        return self._opinion.rewards(steps)
+
+    def _fit(self, labels: Sequence[Label], updates: int) -> Metrics:
+        if self.settings.control == "shuffled":
+            labels = shuffled(labels, self.settings.seed)
+        rng = generator(self.settings.seed, Stream.BOOTSTRAP)
+        draws = torch.tensor(rng.poisson(size=(len(labels), len(self.predictors))).T).double()
+        found = []
+        for predictor, optimiser, counts in zip(
+            self.predictors, self.optimisers, draws, strict=True
+        ):
+            if not counts.any():
+                continue
+            for _ in range(updates):
+                optimiser.descend(predictor.loss(_sample(labels, counts, BATCH)))
+            if not counts.all():
+                with torch.no_grad():
+                    drawn, held_out = (
+                        predictor.loss(_sample(labels, weights, CHECKED)).item()
+                        for weights in (counts, (counts == 0).double())
+                    )
+                optimiser.weight_decay = steered_l2(optimiser.weight_decay, drawn, held_out)
+                found.append((drawn, held_out, optimiser.weight_decay))
+        names = ("preference_loss", "held_out_loss", "l2")
+        return dict(zip(names, np.mean(found, axis=0).tolist(), strict=True)) if found else {}
+
+    def _publish(self, moments: Array) -> None:
+        copies = copy.deepcopy(self.predictors) if self._learned else []
+        self._opinion = EnsembleOpinion(copies, moments, self.settings.queries == "disagreement")
+
+    def state(self) -> State:
+        return {
+            "members": [
+                torch_state(predictor=predictor, optimiser=optimiser)
+                | {"l2": optimiser.weight_decay}
+                for predictor, optimiser in zip(self.predictors, self.optimisers, strict=True)
+            ],
+            "learned": self._learned,
+            "moments": self._opinion.moments,
+        }
+
+    def restore(self, state: State) -> None:
+        for saved, predictor, optimiser in zip(
+            state["members"], self.predictors, self.optimisers, strict=True
+        ):
+            restore_torch_state(saved, predictor=predictor, optimiser=optimiser)
+            optimiser.weight_decay = saved["l2"]
+        self._learned = state["learned"]
+        self._publish(state["moments"])
+
+
+def steered_l2(l2: float, drawn_loss: float, held_out_loss: float) -> float:
+    low, high = (ratio * drawn_loss for ratio in HELD_OUT_RATIO)
+    direction = (held_out_loss > high) - (held_out_loss < low)
+    return float(np.clip(l2 * L2_FACTOR**direction, *L2_RANGE))
+
+
+def _sample(labels: Sequence[Label], weights: torch.Tensor, count: int) -> list[Label]:
+    return [labels[i] for i in torch.multinomial(weights, count, replacement=True).tolist()]
