@@ -112,7 +112,6 @@ _A2C = {
     **_BASELINE,
     "gae_lambda": 0.95,
     "lag": 0,
-    "epochs": 1,
     "rollout_steps": 16,
     "entropy": 0.01,
     "noise_seconds": 0,

@@ -1,4 +1,4 @@
-"""A2C: synchronous advantage actor-critic (Mnih et al., 2016), a gradient step for each rollout."""
+"""A2C: synchronous advantage actor-critic (Mnih et al., 2016), one policy step for each rollout."""
 
 from torch import nn
 
