@@ -24,7 +24,7 @@ def save_result(name: str, row: dict) -> None:
 
 
 def write_tables(page: str, tables: Mapping[str, Sequence[Sequence[str]]]) -> None:
-    """Replace the table under each `<!-- name -->` in a page of docs/. Its first row is its head."""
+    """Replace the table under each `<!-- name -->` in a page of docs/. Row 0 is its head."""
     path = ROOT / "docs" / page
     text = path.read_text()
     for name, (head, *rows) in tables.items():

@@ -117,11 +117,19 @@ class Mlp(nn.Module):
             change = torch.addmm(step[1], x, step[0]).addmm_(self._through(change, x), weight)
         return change
 
-    def regression(self, inputs: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
-        """The gradient of the outputs' mean squared error, and the errors."""
+    def regression(
+        self, inputs: Tensor, targets: Tensor, chosen: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """The gradient of the outputs' mean squared error, and the errors.
+
+        `chosen`, [batch, 1], says which output of each row has a target, if only one does.
+        """
         trace = self.trace(inputs)
-        errors = trace[-1] - targets
-        return self.gradient(trace, errors * (2 / errors.numel())), errors
+        errors = (trace[-1] if chosen is None else trace[-1].gather(1, chosen)) - targets
+        slopes = errors * (2 / errors.numel())
+        if chosen is not None:
+            slopes = torch.zeros_like(trace[-1]).scatter_(1, chosen, slopes)
+        return self.gradient(trace, slopes), errors
 
 
 class _Pass(torch.autograd.Function):

@@ -51,6 +51,12 @@ def test_regression_gives_the_gradient_of_the_mean_squared_error(network):
     assert_close(network.regression(inputs, targets)[0], expected)
 
 
+def test_regression_of_chosen_outputs_leaves_the_others_free(network):
+    inputs, targets, chosen = torch.randn(6, 3), torch.randn(6, 1), torch.randint(2, (6, 1))
+    expected = grad(mse_loss(plain(network, inputs).gather(1, chosen), targets), network.flat)[0]
+    assert_close(network.regression(inputs, targets, chosen)[0], expected)
+
+
 def test_pushing_a_direction_gives_the_jacobians_product(network):
     inputs, direction = torch.randn(6, 3), torch.randn_like(network.flat)
     expected = jvp(lambda flat: plain(network, inputs, flat), network.flat, direction)[1]

@@ -44,10 +44,6 @@ def test_double_q_values_the_networks_choice_by_the_target():
     assert targets.tolist() == [1 + 0.5 * 10, 2]
 
 
-def test_q_loss_counts_only_the_actions_taken():
-    assert losses.q_loss(tensor([[1.0, 99], [99, 5]]), tensor([0, 1]), tensor([2.0, 2])) == 5
-
-
 def test_target_actions_keep_to_the_noise_limit_and_the_bounds():
     blurred = losses.smoothed(tensor([0.0, 0, 0.75]), tensor([0.25, -3, 0.5]), limit=0.5)
     assert blurred.tolist() == [0.25, -0.5, 1]

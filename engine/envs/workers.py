@@ -16,7 +16,10 @@ _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM
 
 
 def allowed_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """The fewest that the machine, this process's affinity and a container's quota allow."""
+    from joblib import cpu_count  # Workers, which start from this module, have no use for it.
+
+    return cpu_count()
 
 
 def _attempt(call: Callable[[], Any]) -> Any:

@@ -29,17 +29,20 @@ class DQN(OffPolicy):
         return super().learn(rollout, reward, progress) | {"epsilon": self.epsilon}
 
     def update(self, batch: Batch) -> dict[str, Tensor]:
-        next_values = self.target(batch.next_inputs)
-        picking = (
-            self.network.trace(batch.next_inputs)[-1] if self.settings.double_q else next_values
-        )
-        targets = losses.double_q_targets(batch.rewards, batch.discounts, picking, next_values)
-        values = self.network(batch.inputs)
-        loss = losses.q_loss(values, batch.samples, targets)
-        self.optimiser.descend(loss)
+        targets = self.targets(batch.rewards, batch.discounts, batch.next_inputs)[:, None]
+        gradient, errors = self.network.regression(batch.inputs, targets, batch.samples[:, None])
+        self.optimiser.step([gradient])
+        self.follow()
+        return {"value_loss": errors.square(), "q_value": errors + targets}
+
+    def targets(self, rewards: Tensor, discounts: Tensor, reached: Tensor) -> Tensor:
+        values = self.target.trace(reached)[-1]
+        picking = self.network.trace(reached)[-1] if self.settings.double_q else values
+        return losses.double_q_targets(rewards, discounts, picking, values)
+
+    def follow(self) -> None:
         if self.updates % self.settings.target_interval == 0:
             follow(self.target, self.network, rate=1.0)
-        return {"value_loss": loss, "q_value": values}
 
     @property
     def epsilon(self) -> float:
