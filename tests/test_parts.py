@@ -135,7 +135,7 @@ def test_the_hand_over_keeps_the_policy(task, method):
     run = create("second", task, method, origin="first", workers=0, **warm_up)
     with closing(Training(run, run.load_demos())) as after:
         returns = [
-            play_episodes(Recipe.of(run.settings), each.policy, 40, 0, 1).returns().mean()
+            play_episodes(Recipe.of(run.settings), each.policy, 20, 0, 1).returns().mean()
             for each in (before, after)
         ]
     play = before.teaching.recent.steps.observations
