@@ -15,6 +15,7 @@ class Stream(IntEnum):
     TORCH = 7
     DEMONSTRATION = 8
     BOOTSTRAP = 9
+    HUMAN_NETWORK = 10
 
 
 def generator(seed: int, stream: Stream, *position: int) -> np.random.Generator:

@@ -164,6 +164,19 @@ def test_h_learns_only_when_feedback_comes_and_a_changed_key_is_feedback(human):
     assert np.array_equal(shown.rewards(OTHERS), before)
 
 
+def test_h_is_the_same_whether_or_not_the_console_asks_after_each_key():
+    def taught(name, asked):
+        network = HumanNetwork(setup(human_updates=3), Journal(Path(name)), None)
+        for time, key in enumerate(("bad", "good", "failed")):
+            network.journal.add(label(key, OTHERS, time=float(time)))
+            if asked:
+                assert network.opinion().rewards(OTHERS).any()
+        network.update(None)
+        return network.score(OTHERS)
+
+    assert np.array_equal(taught("watched", asked=True), taught("alone", asked=False))
+
+
 def test_the_second_buffer_has_the_demonstrations_but_not_the_first_parts_keys(human):
     human.change_buffer()
     human.journal.add(label("good", OTHERS, time=1.0))

@@ -1,6 +1,7 @@
 """The GAIRL paper's human reward network: H(s, a) = N tanh(MLP), regressed on the keys."""
 
 import copy
+import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -20,6 +21,7 @@ from engine.optimiser import RMSprop
 from engine.parts import reserved
 from engine.rewards.human import shuffled
 from engine.rollout import Rollout
+from engine.seeds import Stream, generator
 from engine.storage import State
 from engine.transitions import Array, Transitions
 from engine.usual import UsualPlay
@@ -41,7 +43,11 @@ class NetworkOpinion(Opinion):
 
 
 class HumanNetwork:
-    """Its buffer is the demonstrations and the labels of the present part: B1, then B2."""
+    """Its buffer is the demonstrations and the labels of the present part: B1, then B2.
+
+    It learns from one key at a time, with randomness of its own. So the console can have it
+    catch up at any moment, and the weights are what they would have been without.
+    """
 
     trust = 1.0
 
@@ -53,34 +59,48 @@ class HumanNetwork:
         # Labels are known by their times, which unlike ids survive being copied to another run.
         self._learned: set[tuple[float, str]] = set()
         self._earlier: list[float] | None = None  # those of B1, once B2 has taken its place
-        self._publish()
+        self._rounds, self._metrics = 0, Metrics()
+        self._lock = threading.Lock()
+        self._newest = self._in_use = self._snapshot()
 
     def opinion(self) -> Opinion:
-        return self._opinion
-
-    def change_buffer(self) -> None:
-        self._earlier, self._learned = sorted(time for time, _ in self._learned), set()
+        with self._lock:
+            labels = self._labels()
+            marks = [(label.time, str(label.key)) for label in labels]
+            # How many labels the buffer holds for each round. A changed or undone key gets one too.
+            known = len(self._learned)
+            sizes = [max(known, n) for n, x in enumerate(marks, start=1) if x not in self._learned]
+            if set(marks) != self._learned:
+                for size in sizes or [len(labels)]:
+                    self._learn(labels[:size])
+                self._learned = set(marks)
+                self._newest = self._snapshot()
+            return self._newest
 
     def update(self, rollout: Rollout) -> Metrics:
-        """Lines 7 to 9 and 20 to 22 of Algorithm 1. An undone or changed key is feedback too."""
-        labels = self._labels()
-        in_force = {(label.time, str(label.key)) for label in labels}
-        received, self._learned = len(in_force ^ self._learned), in_force
-        if not received:
-            return {}
-        if self.settings.control == "shuffled":
-            labels = shuffled(labels, self.settings.seed)
-        pairs, targets, weights = self._buffer(labels)
-        for _ in range(received * self.settings.human_updates):
-            rows = torch.multinomial(weights, self.settings.batch_size, replacement=True)
-            predicted = human_reward(self.network(pairs[rows]), self.settings.outcome_reward)
-            loss = losses.human_reward_loss(predicted, targets[rows])
-            self.optimiser.descend(loss)
-        self._publish()
-        return {"human_loss": loss.item()}
+        self._in_use = self.opinion()
+        return self._metrics
 
     def score(self, steps: Transitions) -> Array:
-        return self._opinion.rewards(steps)
+        return self._in_use.rewards(steps)
+
+    def change_buffer(self) -> None:
+        with self._lock:
+            self._earlier, self._learned = sorted(time for time, _ in self._learned), set()
+
+    def _learn(self, labels: Sequence[Label]) -> None:
+        """Lines 8 and 9 of Algorithm 1, or 21 and 22."""
+        settings = self.settings
+        if settings.control == "shuffled":
+            labels = shuffled(labels, settings.seed)
+        pairs, targets, weights = self._buffer(labels)
+        rng = generator(settings.seed, Stream.HUMAN_NETWORK, self._rounds)
+        shape = settings.human_updates, settings.batch_size
+        for rows in torch.from_numpy(rng.choice(len(pairs), shape, p=weights / weights.sum())):
+            predicted = human_reward(self.network(pairs[rows]), settings.outcome_reward)
+            loss = losses.human_reward_loss(predicted, targets[rows])
+            self.optimiser.descend(loss)
+        self._rounds, self._metrics = self._rounds + 1, {"human_loss": loss.item()}
 
     def _labels(self) -> list[Label]:
         labels = self.journal.in_force()
@@ -91,7 +111,7 @@ class HumanNetwork:
             return labels[: self.settings.labels - later]
         return labels
 
-    def _buffer(self, labels: Sequence[Label]) -> tuple[Tensor, Tensor, Tensor]:
+    def _buffer(self, labels: Sequence[Label]) -> tuple[Tensor, Tensor, Array]:
         """Every pair, its R_h, and how often it is drawn. Lines 2 and 3: demonstrations get +1."""
         demos = self.setup.demos
         assert demos is not None
@@ -102,21 +122,25 @@ class HumanNetwork:
         return (
             torch.from_numpy(self.setup.pairs(Transitions.join(steps))),
             torch.tensor(np.repeat(rewards, list(map(len, steps))), dtype=torch.float32),
-            torch.tensor(np.concatenate(weights), dtype=torch.float64),
+            np.concatenate(weights),
         )
 
-    def _publish(self) -> None:
-        trained = bool(self._learned or self._earlier)
-        self._opinion = NetworkOpinion(self.setup, copy.deepcopy(self.network), trained)
+    def _snapshot(self) -> Opinion:
+        return NetworkOpinion(self.setup, copy.deepcopy(self.network), trained=self._rounds > 0)
 
     def state(self) -> State:
-        labels = {"learned": sorted(self._learned), "earlier": self._earlier}
-        return torch_state(network=self.network, optimiser=self.optimiser) | labels
+        with self._lock:
+            return torch_state(network=self.network, optimiser=self.optimiser) | {
+                "learned": sorted(self._learned),
+                "earlier": self._earlier,
+                "rounds": self._rounds,
+            }
 
     def restore(self, state: State) -> None:
         restore_torch_state(state, network=self.network, optimiser=self.optimiser)
         self._learned, self._earlier = set(map(tuple, state["learned"])), state["earlier"]
-        self._publish()
+        self._rounds = state["rounds"]
+        self._newest = self._in_use = self._snapshot()
 
 
 def human_reward(outputs: Tensor, outcome_reward: float) -> Tensor:
