@@ -24,51 +24,46 @@ def choose_colours(tasks: Sequence[TaskFindings]) -> Colours:
     return {DEMONSTRATIONS: "k"} | {name: strong_then_pale[n % 20] for n, name in enumerate(names)}
 
 
-def against_alpha(tasks: Sequence[TaskFindings], colours: Colours) -> Figure:
-    """A line for each method whose alpha is varied, and a level for everything else."""
+def final_returns(tasks: Sequence[TaskFindings], colours: Colours, by_alpha: bool) -> Figure:
     figure, grid = panels([task.title for task in tasks])
     for axes, task in zip(grid, tasks, strict=True):
-        series: dict[str, list[Variant]] = {}
-        for variant in task.scored:
-            name = variant.job.variant
-            if "alpha" in variant.job.varied:
-                name = name.replace(f", alpha={variant.job.varied['alpha']}", "")
-                series.setdefault(name, []).append(variant)
-            else:
-                _level(axes, name, task.normalised(variant.means).mean(), colours)
-        for name, variants in series.items():
-            variants.sort(key=lambda each: float(each.job.varied["alpha"]))
-            alphas = [float(each.job.varied["alpha"]) for each in variants]
-            returns = [task.normalised(each.means) for each in variants]
-            means, margins = [each.mean() for each in returns], [margin(each) for each in returns]
-            colour = colours[variants[-1].job.variant]
-            axes.plot(alphas, means, "o-", color=colour, gid=name, linewidth=2, zorder=3)
-            axes.errorbar(alphas, means, margins, fmt="none", color=colour, capsize=3)
-            axes.set_xticks(alphas)
-        if not series:
-            axes.set_xticks([])
-        if task.demonstrations:
-            _level(axes, DEMONSTRATIONS, task.normalised(task.demonstrations).mean(), colours)
-    figure.supxlabel("α")
-    figure.supylabel("normalised return")
-    add_legend(figure, colours)
-    return figure
-
-
-def by_method(tasks: Sequence[TaskFindings], colours: Colours) -> Figure:
-    """For a study that does not vary alpha: a bar for each variant, and a dot for each seed."""
-    figure, grid = panels([task.title for task in tasks])
-    for axes, task in zip(grid, tasks, strict=True):
-        for place, variant in enumerate(task.scored):
-            name, returns = variant.job.variant, task.normalised(variant.means)
-            axes.bar(place, returns.mean(), color=colours[name], gid=name)
-            axes.plot([place] * len(returns), returns, "k.")
-        if task.demonstrations:
-            _level(axes, DEMONSTRATIONS, task.normalised(task.demonstrations).mean(), colours)
         axes.set_xticks([])
+        (_against_alpha if by_alpha else _by_method)(axes, task, colours)
+        if task.demonstrations:
+            _level(axes, DEMONSTRATIONS, task.normalised(task.demonstrations).mean(), colours)
+    if by_alpha:
+        figure.supxlabel("α")
     figure.supylabel("normalised return")
     add_legend(figure, colours)
     return figure
+
+
+def _against_alpha(axes: Axes, task: TaskFindings, colours: Colours) -> None:
+    """A line for each method whose alpha is varied, and a level for everything else."""
+    series: dict[str, list[Variant]] = {}
+    for variant in task.scored:
+        name = variant.job.variant
+        if "alpha" in variant.job.varied:
+            name = name.replace(f", alpha={variant.job.varied['alpha']}", "")
+            series.setdefault(name, []).append(variant)
+        else:
+            _level(axes, name, task.normalised(variant.means).mean(), colours)
+    for name, variants in series.items():
+        variants.sort(key=lambda each: float(each.job.varied["alpha"]))
+        alphas = [float(each.job.varied["alpha"]) for each in variants]
+        returns = [task.normalised(each.means) for each in variants]
+        means, margins = [each.mean() for each in returns], [margin(each) for each in returns]
+        colour = colours[variants[-1].job.variant]
+        axes.plot(alphas, means, "o-", color=colour, gid=name, linewidth=2, zorder=3)
+        axes.errorbar(alphas, means, margins, fmt="none", color=colour, capsize=3)
+        axes.set_xticks(alphas)
+
+
+def _by_method(axes: Axes, task: TaskFindings, colours: Colours) -> None:
+    for place, variant in enumerate(task.scored):
+        name, returns = variant.job.variant, task.normalised(variant.means)
+        axes.bar(place, returns.mean(), color=colours[name], gid=name)
+        axes.plot([place] * len(returns), returns, "k.")
 
 
 def learning_curves(tasks: Sequence[TaskFindings], colours: Colours) -> Figure:

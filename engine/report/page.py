@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import jinja2
 import matplotlib
@@ -16,7 +17,7 @@ from engine.storage import write_atomically
 
 PAGE = "index.html"
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-_STYLE = {
+_STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # A name may hold a dollar sign.
     "axes.spines.top": False,
     "axes.spines.right": False,

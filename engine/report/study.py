@@ -84,10 +84,10 @@ def _returns(tasks: Sequence[TaskFindings], colours: figures.Colours) -> Iterato
         caption = (
             "Bars are 95% intervals over seeds. Methods whose α is not varied are dashed levels."
         )
-        draw = partial(figures.against_alpha, tasks, colours)
+        draw = partial(figures.final_returns, tasks, colours, by_alpha=True)
         yield Section("returns", "Normalised return against α", caption, table, draw)
     elif rows:
-        draw = partial(figures.by_method, tasks, colours)
+        draw = partial(figures.final_returns, tasks, colours, by_alpha=False)
         yield Section("returns", "Normalised return", "A dot is one seed.", table, draw)
 
 
@@ -133,7 +133,7 @@ def _variance(tasks: Sequence[TaskFindings], colours: figures.Colours) -> Iterat
 def _runs(folder: Path, manifest: Manifest) -> Table:
     rows: list[list[Cell]] = []
     for job in manifest.jobs:
-        named = [job.name, job.task_title, job.variant, job.seed]
+        named: list[Cell] = [job.name, job.task_title, job.variant, job.seed]
         if result := records.load(folder / job.name / records.RESULT, Result):
             counts = (_mean(result.returns), result.steps, result.labels, result.seconds)
             rows.append([*named, *counts, "finished"])

@@ -93,6 +93,7 @@ class PreferenceEnsemble:
     """
 
     trust = 1.0
+    _opinion: EnsembleOpinion
 
     def __init__(self, setup: Setup, journal: Journal, usual_play: UsualPlay) -> None:
         self.settings, self.journal = setup.settings, journal

@@ -1,7 +1,7 @@
 """Carrying a study out: choosing its jobs, making their runs, and keeping every place busy."""
 
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
@@ -97,7 +97,7 @@ class Runner:
                 except InputError as error:
                     raise InputError(f"{job.variant} on {job.task_title}: {error}") from error
 
-    def run(self, jobs: Sequence[Job], place: Place) -> Iterator[News]:
+    def run(self, jobs: Sequence[Job], place: Place) -> Generator[News, None, None]:
         """Work on those that are not finished. Closing the iterator stops them, resumably."""
         pending = [job for job in jobs if self.state(job) != "finished"]
         active: dict[Future[None], Job] = {}
