@@ -162,14 +162,13 @@ class Training:
         phase = self._present
         self.stops.pop(phase.name, None)
         figures = {name: self.metrics[name] for name in phase.gate}
-        passed = min(figures.values()) >= self.settings.gate_accuracy
-        if passed := passed and self._gate_open() and self.collector.idle:
+        accurate = min(figures.values()) >= self.settings.gate_accuracy
+        if passed := accurate and self._gate_open() and self.collector.idle:
             self.pacing = replace(self.pacing, steps=self.steps + self.reserved[0])
         if self._remaining() < self.settings.envs:
             self.stops[phase.name] = "gate" if passed else "budget"
-            FirstPart(self.policy, self.teaching.recent, self.reward.state(), figures).save(
-                self.run
-            )
+            left = FirstPart(self.policy, self.teaching.recent, self.reward.state(), figures)
+            left.save(self.run)
 
     def _labels_due(self) -> int:
         due = self._budget().labels_due(self.steps, self.settings.opening_share)
@@ -228,7 +227,8 @@ class Training:
                 settings.demo_pairs, generator(settings.seed, Stream.DEMONSTRATION)
             )
         first = FirstPart.load(self.run) if settings.origin and not saved else None
-        if known := Policy.from_state(saved["policy"]) if saved else first and first.policy:
+        known = Policy.from_state(saved["policy"]) if saved else first.policy if first else None
+        if known:
             check_unchanged(settings, known.spaces)
             self.setup = Setup(settings, known.spaces, known.scaler, demos)
         else:

@@ -93,6 +93,8 @@ def inherited(task: Task, given: Mapping[str, Any], at_console: bool) -> dict[st
         raise InputError(
             f"{folder} is a {first.method} run, which has no first part to go on from."
         )
+    if first.origin:
+        raise InputError(f"{folder} is a second part itself. Its first is {first.origin}.")
     if first.task != task.name:
         raise InputError(f"{folder} was trained on {first.task}, not on {task.name}.")
     if not run.first_part_path.exists():

@@ -149,6 +149,7 @@ def test_the_parts_run_apart_from_the_command_line(gairl, first):
     outcome = gairl("train", "cartpole", "--method=dqnd", "--phase=2", *given)
     assert (outcome.json["steps"], outcome.json["labels"]) == (128, 0)
     assert "Part 2 alone" in outcome.err
+    assert "second part itself" in gairl("train", "cartpole", "--from", outcome.json["run"]).mistake
 
 
 @pytest.mark.parametrize(
