@@ -6,6 +6,7 @@ gives the same archive to another.
 """
 
 import io
+import logging
 import shutil
 import tempfile
 import zipfile
@@ -29,6 +30,8 @@ class Cluster:
             ) from error
         # Scattered data, which that warning advises, would be lost with the worker that held it.
         dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"})
+        # It logs a lost scheduler as tracebacks. The runs that fail by it say so in a line.
+        logging.getLogger("distributed.client").disabled = True
         try:
             self._client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
@@ -37,8 +40,12 @@ class Cluster:
 
     def capacity(self) -> int:
         """With no worker yet, one job waits at the scheduler for the first."""
+        threads = self.threads()
+        return self._most or max(1, threads)
+
+    def threads(self) -> int:
         try:
-            return self._most or max(1, sum(self._client.nthreads().values()))
+            return sum(self._client.nthreads().values())
         except Exception as error:  # Dask raises a bare Exception once its client has closed.
             raise RunError(f"The scheduler at {self._address} is gone.") from error
 
@@ -50,7 +57,8 @@ class Cluster:
             except Exception as error:  # Whatever a worker raised, or the loss of several.
                 if self._closed:
                     return
-                raise RunError(f"Dask could not run it: {error!r}") from error
+                cause = " ".join(f"{type(error).__name__}: {error}".split())
+                raise RunError(f"Dask could not run it. {cause}") from error
             _replace(folder, archive)
             if failure:
                 raise RunError(failure)

@@ -1,7 +1,6 @@
 """Jobs as processes on this machine. One that crashes takes nothing else with it."""
 
 import math
-import os
 import subprocess
 import sys
 import tempfile
@@ -9,8 +8,6 @@ import threading
 from pathlib import Path
 
 from engine.errors import RunError
-
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
 class Processes:
@@ -32,7 +29,6 @@ class Processes:
                     stdin=subprocess.DEVNULL,
                     stdout=subprocess.DEVNULL,
                     stderr=said,
-                    env=os.environ | _ONE_THREAD,
                     process_group=0,  # Ctrl-C is for the study, which then asks it to save.
                 )
                 self._started.append(process)

@@ -86,7 +86,10 @@ def _place(jobs: int | None, scheduler: str | None, sync: float | None) -> "Plac
 
     if scheduler is None:
         return Processes(jobs or allowed_cores())
-    return Cluster(scheduler, SYNC_SECONDS if sync is None else sync, jobs)
+    cluster = Cluster(scheduler, SYNC_SECONDS if sync is None else sync, jobs)
+    if not cluster.threads():
+        print("The scheduler has no workers yet. Runs start as they join.", file=sys.stderr)
+    return cluster
 
 
 def _states(runner: "Runner", chosen: Sequence["Job"]) -> list[dict[str, str | None]]:
