@@ -17,7 +17,7 @@ PACKAGES = {
         f"gymnasium=={metadata.version('gymnasium')}",
         "pybullet-envs-gymnasium~=0.6.0",
     ],
-    "imitation": ["imitation==1.0.1"],
+    "imitation": ["imitation==1.0.1", "sb3-contrib~=2.2.1"],
 }
 
 

@@ -1,0 +1,71 @@
+"""gairl's side of the speed benchmark."""
+
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from stopwatch import RACE_EPISODES, Rate, race, serve
+
+from engine.assessment import assess
+from engine.config import Options
+from engine.envs.make import Recipe
+from engine.evaluate import play_episodes
+from engine.launch import plan_run
+from engine.loop import Training
+from engine.runs import Run
+
+
+@contextmanager
+def training(work: dict, **changes) -> Iterator[Training]:
+    values = work["settings"] | changes
+    plan = plan_run(Options(work["task"], demos=work.get("demos"), values=values))
+    with tempfile.TemporaryDirectory() as scratch:
+        run = Run.create(Path(scratch) / "run", plan.settings)
+        with closing(Training(run, plan.demos and plan.demos.steps)) as opened:
+            yield opened
+
+
+def rate(work: dict, **changes) -> dict:
+    with training(work, steps=10**7, **changes) as run:
+        clock = Rate(run.steps + work["warm_up"])
+        for progress in run.advance():
+            if not clock.tick(progress.steps):
+                break
+    return {"value": clock.value}
+
+
+def imitate(work: dict, **changes) -> dict:
+    def trials():
+        with training(work, seed=work["seed"], **changes) as run:
+            recipe = Recipe.of(run.settings)
+
+            def evaluate() -> float:
+                played = play_episodes(recipe, run.policy, RACE_EPISODES, work["seed"], processes=1)
+                return played.returns().mean()
+
+            yield evaluate
+            for _ in run.advance():
+                yield evaluate
+
+    with closing(trials()) as running:
+        return race(running, work["goal"], work["cap"])
+
+
+def evaluate(work: dict) -> dict:
+    began = time.perf_counter()
+    found = assess(Run(Path(work["run"])), work["episodes"], seed=0)
+    seconds = time.perf_counter() - began
+    return {"value": seconds, "return": found.true.mean, "steps": len(found.played)}
+
+
+def whole_run(work: dict) -> dict:
+    began = time.perf_counter()
+    with training(work) as run:
+        *_, last = run.advance()
+    return {"value": time.perf_counter() - began, "steps": last.steps}
+
+
+if __name__ == "__main__":
+    serve(rate=rate, race=imitate, evaluation=evaluate, run=whole_run)
