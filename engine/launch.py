@@ -79,6 +79,8 @@ def plan_run(options: Options) -> Plan:
             if played.terminations[rows][-1]:
                 taste.outcome(played[rows])
     demos = None if settings.demos == NONE else read_demos(Path(settings.demos), spaces)
+    if demos and METHODS[settings.method].uses_true_reward:
+        _check_rewarded(demos, settings.method)
     if settings.origin:
         FirstPart.load(Run(Path(settings.origin)))
     labels = []
@@ -104,6 +106,17 @@ def _check_task(settings: Settings, spaces: Spaces, played: Transitions) -> None
                 f"{settings.task} gives no reward for the simulated teacher to judge by. "
                 "Use --teacher FILE.py, or `gairl teach`."
             )
+
+
+def _check_rewarded(demos: Demos, method: str) -> None:
+    steps = demos.steps
+    if steps.rewards is None:
+        raise InputError(
+            f"{method} learns from the rewards in its demonstrations, and {demos.path} has none. "
+            "Record them with rewards, or use --method gairl, which needs none."
+        )
+    if steps.followed is not None and not steps.followed.any():
+        raise InputError(f"{method} needs to know what each step led to, which {demos.path} lacks.")
 
 
 def _reused_labels(

@@ -67,6 +67,13 @@ def double_q_targets(
     return rewards + discounts * next_target_values.gather(1, best).squeeze(1)
 
 
+def large_margin(values: Tensor, actions: Tensor, margin: float) -> Tensor:
+    """DQfD's J_E, [batch]: by how much the action shown fails to lead the others by `margin`."""
+    shown = actions[:, None]
+    handicaps = torch.full_like(values, margin).scatter_(1, shown, 0.0)
+    return (values + handicaps).max(dim=1).values - values.gather(1, shown)[:, 0]
+
+
 def smoothed(samples: Tensor, noise: Tensor, limit: float) -> Tensor:
     """TD3's target actions: blurred, so that no narrow peak of a critic is trusted."""
     return (samples + noise.clamp(-limit, limit)).clamp(-1, 1)

@@ -123,6 +123,14 @@ _OFF_POLICY = {
     "hidden": [128, 128],
     "activation": "relu",
 }
+_DQN = {**_OFF_POLICY, "batch_size": 128, "updates_per_step": 0.25}
+_DQFD = {
+    **_DQN,
+    "batch_size": 64,
+    "learning_starts": 0,
+    "initial_epsilon": 0.01,
+    "final_epsilon": 0.01,
+}
 
 
 def _on_true_reward(learner: str) -> tuple[Phase, ...]:
@@ -252,8 +260,21 @@ METHODS = {
             "dqn",
             "double DQN on the true reward",
             _on_true_reward("dqn"),
-            {**_OFF_POLICY, "batch_size": 128, "updates_per_step": 0.25},
+            _DQN,
             actions="discrete",
+        ),
+        Method(
+            "dqfd",
+            "DQfD: double DQN on the true reward, which starts from the demonstrations",
+            _on_true_reward("dqfd"),
+            _DQFD,
+            actions="discrete",
+            requires_demos=True,
+            by_task={
+                "cartpole": {"steps": 40_000},
+                "mountaincar": {"steps": 40_000},
+                "lunarlander": {"steps": 50_000},
+            },
         ),
         Method(
             "td3",

@@ -9,8 +9,9 @@ from engine.transitions import Array, Transitions
 class Replay:
     """A ring of steps. It holds no learned reward: those are scored when the steps are used."""
 
-    def __init__(self, capacity: int) -> None:
-        self.capacity = capacity
+    def __init__(self, capacity: int, kept: int = 0) -> None:
+        """The first `kept` steps to be added are never overwritten."""
+        self.capacity, self.kept = capacity, kept
         self.added = 0
         self._columns: dict[str, Array] = {}
 
@@ -23,9 +24,14 @@ class Replay:
             **{name: column.take(rows, axis=0) for name, column in self._columns.items()}
         )
 
+    def places(self, numbers: Array) -> Array:
+        """Where the steps that are added next will go, counting those from 0."""
+        numbers, ring = self.added + numbers, self.capacity - self.kept
+        return np.where(numbers < self.kept, numbers, self.kept + (numbers - self.kept) % ring)
+
     def add(self, steps: Transitions) -> None:
-        places = (self.added + np.arange(len(steps))[-self.capacity :]) % self.capacity
-        self._write(places, steps[-self.capacity :].columns())
+        newest = np.arange(len(steps))[-self.capacity :]
+        self._write(self.places(newest), steps[newest].columns())
         self.added += len(steps)
 
     def state(self) -> State:

@@ -65,6 +65,13 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     epsilon_share: Annotated[float, Meta(gt=0, le=1)] = 0.15  # of the run, over which epsilon falls
     double_q: bool = True  # False: the target network both picks and values the next action
     anneal: bool = True  # let DQN's learning rate fall to zero over the second half of the run
+    pretrain_updates: Whole = 3000  # of DQfD, on the demonstrations alone
+    n_step: Count = 10
+    margin: Positive = 0.8
+    one_step_weight: Weight = 1.0  # these four weigh DQfD's losses, and 0 leaves one out
+    n_step_weight: Weight = 1.0
+    margin_weight: Weight = 1.0
+    l2: Weight = 1e-5
     clone_updates: Count = 1500
 
     # Rewards

@@ -79,6 +79,8 @@ def _facts(now: Progress) -> str:
     facts = ["return " + ("unknown" if now.recent_return is None else f"{now.recent_return:.1f}")]
     if now.label_budget:
         facts.append(f"labels {now.labels}/{now.label_budget}")
+    if "up_sampling" in now.metrics:
+        facts.append(f"demos up-sampled {now.metrics['up_sampling']:.1f}x")
     if now.labels_awaited:
         facts.append(f"waiting for {now.labels_awaited} more")
     elif now.seconds_left is not None:

@@ -49,13 +49,19 @@ class OffPolicy(ABC):
         return {}
 
     def learn(self, rollout: Rollout, reward: Reward, progress: float) -> Metrics:
-        self.replay.add(rollout.steps)
+        self.remember(rollout)
         self.progress = progress
         if not self.started:
             return {}
         count, self._owed = divmod(self._owed + len(rollout) * self.settings.updates_per_step, 1)
+        return self.train(int(count), reward)
+
+    def remember(self, rollout: Rollout) -> None:
+        self.replay.add(rollout.steps)
+
+    def train(self, count: int, reward: Reward) -> Metrics:
         figures: dict[str, Tensor] = {}
-        for batch in self.batches(int(count), reward):
+        for batch in self.batches(count, reward):
             self.updates += 1
             figures = self.update(batch)
         return {name: figure.mean().item() for name, figure in figures.items()}

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Exit, Option
 
+from engine.methods import METHODS
 from gairl_tui.cli.options import Json, RunName, Trust, takes_run_options
 from gairl_tui.cli.output import print_json, stdout_reserved
 
@@ -88,6 +89,8 @@ def _introduce(run: "Run", plan: "Plan | None" = None, finish: bool = False) -> 
     elif settings.teacher != "none":
         named = "" if settings.teacher == "simulated" else f" ({settings.teacher})"
         lines.append(f"Labels come from a simulated teacher{named}, not from a person.")
+    if METHODS[settings.method].uses_true_reward:
+        lines.append("It learns from the environment's own reward.")
     if settings.control:
         lines.append(f"This is a control run: {settings.control}.")
     print(*lines, sep="\n", file=sys.stderr)

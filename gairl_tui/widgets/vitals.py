@@ -58,6 +58,8 @@ class Vitals(Lines):
             expert, agent = metrics["expert_accuracy"], metrics.get("agent_accuracy", 0.0)
             lines.append(self._line("discriminator is right on", ""))
             lines.append(self._line("", f"expert {expert:.0%}  agent {agent:.0%}"))
+        if "up_sampling" in metrics:
+            lines.append(self._line("demos up-sampled", f"{metrics['up_sampling']:.1f}x"))
         self.put(*lines)
 
     def _rate(self, progress: Progress) -> float | None:

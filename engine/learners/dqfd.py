@@ -1,0 +1,98 @@
+"""Deep Q-learning from Demonstrations (Hester et al., 2018), on the environment's own reward."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from engine import losses
+from engine.learners.dqn import DQN
+from engine.lesson import Metrics, Reward, Setup
+from engine.policy import Policy
+from engine.priorities import PrioritisedReplay
+from engine.rollout import Rollout
+
+FIRST_IMPORTANCE = 0.6  # the exponent that corrects for priorities; it is 1 by the end
+DRAWN_AT_ONCE = 32  # batches, by the priorities as they stood before the first
+
+
+class Drawn(NamedTuple):
+    places: Tensor
+    importance: Tensor
+    inputs: Tensor
+    samples: Tensor
+    # Each [2, batch, ...]: what follows after one step, and after n.
+    rewards: Tensor
+    discounts: Tensor
+    reached: Tensor
+
+
+class DQfD(DQN):
+    replay: PrioritisedReplay
+
+    def __init__(self, setup: Setup, start: Policy | None) -> None:
+        super().__init__(setup, start)
+        settings = self.settings
+        capacity = max(settings.replay_size, settings.envs * settings.rollout_steps)
+        self.replay = PrioritisedReplay(capacity, setup.demos)
+        self.optimiser.weight_decay = 2 * settings.l2  # the gradient of l2 ‖weights‖²
+        # The margin is in units of reward, and large rewards would drown it.
+        paid = None if setup.demos is None else setup.demos.rewards
+        self.reward_unit = 1.0 if paid is None else max(1.0, float(np.sqrt(np.mean(paid**2))))
+
+    def prepare(self) -> Metrics:
+        return self.train(self.settings.pretrain_updates) if self.replay.kept else {}
+
+    def remember(self, rollout: Rollout) -> None:
+        self.replay.add_play(rollout)
+
+    def train(self, count: int, reward: Reward | None = None) -> Metrics:
+        figures: dict[str, Tensor] = {}
+        for drawn in self._draws(count):
+            self.updates += 1
+            figures = self._update(drawn)
+        metrics = {name: figure.mean().item() for name, figure in figures.items()}
+        return metrics | ({"up_sampling": self.replay.up_sampling} if self.replay.kept else {})
+
+    def _update(self, drawn: Drawn) -> dict[str, Tensor]:
+        settings = self.settings
+        ahead = (each.flatten(0, 1) for each in (drawn.rewards, drawn.discounts, drawn.reached))
+        targets = self.targets(*ahead).view(2, -1)
+        values = self.network(drawn.inputs)
+        taken = values.gather(1, drawn.samples[:, None])[:, 0]
+        errors = taken - targets
+        one_step, n_step = errors.square()
+        shown = drawn.places < self.replay.kept
+        margin = losses.large_margin(values, drawn.samples, settings.margin) * shown
+        each = (
+            settings.one_step_weight * one_step
+            + settings.n_step_weight * n_step
+            + settings.margin_weight * margin
+        )
+        self.optimiser.descend((drawn.importance * each).mean())
+        self.replay.reprioritise(drawn.places.numpy(), errors.detach()[0].numpy())
+        self.follow()
+        return {"value_loss": one_step, "n_step_loss": n_step, "margin_loss": margin}
+
+    def _draws(self, count: int) -> Iterator[Drawn]:
+        settings, size = self.settings, self.settings.batch_size
+        exponent = FIRST_IMPORTANCE + (1 - FIRST_IMPORTANCE) * self.progress
+        for done in range(0, count, DRAWN_AT_ONCE):
+            places, odds = self.replay.draw(min(DRAWN_AT_ONCE, count - done) * size)
+            steps = self.replay[places]
+            samples = self.spaces.samples(steps.actions)
+            spans = (self.replay.ahead(places, n, settings.discount) for n in (1, settings.n_step))
+            rewards, discounts, reached = map(np.stack, zip(*spans, strict=True))
+            for rows in (slice(first, first + size) for first in range(0, len(places), size)):
+                columns = (
+                    places[rows],
+                    (odds[rows].min() / odds[rows]) ** exponent,
+                    self.scaler(steps.observations[rows]),
+                    samples[rows],
+                    rewards[:, rows] / self.reward_unit,
+                    discounts[:, rows],
+                    self.scaler(reached[:, rows]),
+                )
+                yield Drawn(*map(torch.from_numpy, columns))
