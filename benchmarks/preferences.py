@@ -1,0 +1,124 @@
+"""Every result in docs/preferences.md, with simulated teachers.
+
+    python benchmarks/preferences.py                  run what is missing, then write the tables
+    python benchmarks/preferences.py cartpole/prefs   only what matches, as `gairl study --only`
+
+Runs are kept in runs/preferences, so the command can be stopped and given again. After a change
+to the method, delete that folder and benchmarks/results/preferences.jsonl.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+from contextlib import closing
+
+import msgspec
+import numpy as np
+from pages import NOT_RUN, ROOT, save_result, saved_results, write_tables
+from peers.environments import python_of
+
+from engine.envs.workers import allowed_cores
+from engine.study import records
+from engine.study.local import Processes
+from engine.study.reading import read_study
+from engine.study.runner import Runner, select
+from engine.tasks import TASKS
+
+NAME = "preferences"
+PEER = "cartpole/imitation"
+FOLDER = ROOT / "runs" / NAME
+WISHES = ("backflip", "handstand")
+COMPARED = ("prefs", "shuffled", "true-reward")
+ABLATIONS = ("random-queries", "no-ensemble", "offline-labels", "single-frames", "absolute-scores")
+
+
+def keep(job: records.Job) -> None:
+    result = records.load(FOLDER / job.name / records.RESULT, records.Result)
+    means = {"mean": np.mean(result.returns), "random": np.mean(result.random)}
+    save_result(NAME, {"run": job.name, **{k: round(float(v), 1) for k, v in means.items()}})
+    if job.task_title in WISHES and job.seed == 0:
+        (gif := ROOT / "docs" / f"{job.task_title}.gif").unlink(missing_ok=True)
+        subprocess.run(["gairl", "watch", FOLDER / job.name, "--gif", gif], check=True)
+
+
+def run_peer(job: records.Job) -> None:
+    budget = map(str, (job.seed, TASKS["cartpole"].steps, job.values["labels"]))
+    command = [python_of("imitation"), ROOT / "benchmarks" / "peers" / "preferences.py", *budget]
+    environment = os.environ | {"PYTHONPATH": str(ROOT)}
+    said = subprocess.run(command, env=environment, stdout=subprocess.PIPE, check=True).stdout
+    save_result(NAME, {"run": job.name, "mean": round(json.loads(said.splitlines()[-1]), 1)})
+
+
+def tables() -> dict[str, list[list[str]]]:
+    rows = saved_results(NAME)
+
+    def found(prefix: str, key: str = "mean") -> list[float]:
+        return [row[key] for row in rows if row["run"].startswith(f"{prefix}/") and key in row]
+
+    def each(prefix: str) -> str:
+        return ", ".join(f"{value:.0f}" for value in sorted(found(prefix))) or NOT_RUN
+
+    def random(task: str) -> str:
+        return f"{np.mean(found(task, 'random')):.0f}" if found(task, "random") else NOT_RUN
+
+    def way(task: str) -> str:
+        taught, true = found(f"{task}/prefs"), found(f"{task}/true-reward")
+        if not (taught and true):
+            return NOT_RUN
+        low = np.mean(found(task, "random"))
+        return f"{(np.mean(taught) - low) / (np.mean(true) - low):.0%}"
+
+    return {
+        "returns": [
+            ["task", "random", "`prefs`", "shuffled labels", "true reward", "share of the way"],
+            *(
+                [task, random(task), *(each(f"{task}/{name}") for name in COMPARED), way(task)]
+                for task in ("cartpole", "halfcheetah")
+            ),
+        ],
+        "ablations": [
+            ["on CartPole", "return"],
+            *([name.replace("-", " "), each(f"cartpole/{name}")] for name in ABLATIONS),
+            ["imitation 1.0.1's preference learner", each(PEER)],
+        ],
+        "wishes": [
+            ["teacher file", "a random policy's score", "`prefs`"],
+            *([wish, random(wish), each(f"{wish}/prefs")] for wish in WISHES),
+        ],
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("patterns", nargs="*")
+    parser.add_argument("--jobs", type=int, default=allowed_cores())
+    given = parser.parse_args()
+    study = read_study(str(ROOT / "benchmarks" / f"{NAME}.toml"))
+    ours = study.manifest.jobs
+    theirs = [
+        msgspec.structs.replace(job, name=f"{PEER}/seed-{job.seed}")
+        for job in select(ours, ["cartpole/prefs"])
+    ]
+    done = {row["run"] for row in saved_results(NAME)}
+    missing = [job for job in select([*ours, *theirs], given.patterns) if job.name not in done]
+    runner, jobs = Runner(study, FOLDER), [job for job in missing if job in ours]
+    runner.check(jobs)
+    try:
+        with closing(runner.run(jobs, Processes(given.jobs))) as course:
+            for job in filter(None, (news.ended for news in course)):
+                print(job.name, runner.failures.get(job.name, runner.state(job)), flush=True)
+    finally:
+        for job in jobs:
+            if runner.state(job) == "finished":
+                keep(job)
+    for job in missing:
+        if job in theirs:
+            run_peer(job)
+    write_tables(f"{NAME}.md", tables())
+
+
+if __name__ == "__main__":
+    main()
