@@ -1,0 +1,175 @@
+"""Evidence that the paper's recipe is not handicapped here, for the tables in docs/paper.md.
+
+    python benchmarks/fairness.py                      run what is missing, then write the tables
+    python benchmarks/fairness.py 'peers/*' --seeds 1  only the checks that match
+
+Each result is saved as it ends, so the command can be stopped and given again.
+"""
+
+import argparse
+import json
+import subprocess
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import chdir, closing, contextmanager
+from dataclasses import replace
+from fnmatch import fnmatch
+from functools import partial
+from pathlib import Path
+
+import msgspec
+import numpy as np
+from pages import NOT_RUN, ROOT, save_result, saved_results, write_tables
+from peers.environments import python_of
+
+from engine.config import Options
+from engine.demos.native import write_native
+from engine.envs.make import Recipe
+from engine.evaluate import play_episodes
+from engine.launch import plan_run
+from engine.loop import Training
+from engine.policy import Policy
+from engine.tasks import find_task
+
+SEEDS = 3
+EPISODES, CURVE_EPISODES, CURVE_POINTS = 100, 10, 8
+LATER_STEPS = 1024  # of the second part, for the last column of the hand-over's table
+
+# The paper's networks and learning rate, with its plain DQN.
+_NETWORKS = {"hidden": [100, 100], "activation": "tanh", "lag": 0}
+_DQN = {"double_q": False, "anneal": False, "rollout_steps": 128}
+PEERS = {
+    ("trpo", "cartpole"): {"steps": 32_768},
+    ("dqn", "cartpole"): {"steps": 24_576, **_DQN},
+    ("td3", "Pendulum-v1"): {"steps": 8192, "batch_size": 128},
+    ("trpo", "lunarlander"): {"steps": 524_288},
+    ("dqn", "lunarlander"): {"steps": 262_144, **_DQN},
+    ("td3", "hopper"): {"steps": 262_144},
+}
+PUSH_LEFT = "always-left"
+IMITATED = {
+    "cartpole-optimal": "cartpole",
+    "cartpole": "cartpole",
+    PUSH_LEFT: "cartpole",
+    "mountaincar": "mountaincar",
+}
+FIRST_STEPS = {
+    "cartpole": 100_000,
+    "lunarlander": 200_000,
+    "double-pendulum": 300_000,
+    "hopper": 1_000_000,
+}
+
+
+@contextmanager
+def started(task: str, **values) -> Iterator[Training]:
+    run = plan_run(Options(task, values={"workers": 0, **values})).create()
+    with closing(Training(run, run.load_demos())) as training:
+        yield training
+
+
+def score(training: Training, episodes: int = EPISODES) -> float:
+    recipe, seed = Recipe.of(training.settings), training.settings.seed
+    played = play_episodes(recipe, training.policy, episodes, seed, processes=1)
+    return round(float(played.returns().mean()), 1)
+
+
+def curve(method: str, task: str, side: str, seed: int) -> dict:
+    """Frozen returns at even intervals of a run on the true reward."""
+    values = {"method": method, "seed": seed, **_NETWORKS, **PEERS[method, task]}
+    marks = np.linspace(0, values["steps"], CURVE_POINTS + 1)[1:].tolist()
+    if side == "sb3":
+        settings = msgspec.to_builtins(plan_run(Options(task, values=values)).settings)
+        work = {"env_id": find_task(task).env_id, "episodes": CURVE_EPISODES, "marks": marks}
+        script = Path(__file__).parent / "peers" / "returns.py"
+        command = [python_of("sb3"), script, json.dumps(work | {"settings": settings})]
+        return {"curve": json.loads(subprocess.check_output(command).splitlines()[-1])}
+    returns, learned = [], 0
+    with started(task, **values) as training:
+        for now in training.advance():
+            if learned >= marks[len(returns)] or now.finished:
+                returns.append(score(training, CURVE_EPISODES))
+            learned = now.steps  # by the next report: the newest rollout is not learned from yet
+    return {"curve": returns}
+
+
+def imitation(demos: str, seed: int) -> dict:
+    path, task = ROOT / "demos" / f"{demos}.npz", IMITATED[demos]
+    if demos == PUSH_LEFT:
+        plan, path = plan_run(Options(task)), Path(f"{demos}.npz")
+        left = replace(Policy.random(plan.spaces), biases=[np.array([1, 0], np.float32)])
+        write_native(path, play_episodes(Recipe.of(plan.settings), left, 10, 0, 1), {"task": task})
+    with started(task, method="gail", demos=str(path), seed=seed) as training:
+        list(training.advance())
+    shown = training.run.load_demos().returns().mean()
+    return {"demonstrations": round(float(shown), 1), "after": score(training)}
+
+
+def hand_over(task: str, seed: int) -> dict:
+    """With the reading of the signs under which a short first part has something to lose."""
+    values = {"phase": 1, "steps": FIRST_STEPS[task], "gail_reward": "bonus", "seed": seed}
+    with started(task, method="gairl-paper", **values) as first:
+        list(first.advance())
+    with started(task, origin=first.run.folder) as second:
+        found = {"before": score(first), "after": score(second)}
+        next(now for now in second.advance() if now.steps > LATER_STEPS)
+        return found | {"later": score(second)}
+
+
+CHECKS = {
+    **{
+        f"peers/{task}/{method}/{side}": partial(curve, method, task, side)
+        for method, task in PEERS
+        for side in ("gairl", "sb3")
+    },
+    **{f"imitation/{demos}": partial(imitation, demos) for demos in IMITATED},
+    **{f"hand-over/{task}": partial(hand_over, task) for task in FIRST_STEPS},
+}
+
+
+def tables() -> dict[str, list[list[str]]]:
+    results = defaultdict(list)
+    for row in sorted(saved_results("fairness"), key=lambda row: row["seed"]):
+        if "curve" in row:
+            row |= {"mean": np.mean(row["curve"]), "last": row["curve"][-1]}
+        results[row["check"]].append(row)
+
+    def cells(check: str, *keys: str) -> list[str]:
+        return [", ".join(f"{row[key]:.0f}" for row in results[check]) or NOT_RUN for key in keys]
+
+    peers = [["learner", "task", "steps", "mean of the curve", "SB3's", "final", "SB3's"]]
+    for (method, task), values in PEERS.items():
+        sides = [f"peers/{task}/{method}/{side}" for side in ("gairl", "sb3")]
+        figures = [cells(side, key)[0] for key in ("mean", "last") for side in sides]
+        peers.append([f"`{method}`", task, f"{values['steps']:,}", *figures])
+    imitated = [["demonstrations", "their return", "`gail`"]]
+    for demos in IMITATED:
+        shown, after = cells(f"imitation/{demos}", "demonstrations", "after")
+        imitated.append([demos, shown.partition(",")[0], after])
+    handed = [["task", "steps of part 1", "just before", "just after", f"{LATER_STEPS:,} steps on"]]
+    for task, steps in FIRST_STEPS.items():
+        handed.append([task, f"{steps:,}", *cells(f"hand-over/{task}", "before", "after", "later")])
+    return {"peers": peers, "imitation": imitated, "hand-over": handed}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("patterns", nargs="*", default=["*"], help=f"of {', '.join(CHECKS)}")
+    parser.add_argument("--seeds", type=int, default=SEEDS)
+    given = parser.parse_args()
+    done = {(row["check"], row["seed"]) for row in saved_results("fairness")}
+    for seed in range(given.seeds):
+        for name, check in CHECKS.items():
+            if (name, seed) not in done and any(fnmatch(name, each) for each in given.patterns):
+                with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
+                    row = {"check": name, "seed": seed, **check(seed)}
+                save_result("fairness", row)
+                print(row, flush=True)
+    write_tables("paper.md", tables())
+
+
+if __name__ == "__main__":
+    main()
