@@ -10,6 +10,7 @@ from gymnasium.spaces import Box, Discrete
 
 from engine.envs.make import native_action
 from engine.errors import InputError
+from engine.frames import STACK, frame_shape, from_stacks
 from engine.lesson import Reward
 from engine.methods import METHODS
 from engine.runs import Run, find_run
@@ -31,7 +32,7 @@ class Agent:
     def act(self, observation: Any) -> Any:
         """The best action for one observation."""
         env, spaces = self._env, self.policy.spaces
-        row = _flat(env, observation) if env else np.asarray(observation, np.float32)
+        row = _row(spaces, env, observation)
         if row.shape != (spaces.observation_size,):
             raise InputError(
                 f"The policy takes {spaces.observation_size} numbers, not shape {row.shape}."
@@ -65,12 +66,12 @@ class LearnedReward(gym.Wrapper):
 
     def reset(self, **keywords: Any) -> tuple[Any, dict[str, Any]]:
         observation, info = self.env.reset(**keywords)
-        self._seen = _flat(self.env, observation)
+        self._seen = _row(self._spaces, self.env, observation)
         return observation, info
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         observation, true_reward, terminated, truncated, info = self.env.step(action)
-        seen, self._seen = self._seen, _flat(self.env, observation)
+        seen, self._seen = self._seen, _row(self._spaces, self.env, observation)
         spaces = self._spaces
         within = np.clip(np.ravel(action), spaces.low, spaces.high)
         taken = int(within[0]) if spaces.discrete else within.astype(np.float32)
@@ -83,18 +84,25 @@ class LearnedReward(gym.Wrapper):
         return observation, reward - self._centre, terminated, truncated, info
 
 
-def _flat(env: gym.Env, observation: Any) -> Array:
-    return np.array(gym.spaces.flatten(env.observation_space, observation), np.float32)
+def _row(spaces: Spaces, env: gym.Env | None, observation: Any) -> Array:
+    if spaces.frame is None:
+        flat = gym.spaces.flatten(env.observation_space, observation) if env else observation
+        return np.array(flat, np.float32)
+    frames = from_stacks(np.asarray(observation)[None])
+    if frames is None or frame_shape(frames) != spaces.frame:
+        raise InputError(
+            f"The policy takes {STACK} uint8 frames of {spaces.frame}, as "
+            f"gymnasium.wrappers.FrameStackObservation gives, not shape {np.shape(observation)}."
+        )
+    return frames[0]
 
 
 def _check_fit(env: gym.Env, spaces: Spaces, run: str | Path) -> None:
     found = [gym.spaces.flatdim(space) for space in (env.observation_space, env.action_space)]
     kind = Discrete if spaces.discrete else Box
-    if found != [spaces.observation_size, spaces.action_size] or not isinstance(
-        env.action_space, kind
-    ):
+    if found != [spaces.input_size, spaces.action_size] or not isinstance(env.action_space, kind):
         raise InputError(
-            f"{run} observes {spaces.observation_size} numbers and acts in a {kind.__name__} of "
+            f"{run} observes {spaces.input_size} numbers and acts in a {kind.__name__} of "
             f"{spaces.action_size}. This environment has {found[0]}, and {env.action_space}."
         )
 

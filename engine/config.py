@@ -30,6 +30,7 @@ _OWN_OPTIONS = (
     "labels",
     "steps",
     "seed",
+    "device",
     "phase",
     "origin",
 )
@@ -49,6 +50,7 @@ class Options:
     labels: int | None = None
     steps: int | None = None
     seed: int | None = None
+    device: str | None = None
     phase: int | None = None
     origin: str | Path | None = None  # --from
     out: Path | None = None

@@ -9,6 +9,7 @@ from itertools import islice
 import numpy as np
 
 from engine.credit import even_credit
+from engine.frames import are_frames
 from engine.journal import Journal
 from engine.labels import Clip, Key, Label
 from engine.opinion import LabelModel
@@ -65,7 +66,8 @@ class Desk:
     def record(self, key: Key, clips: Sequence[Clip], by: str, mode: Mode) -> Label:
         """Store a key. When this returns, the label is on disk."""
         offer = self._offer
-        if offer.usual is None:
+        # No model of images compares a clip with usual play, and a sample of that is large.
+        if offer.usual is None and not are_frames(offer.play.steps.observations):
             rng = generator(self.settings.seed, Stream.QUERIES, offer.step)
             sample = rng.permutation(len(offer.stretches))[:USUAL_STRETCHES]
             offer.usual = self.usual_play.keep(

@@ -9,6 +9,7 @@ import numpy as np
 from engine.envs import workers
 from engine.envs.make import Recipe
 from engine.envs.trial import check_observed
+from engine.frames import as_observations
 from engine.policy import Policy
 from engine.seeds import Stream, integer
 from engine.transitions import Transitions
@@ -31,7 +32,7 @@ class _Player:
             while waiting and free:
                 episode, env = waiting.pop(), free.pop()
                 playing[episode] = (env, env.reset(seed=seeds[episode])[0])
-            observations = np.array([seen for _, seen in playing.values()], np.float32)
+            observations = as_observations([seen for _, seen in playing.values()])
             actions = policy.act(observations)
             for (episode, (env, _)), seen, action in zip(
                 list(playing.items()),

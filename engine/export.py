@@ -9,11 +9,12 @@ import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
 
 from engine.errors import RunError
+from engine.frames import STACK, from_pixels
 from engine.policy import Policy
+from engine.spaces import Spaces
 from engine.transitions import Array
 
 OPSET, IR_VERSION = 13, 7  # old enough for the runtimes on embedded boards
-CHECKS = 1000
 TOLERANCE = 1e-4  # of a network's output
 
 
@@ -24,7 +25,7 @@ class _Chain:
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[TensorProto] = []
 
-    def add(self, operator: str, *constants: object, **attributes: int) -> None:
+    def add(self, operator: str, *constants: object, **attributes: object) -> None:
         name = f"{operator}_{len(self.nodes)}"
         inputs = [self.nodes[-1].output[0] if self.nodes else "observation"]
         for constant in map(np.asarray, constants):
@@ -34,12 +35,21 @@ class _Chain:
         self.nodes.append(helper.make_node(operator, inputs, [name], name, None, **attributes))  # type: ignore[arg-type]
 
 
+def input_shape(spaces: Spaces) -> list[int]:
+    return [STACK, *spaces.frame] if spaces.frame else [spaces.observation_size]
+
+
+def checks(spaces: Spaces) -> int:
+    """How many observations an export is tried on."""
+    return 50 if spaces.frame else 1000
+
+
 def to_onnx(policy: Policy, task: str) -> bytes:
     """The model, once onnxruntime has been seen to act on it as the policy does."""
     spaces, chain = policy.spaces, _chain(policy)
     chain.nodes[-1].output[0] = "action"
     describe = helper.make_tensor_value_info
-    observation = describe("observation", TensorProto.FLOAT, ["batch", spaces.observation_size])
+    observation = describe("observation", TensorProto.FLOAT, ["batch", *input_shape(spaces)])
     if spaces.discrete:
         action = describe("action", TensorProto.INT64, ["batch"])
     else:
@@ -63,7 +73,16 @@ def _chain(policy: Policy) -> _Chain:
     chain, scaler, spaces = _Chain(), policy.scaler, policy.spaces
     chain.add("Sub", scaler.mean)
     chain.add("Div", scaler.std)
-    chain.add("Clip", -scaler.LIMIT, scaler.LIMIT)
+    if spaces.frame:
+        chain.add("Transpose", perm=[0, 1, 4, 2, 3])
+        chain.add("Reshape", [0, -1, *spaces.frame[:2]])
+        for convolution in policy.encoder:
+            strides = [convolution.stride] * 2
+            chain.add("Conv", convolution.weight, convolution.bias, strides=strides)
+            chain.add("Relu")
+        chain.add("Flatten")
+    else:
+        chain.add("Clip", -scaler.LIMIT, scaler.LIMIT)
     for layer, (weight, bias) in enumerate(zip(policy.weights, policy.biases, strict=True)):
         if layer:
             chain.add(policy.activation.capitalize())
@@ -85,14 +104,17 @@ def _chain(policy: Policy) -> _Chain:
 def _check(content: bytes, policy: Policy) -> None:
     spaces, scaler, rng = policy.spaces, policy.scaler, np.random.default_rng(0)
     # From the middle of what it has seen to beyond where observations are clipped.
-    spread = np.geomspace(0.1, scaler.LIMIT, CHECKS)[:, None]
-    deviations = spread * rng.normal(size=(CHECKS, spaces.observation_size))
-    observations = (scaler.mean + scaler.std * deviations).astype(np.float32)
+    spread = np.geomspace(0.1, scaler.LIMIT, count := checks(spaces))
+    deviations = (spread * rng.normal(size=(count, *input_shape(spaces))).T).T
+    given = observations = (scaler.mean + scaler.std * deviations).astype(np.float32)
+    if spaces.frame:
+        images = given.clip(0, 255).astype(np.uint8)
+        given, observations = images.astype(np.float32), from_pixels(images)
     session = onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"])
-    actions: Array = np.asarray(session.run(["action"], {"observation": observations})[0])
+    actions: Array = np.asarray(session.run(["action"], {"observation": given})[0])
     if spaces.discrete:  # Rounding may break a tie the other way.
         outputs = policy.outputs(observations)
-        found, expected = outputs[np.arange(CHECKS), spaces.samples(actions)], outputs.max(axis=1)
+        found, expected = outputs[np.arange(count), spaces.samples(actions)], outputs.max(axis=1)
     else:
         found, expected = spaces.samples(actions), spaces.samples(policy.act(observations))
     if not np.allclose(found, expected, rtol=TOLERANCE, atol=TOLERANCE):

@@ -2,6 +2,7 @@
 
 import os
 import threading
+import zlib
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +12,7 @@ import msgspec
 import numpy as np
 
 from engine.errors import InputError, RunError
+from engine.frames import Album, are_frames, from_pixels
 from engine.labels import Key, Label
 
 
@@ -30,19 +32,34 @@ class _Removed(msgspec.Struct, tag="remove", tag_field="entry"):
 _Entry = _Added | _Changed | _Removed
 
 
-class _Packed(msgspec.Struct):
+class _Packed(msgspec.Struct, omit_defaults=True):
     dtype: str
     shape: list[int]
     data: bytes
+    # For images. `data` then holds indices into these frames, whose bytes are compressed.
+    frames: "_Packed | None" = None
 
 
 def _pack(array: np.ndarray) -> _Packed:
-    return _Packed(array.dtype.str, list(array.shape), array.tobytes())
+    if not are_frames(array):
+        return _Packed(array.dtype.str, list(array.shape), array.tobytes())
+    album = Album()
+    packed = _pack(album.number(array))
+    packed.frames = _pack(album.pixels())
+    packed.frames.data = zlib.compress(packed.frames.data)
+    return packed
 
 
 def _unpack(_: type, node: Any) -> np.ndarray:
     packed = msgspec.convert(node, _Packed)
-    return np.frombuffer(packed.data, packed.dtype).reshape(packed.shape)
+    array = np.frombuffer(packed.data, packed.dtype).reshape(packed.shape)
+    if (frames := packed.frames) is None:
+        return array
+    try:
+        images = np.frombuffer(zlib.decompress(frames.data), np.uint8).reshape(frames.shape)
+        return from_pixels(images)[array]
+    except (zlib.error, LookupError) as error:  # msgspec reports only a ValueError as damage.
+        raise ValueError(f"its frames are unreadable: {error}") from error
 
 
 _encoder = msgspec.json.Encoder(enc_hook=_pack)

@@ -6,6 +6,7 @@ from typing import get_args
 import numpy as np
 
 from engine.errors import InputError
+from engine.frames import frame_shape
 from engine.labels import VERDICTS, Clip, Key, Label
 from engine.settings import Mode
 from engine.spaces import Spaces
@@ -42,8 +43,11 @@ def _check_key(key: Key, clips: int) -> None:
 def check_steps(steps: Transitions, spaces: Spaces) -> None:
     if not (rows := len(steps)):
         raise InputError("A clip needs at least one step.")
-    _check_column("observations", steps.observations, (rows, spaces.observation_size), "f")
-    _check_column("next observations", steps.next_observations, steps.observations.shape, "f")
+    for name, seen in [("", steps.observations), ("next ", steps.next_observations)]:
+        if spaces.frame is None:
+            _check_column(f"{name}observations", seen, (rows, spaces.observation_size), "f")
+        elif len(seen) != rows or frame_shape(seen) != spaces.frame:
+            raise InputError(f"A clip's {name}observations must be frames of {spaces.frame}.")
     _check_column("terminations", steps.terminations, (rows,), "b")
     _check_column("truncations", steps.truncations, (rows,), "b")
     if steps.ends[:-1].any():

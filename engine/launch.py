@@ -1,5 +1,7 @@
 """Starting a run: everything is tried out first, and only then is its folder made."""
 
+import subprocess
+import sys
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -20,7 +22,7 @@ from engine.first_part import FirstPart
 from engine.journal import Journal
 from engine.label_checks import check_label
 from engine.labels import Label
-from engine.methods import METHODS
+from engine.methods import METHODS, Method
 from engine.paths import user_path
 from engine.relevance import CONTINUOUS_ONLY, refuse_idle
 from engine.runs import RUNS, Run, check_vacant, find_run
@@ -63,11 +65,9 @@ def plan_run(options: Options) -> Plan:
         played = trial_steps(env)
     _check_task(settings, spaces, played)
     refuse_idle(given, settings, spaces.discrete)
-    if not spaces.discrete:
-        method = METHODS[settings.method]
-        usual = {key: value for key, value in WHEN_CONTINUOUS.items() if key not in method.defaults}
-        changes = {k: v for k, v in {**usual, **method.when_continuous}.items() if k not in given}
-        settings = msgspec.structs.replace(settings, **changes)
+    _check_device(settings.device, spaces)
+    changes = {k: v for k, v in _suited(METHODS[settings.method], spaces).items() if k not in given}
+    settings = msgspec.structs.replace(settings, **changes)
     if settings.tensorboard:
         require_tensorboard()
     if spaces.discrete and (idle := [key for key in CONTINUOUS_ONLY if key in given]):
@@ -90,6 +90,26 @@ def plan_run(options: Options) -> Plan:
     return Plan(settings, spaces, out, demos, labels)
 
 
+def _suited(method: Method, spaces: Spaces) -> dict[str, object]:
+    """The defaults that depend on what the task observes and does."""
+    found = dict(method.on_images or {}) if spaces.frame else {}
+    if not spaces.discrete:
+        found |= {k: v for k, v in WHEN_CONTINUOUS.items() if k not in method.defaults}
+        found |= method.when_continuous
+    return found
+
+
+def _check_device(device: str, spaces: Spaces) -> None:
+    if device == "cpu":
+        return
+    if not spaces.frame:
+        raise InputError("--device is for images. Networks on states are quicker on the CPU.")
+    # In another process, since the console's must not load torch.
+    trial = [sys.executable, "-P", "-c", f"import torch; torch.zeros(1, device='{device}')"]
+    if subprocess.run(trial, capture_output=True).returncode:
+        raise InputError(f"PyTorch cannot use {device} here. It needs a GPU, and a CUDA build.")
+
+
 def _check_task(settings: Settings, spaces: Spaces, played: Transitions) -> None:
     method, actions = METHODS[settings.method], "discrete" if spaces.discrete else "continuous"
     if method.actions not in ("any", actions):
@@ -97,6 +117,9 @@ def _check_task(settings: Settings, spaces: Spaces, played: Transitions) -> None
             f"The method {method.name} needs {method.actions} actions, "
             f"and those of {settings.task} are {actions}."
         )
+    if spaces.frame and method.on_images is None:
+        able = ", ".join(name for name, each in METHODS.items() if each.on_images)
+        raise InputError(f"{settings.task} observes images, which need a --method of {able}.")
     assert played.rewards is not None
     if np.isnan(played.rewards).any():
         if method.uses_true_reward:

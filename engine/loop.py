@@ -37,6 +37,7 @@ from engine.teaching import Teaching
 from engine.transitions import Transitions
 
 CHECKPOINT_SECONDS = 20.0
+SAVING_SHARE = 0.05  # of the time, at most: a replay of images takes seconds to write
 SURVEY_STEPS = 2048  # of random play, which with the demonstrations sets the observations' scale
 POLL_SECONDS = 0.05
 
@@ -83,7 +84,7 @@ class Training:
         self.teaching.rewind()
         if not self.run.checkpoints_path.exists():
             self.save()
-        saved = time.monotonic()
+        due = time.monotonic() + CHECKPOINT_SECONDS
         while not self.finished:
             if self._awaited():
                 time.sleep(POLL_SECONDS)
@@ -91,9 +92,10 @@ class Training:
                 began = time.monotonic()
                 self._work()
                 self.seconds += time.monotonic() - began
-                if time.monotonic() - saved > CHECKPOINT_SECONDS:
+                if (began := time.monotonic()) > due:
                     self.save()
-                    saved = time.monotonic()
+                    now = time.monotonic()
+                    due = now + max(CHECKPOINT_SECONDS, (now - began) / SAVING_SHARE)
             yield self.progress()
         self.save()
 

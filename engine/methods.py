@@ -59,6 +59,7 @@ class Method:
     requires_demos: bool = False  # whatever its phases
     by_task: Mapping[str, Mapping[str, object]] = field(default_factory=dict)  # further defaults
     when_continuous: Mapping[str, object] = field(default_factory=dict)  # likewise
+    on_images: Mapping[str, object] | None = None  # likewise; None if it cannot take them
 
     @property
     def in_parts(self) -> bool:
@@ -131,6 +132,9 @@ _DQFD = {
     "initial_epsilon": 0.01,
     "final_epsilon": 0.01,
 }
+_IMAGES = {"hidden": [256], "activation": "relu", "learning_rate": 5e-4}
+_DQN_IMAGES = {**_IMAGES, "batch_size": 32, "updates_per_step": 0.125, "replay_size": 100_000}
+_A2C_IMAGES = {**_IMAGES, "epochs": 1, "rollout_steps": 8}
 
 
 def _on_true_reward(learner: str) -> tuple[Phase, ...]:
@@ -233,6 +237,7 @@ _PREFERENCES = Method(
     ),
     {**_A2C, "mode": "pairs", "clip_steps": 30, "opening_share": 0.25, "hide_ends": True},
     label_model="ensemble",
+    on_images={**_A2C_IMAGES, "predictor_updates": 2},
     by_task={task: {"labels": 700} for task in TASKS},
     when_continuous={**_TRPO, "rollout_steps": 128},
 )
@@ -253,7 +258,9 @@ METHODS = {
         Method("bc", "behavioural cloning alone", (CLONE,)),
         *_PAPER_METHODS,
         _PREFERENCES,
-        Method("a2c", "A2C on the true reward", _on_true_reward("a2c"), _A2C),
+        Method(
+            "a2c", "A2C on the true reward", _on_true_reward("a2c"), _A2C, on_images=_A2C_IMAGES
+        ),
         Method("ppo", "PPO on the true reward", _on_true_reward("ppo")),
         Method("trpo", "TRPO on the true reward", _on_true_reward("trpo"), _TRPO),
         Method(
@@ -261,6 +268,7 @@ METHODS = {
             "double DQN on the true reward",
             _on_true_reward("dqn"),
             _DQN,
+            on_images=_DQN_IMAGES,
             actions="discrete",
         ),
         Method(
@@ -270,6 +278,7 @@ METHODS = {
             _DQFD,
             actions="discrete",
             requires_demos=True,
+            on_images=_DQN_IMAGES,
             by_task={
                 "cartpole": {"steps": 40_000},
                 "mountaincar": {"steps": 40_000},

@@ -34,22 +34,26 @@ def _through_tanh(slopes: Tensor, outputs: Tensor) -> Tensor:
     return _aten.tanh_backward.grad_input(slopes, outputs, grad_input=slopes)
 
 
-def _through_relu(slopes: Tensor, outputs: Tensor) -> Tensor:
+def through_relu(slopes: Tensor, outputs: Tensor) -> Tensor:
     return _aten.threshold_backward.grad_input(slopes, outputs, 0, grad_input=slopes)
 
 
 # A hidden layer, and what multiplies slopes, in place, by its activation's derivative.
-_ACTIVATIONS = {"tanh": (_tanh_layer, _through_tanh), "relu": (_relu_layer, _through_relu)}
+_ACTIVATIONS = {"tanh": (_tanh_layer, _through_tanh), "relu": (_relu_layer, through_relu)}
 
 
 class Mlp(nn.Module):
     """Inputs are [batch, sizes[0]]. Only calling it is recorded by autograd, to first order."""
 
-    def __init__(self, sizes: Sequence[int], activation: str, output_gain: float = 1.0) -> None:
+    def __init__(
+        self, sizes: Sequence[int], activation: str, output_gain: float = 1.0, spare: int = 0
+    ) -> None:
+        """`spare` weights follow the layers' own, for a subclass."""
         super().__init__()
         self.shapes, self.activation = list(pairwise(sizes)), activation
         self._layer, self._through = _ACTIVATIONS[activation]
-        self.flat = nn.Parameter(torch.zeros(sum((ins + 1) * outs for ins, outs in self.shapes)))
+        self._sizes = [(ins + 1) * outs for ins, outs in self.shapes]
+        self.flat = nn.Parameter(torch.zeros(sum(self._sizes) + spare))
         self._view()
         for depth, (weight, _) in enumerate(self.layers, start=1):
             nn.init.orthogonal_(weight, output_gain if depth == len(self.shapes) else 2**0.5)
@@ -67,7 +71,7 @@ class Mlp(nn.Module):
         self._gradient_layers = self.split(self._gradient)
 
     def split(self, flat: Tensor) -> Layers:
-        blocks = flat.split([(ins + 1) * outs for ins, outs in self.shapes])
+        blocks = flat[: sum(self._sizes)].split(self._sizes)
         rows = [block.view(-1, outs) for block, (_, outs) in zip(blocks, self.shapes, strict=True)]
         return [(each[:-1], each[-1]) for each in rows]
 
@@ -109,10 +113,11 @@ class Mlp(nn.Module):
                 slopes = self._through(slopes.mm(self._layers[depth][0].T), trace[depth])
         return slopes
 
-    def push(self, trace: Trace, direction: Tensor) -> Tensor:
-        """How fast the outputs change as the weights move along `direction`."""
+    def push(self, trace: Trace, direction: Tensor, change: Tensor | None = None) -> Tensor:
+        """How fast the outputs change, as weights move along `direction` and inputs by `change`."""
         steps = self.split(direction)
-        change = torch.addmm(steps[0][1], trace[0], steps[0][0])
+        sums = torch.addmm(steps[0][1], trace[0], steps[0][0])
+        change = sums if change is None else sums.addmm_(change, self.layers[0][0])
         for x, (weight, _), step in zip(trace[1:-1], self.layers[1:], steps[1:], strict=True):
             change = torch.addmm(step[1], x, step[0]).addmm_(self._through(change, x), weight)
         return change

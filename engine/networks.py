@@ -7,14 +7,27 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from engine.convnet import STRIDES, ConvNet
 from engine.distributions import Categorical, Gaussian
 from engine.mlp import Mlp
 from engine.optimiser import Adam, RMSprop
-from engine.policy import Policy
+from engine.policy import Convolution, Policy
 from engine.settings import Settings
 from engine.spaces import Scaler, Spaces
 from engine.storage import State
 from engine.transitions import Array
+
+INPUTS_AT_ONCE = 2**21  # numbers that are scaled together, so that many images fit in memory
+
+
+def network_for(
+    spaces: Spaces, settings: Settings, outputs: int, output_gain: float, others: int = 0
+) -> Mlp:
+    """From scaled observations, followed by `others` more numbers."""
+    sizes = [spaces.input_size + others, *settings.hidden, outputs]
+    if spaces.frame is None:
+        return Mlp(sizes, settings.activation, output_gain)
+    return ConvNet(spaces.frame, sizes, settings.activation, output_gain, settings.device)
 
 
 def follow(target: nn.Module, network: nn.Module, rate: float) -> None:
@@ -29,7 +42,11 @@ def array(tensor: Tensor) -> Array:
 
 def freeze(network: Mlp, spaces: Spaces, scaler: Scaler, **exploration: Any) -> Policy:
     weights, biases = ([array(each) for each in kind] for kind in zip(*network.layers, strict=True))
-    return Policy(spaces, scaler, weights, biases, network.activation, **exploration)
+    layers = zip(network.encoder, STRIDES, strict=True) if isinstance(network, ConvNet) else ()
+    encoder = [Convolution(array(weight), array(bias), stride) for (weight, bias), stride in layers]
+    return Policy(
+        spaces, scaler, weights, biases, network.activation, encoder=encoder, **exploration
+    )
 
 
 class StochasticPolicy(nn.Module):
@@ -39,9 +56,8 @@ class StochasticPolicy(nn.Module):
         super().__init__()
         self.spaces, self.scaler = spaces, scaler
         self.persistence = float(np.exp(-spaces.step_seconds / (settings.noise_seconds or 1e-9)))
-        sizes = [spaces.observation_size, *settings.hidden, spaces.action_size]
-        self.network = Mlp(sizes, settings.activation, output_gain=0.01)
-        log_std = torch.full([spaces.action_size], np.log(settings.initial_std))
+        self.network = network_for(spaces, settings, spaces.action_size, output_gain=0.01)
+        log_std = self.network.flat.new_full([spaces.action_size], np.log(settings.initial_std))
         self.log_std = None if spaces.discrete else nn.Parameter(log_std)
 
     def forward(self, inputs: Tensor) -> Any:
@@ -52,7 +68,8 @@ class StochasticPolicy(nn.Module):
         """A `Categorical` or a `Gaussian`, the same kind for the policy's whole life."""
         if self.log_std is None:
             return Categorical(outputs)
-        return Gaussian(outputs, self.log_std.clone())  # It must not change with the policy.
+        # A copy, which does not change with the policy.
+        return Gaussian(outputs, self.log_std.to("cpu", copy=True))
 
     def freeze(self) -> Policy:
         log_std = None if self.log_std is None else array(self.log_std)
@@ -76,7 +93,7 @@ class ValueFunction(nn.Module):
 
     def __init__(self, spaces: Spaces, settings: Settings) -> None:
         super().__init__()
-        self.network = Mlp([spaces.observation_size, *settings.hidden, 1], settings.activation, 0.1)
+        self.network = network_for(spaces, settings, 1, output_gain=0.1)
         self.register_buffer("mean", torch.zeros(()))
         self.register_buffer("std", torch.ones(()))
         self.register_buffer("advantage_variance", torch.zeros(()))
@@ -105,7 +122,7 @@ class ValueFunction(nn.Module):
         std = self.std.lerp((targets - mean).square().mean().sqrt(), rate).clamp(min=1e-3)
         weight, bias = self.network.layers[-1]
         weight.mul_(self.std / std)
-        bias.copy_((bias * self.std + self.mean - mean) / std)
+        bias.mul_(self.std).add_(self.mean).sub_(mean).div_(std)
         self.mean, self.std = mean, std
 
 

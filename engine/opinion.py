@@ -7,6 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
+from engine.frames import are_frames
 from engine.lesson import Reward
 from engine.transitions import Array, Transitions
 
@@ -60,6 +61,8 @@ class Opinion(ABC):
 
     def effects(self, steps: Transitions) -> list[Effect]:
         """By partial dependence: the mean reward as one observation is moved through its range."""
+        if are_frames(steps.observations):
+            return []  # A pixel is no reason that a trainer would recognise.
         probed = np.linspace(0, len(steps) - 1, PROBED_STEPS).astype(int)
         probes = steps[np.tile(probed, PROBED_VALUES)]
         effects = []

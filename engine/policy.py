@@ -1,11 +1,13 @@
 """A frozen policy in NumPy. Workers, evaluation and the display act with it, and need no torch."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Self
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
+from engine.frames import STACK
 from engine.spaces import Scaler, Spaces
 from engine.storage import State
 from engine.transitions import Array
@@ -14,6 +16,24 @@ ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "tanh": np.tanh,
     "relu": lambda x: np.maximum(x, 0),
 }
+
+
+@dataclass(frozen=True)
+class Convolution:
+    """A layer of an encoder, with a ReLU."""
+
+    weight: Array  # [filters, channels, side, side]
+    bias: Array
+    stride: int
+
+    def __call__(self, maps: Array) -> Array:
+        """Both are [batch, channels, height, width]."""
+        filters, _, side, _ = self.weight.shape
+        windows = sliding_window_view(maps, (side, side), axis=(2, 3))
+        windows = windows[:, :, :: self.stride, :: self.stride].transpose(0, 1, 4, 5, 2, 3)
+        columns = windows.reshape(len(maps), self.weight[0].size, -1)
+        sums = self.weight.reshape(filters, -1) @ columns + self.bias[:, None]
+        return np.maximum(sums, 0).reshape(len(maps), filters, *windows.shape[-2:])
 
 
 @dataclass(frozen=True)
@@ -29,18 +49,29 @@ class Policy:
     persistence: float = 0.0  # the correlation of exploration from one step to the next
     epsilon: float | None = None  # explore by epsilon-greedy in place of a softmax
     squash: bool = False  # pass the mean action through tanh
+    encoder: list[Convolution] = field(default_factory=list)  # of images
 
     @classmethod
     def random(cls, spaces: Spaces) -> Self:
         size, actions = spaces.observation_size, spaces.action_size
         scaler = Scaler(np.zeros(size, np.float32), np.ones(size, np.float32))
         zeros = np.zeros(actions, np.float32)
-        weight = np.zeros((size, actions), np.float32)
-        return cls(spaces, scaler, [weight], [zeros], "tanh", None if spaces.discrete else zeros)
+        encoder = []
+        if spaces.frame:  # One filter, which looks at one pixel.
+            blind = np.zeros((1, STACK * spaces.frame[2], 1, 1), np.float32)
+            size, encoder = 1, [Convolution(blind, zeros[:1], stride=max(spaces.frame))]
+            scaler = Scaler(np.zeros(spaces.frame, np.float32), np.ones(1, np.float32))
+        weight, log_std = np.zeros((size, actions), np.float32), None if spaces.discrete else zeros
+        return cls(spaces, scaler, [weight], [zeros], "tanh", log_std, encoder=encoder)
 
     def outputs(self, observations: Array) -> Array:
+        x = self.scaler(observations)
+        if self.spaces.frame:
+            x = x.reshape(len(x), -1, *self.spaces.frame[:2])
+            for layer in self.encoder:
+                x = layer(x)
         # One product a row: a row's result is then the same, to the bit, in any batch.
-        x = self.scaler(observations)[:, None, :]
+        x = x.reshape(len(x), 1, len(self.weights[0]))
         for weight, bias in zip(self.weights[:-1], self.biases, strict=False):
             x = ACTIVATIONS[self.activation](x @ weight + bias)
         x = (x @ self.weights[-1] + self.biases[-1])[:, 0]
@@ -91,4 +122,5 @@ class Policy:
     @classmethod
     def from_state(cls, state: State) -> Self:
         parts = {"spaces": Spaces(**state["spaces"]), "scaler": Scaler(**state["scaler"])}
-        return cls(**{**state, **parts})
+        encoder = [Convolution(**each) for each in state.get("encoder", ())]
+        return cls(**{**state, **parts, "encoder": encoder})

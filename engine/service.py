@@ -238,6 +238,8 @@ class Service:
 
     def _action_names(self) -> list[str]:
         spaces = self.training.setup.spaces
+        if spaces.action_names:
+            return spaces.action_names
         with suppress(InputError):
             controls = self.studio.controls()
             return [f"'{controls.name(index)}'" for index in range(spaces.action_size)]

@@ -45,6 +45,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     # Networks and learners
     hidden: list[Count] = field(default_factory=lambda: [64, 64])
     activation: Literal["tanh", "relu"] = "tanh"
+    device: Annotated[str, Meta(pattern=r"^(cpu|cuda(:\d+)?)$")] = "cpu"  # of networks on images
     learning_rate: Positive = 2e-3
     batch_size: Count = 256
     discount: Annotated[float, Meta(gt=0, lt=1)] = 0.995

@@ -1,12 +1,16 @@
 """What a task observes and does, as plain numbers, and the scalings that networks see them in."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
+from engine.frames import STACK, are_frames, pixels
 from engine.transitions import Array
+
+SCALED_FRAMES = 1000  # at most, from which the scale of images is found
 
 
 @dataclass(frozen=True)
@@ -19,10 +23,17 @@ class Spaces:
     low: Array  # the least action: one number where discrete, else one for each dimension
     high: Array  # the greatest
     time_limit: int | None = None  # of an episode, in steps, where the environment declares one
+    frame: list[int] | None = None  # height, width and channels, where observations are images
+    action_names: list[str] | None = None  # where the environment has them
 
     @property
     def observation_size(self) -> int:
         return len(self.observation_names)
+
+    @property
+    def input_size(self) -> int:
+        """How many numbers a scaled observation has."""
+        return STACK * math.prod(self.frame) if self.frame else self.observation_size
 
     @property
     def action_size(self) -> int:
@@ -56,7 +67,11 @@ class Spaces:
 
 @dataclass(frozen=True)
 class Scaler:
-    """Standardises observations. It is fixed for a run, so nothing learned drifts under it."""
+    """Standardises observations. It is fixed for a run, so nothing learned drifts under it.
+
+    Images lose their mean, which is the background, and share one deviation. Each becomes a row
+    in the order [frames, channels, height, width].
+    """
 
     mean: Array
     std: Array
@@ -65,11 +80,25 @@ class Scaler:
 
     @classmethod
     def fit(cls, observations: Array) -> Self:
+        if images := are_frames(observations):
+            observations = pixels(observations[:: 1 + len(observations) // SCALED_FRAMES, -1])
         std = observations.std(axis=0, dtype=np.float64)
         mean = observations.mean(axis=0, dtype=np.float64)
+        if images:
+            std = np.sqrt(np.square(std).mean())[None]
         # Rounding noise in a constant observation must not be blown up into a signal.
         return cls(mean.astype(np.float32), np.where(std < 1e-5, 1, std).astype(np.float32))
 
     def __call__(self, observations: Array) -> Array:
+        if are_frames(observations):
+            return self._images(observations)
         scaled = (observations - self.mean) / self.std
         return np.minimum(np.maximum(scaled, -self.LIMIT), self.LIMIT)
+
+    def _images(self, frames: Array) -> Array:
+        mean = self.mean.transpose(2, 0, 1)
+        rows = np.empty((*frames.shape, *mean.shape), np.float32)
+        if frames.size:
+            np.subtract(np.moveaxis(pixels(frames), -1, -3), mean, rows)
+            rows *= 1 / self.std
+        return rows.reshape(*frames.shape[:-1], STACK * self.mean.size)

@@ -10,6 +10,8 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
+from engine.frames import Album, are_frames, from_pixels
+
 State = dict[str, Any]  # Nested dicts and lists of NumPy arrays and JSON values. Keys are text.
 
 
@@ -36,6 +38,7 @@ def write_atomically(path: Path, content: bytes) -> None:
 def save_state(path: Path, state: State) -> None:
     """Write a safetensors file: the arrays as tensors, the tree around them as JSON metadata."""
     arrays: dict[str, np.ndarray] = {}
+    album = Album()
 
     def shelve(value: object) -> object:
         if isinstance(value, np.generic):
@@ -43,10 +46,15 @@ def save_state(path: Path, state: State) -> None:
         if not isinstance(value, np.ndarray):
             raise TypeError(f"cannot store a {type(value).__name__}")
         name = str(len(arrays))
+        if are_frames(value):
+            arrays[name] = album.number(value)
+            return {"$frames": name}
         arrays[name] = np.asarray(value, order="C")
         return {"$array": name}
 
     tree = json.dumps(state, default=shelve)
+    if album:
+        arrays["frames"] = album.pixels()
     notes = {"tree": tree, "crc32": _checksum(tree, arrays)}
     write_atomically(path, safetensors.numpy.save(arrays, notes))
 
@@ -65,9 +73,13 @@ def load_state(path: Path) -> State:
             notes, arrays = file.metadata(), {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         if "crc32" in notes and notes["crc32"] != _checksum(notes["tree"], arrays):
             raise ValueError("its checksum does not match")
-        return json.loads(
-            notes["tree"],
-            object_hook=lambda node: arrays[node["$array"]] if "$array" in node else node,
-        )
+        frames = from_pixels(arrays.pop("frames", np.zeros((0, 1, 1, 1))))
+
+        def fetch(node: dict[str, Any]) -> object:
+            if "$frames" in node:
+                return frames[arrays[node["$frames"]]]
+            return arrays[node["$array"]] if "$array" in node else node
+
+        return json.loads(notes["tree"], object_hook=fetch)
     except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
         raise ValueError(f"{path} is damaged: {error}") from error

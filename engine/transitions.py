@@ -7,6 +7,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from engine.frames import as_observations
+
 Array = NDArray[Any]
 
 
@@ -14,9 +16,9 @@ Array = NDArray[Any]
 class Transitions:
     """A row a step. Rows are in time order until a termination or a truncation."""
 
-    observations: Array  # [steps, size] float32
+    observations: Array  # [steps, size] float32, or images as `engine.frames` holds them
     actions: Array  # [steps] int64 or [steps, size] float32, in the environment's own units
-    next_observations: Array  # [steps, size] float32
+    next_observations: Array
     terminations: Array  # [steps] bool
     truncations: Array  # [steps] bool
     rewards: Array | None = None  # [steps], the true reward; None where unknown or fenced off
@@ -50,9 +52,9 @@ class Transitions:
             *rows, strict=True
         )
         return cls(
-            np.array(observations, np.float32),
+            as_observations(observations),
             np.array(actions),
-            np.array(following, np.float32),
+            as_observations(following),
             np.array(terminations, bool),
             np.array(truncations, bool),
             np.array(rewards, np.float64),

@@ -10,6 +10,7 @@ from engine.demos.found import counted
 from engine.demos.limits import check_size
 from engine.demos.recording import Recording
 from engine.errors import InputError
+from engine.frames import STACK, are_frames, frame_shape, from_stacks
 from engine.spaces import Spaces
 from engine.transitions import Array, Transitions
 
@@ -26,13 +27,13 @@ def standardised(recording: Recording) -> Recording:
         raise InputError("It holds no steps.")
     check_size(steps=len(actions))
     whole = actions.dtype.kind in "biu" and actions.shape[1] == 1
-    seen = _single(_rows("observations", recording.observations))
+    seen = _observations("observations", recording.observations)
     changes: dict[str, Any] = {
         "observations": seen,
         "actions": actions[:, 0].astype(np.int64) if whole else _single(actions),
     }
     if recording.next_observations is not None:
-        following = _single(_rows("next observations", recording.next_observations))
+        following = _observations("next observations", recording.next_observations)
         if not following.shape == seen.shape == (len(actions), seen.shape[1]):
             raise InputError(
                 f"Its observations have shape {seen.shape} and its next observations "
@@ -82,8 +83,20 @@ def check_finite(steps: Transitions, place: Place) -> None:
             raise InputError(f"{_part(name, values, wrong)} {place(wrong[0])} is {value}.")
 
 
+def observed(steps: Transitions) -> str:
+    """What one observation is, in words."""
+    frame = frame_shape(steps.observations)
+    return f"{STACK} frames of {frame}" if frame else counted(steps.observations.shape[1], "number")
+
+
 def fitted(steps: Transitions, spaces: Spaces, place: Place, clip: bool) -> Transitions:
     """With actions of the task's own type."""
+    if frame_shape(steps.observations) != spaces.frame:
+        own = f"{STACK} uint8 frames of {spaces.frame}" if spaces.frame else "not images"
+        raise InputError(
+            f"Its observations are {observed(steps)} each, but the task's are {own}. "
+            "Is it for another task?"
+        )
     if (size := steps.observations.shape[1]) != spaces.observation_size:
         raise InputError(
             f"Its observations have {counted(size, 'number')}, but the task's have "
@@ -111,6 +124,11 @@ def fitted(steps: Transitions, spaces: Spaces, place: Place, clip: bool) -> Tran
             "clipped such actions, use `gairl demos import --clip-actions`."
         )
     return replace(steps, actions=_single(np.clip(actions, low, high)))
+
+
+def _observations(name: str, values: Array) -> Array:
+    frames = values if are_frames(values) else from_stacks(values)
+    return _single(_rows(name, values)) if frames is None else _rows(name, frames)
 
 
 def _rows(name: str, values: Array) -> Array:

@@ -5,11 +5,13 @@ the same in whichever process, and beside whichever other lanes, it runs.
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from engine.envs.make import Recipe
 from engine.envs.trial import check_observed
+from engine.frames import as_observations
 from engine.policy import Policy
 from engine.rollout import Rollout
 from engine.scenes import camera_for
@@ -63,7 +65,7 @@ class Lanes:
         )
         acted, stepped = [], []
         for moment in range(length):
-            observations = np.array([lane.observation for lane in lanes], np.float32)
+            observations = as_observations([lane.observation for lane in lanes])
             outputs = policy.outputs(observations)
             samples = policy.explore(outputs, noise[moment])
             actions = policy.spaces.actions(samples)
@@ -86,7 +88,7 @@ class Lanes:
         observations, outputs, samples, actions = (
             np.concatenate(column)[by_lane] for column in zip(*acted, strict=True)
         )
-        kinds = (np.float32, bool, bool, np.float64, np.float32)
+        kinds: tuple[Any, ...] = (observations.dtype, bool, bool, np.float64, np.float32)
         following, terminations, truncations, rewards, poses = (
             np.array(column, kind)[by_lane]
             for column, kind in zip(zip(*stepped, strict=True), kinds, strict=True)

@@ -15,9 +15,10 @@ import numpy as np
 from gymnasium.envs.registration import find_highest_version, parse_env_id
 from gymnasium.spaces import Box, Dict, Discrete, Tuple
 
-from engine.envs import bullet
+from engine.envs import bullet, images
 from engine.envs.workers import Worker
 from engine.errors import InputError, describe_exception
+from engine.frames import STACK
 from engine.settings import Settings
 from engine.spaces import Spaces
 from engine.tasks import TASKS, Task, find_task
@@ -48,7 +49,12 @@ class Recipe:
                 warnings.catch_warnings(action="ignore", category=DeprecationWarning),
                 bullet.silenced() if self.task.module == _BULLET else nullcontext(),
             ):
-                env = gym.make(self.task.env_id, disable_env_checker=True, **self.options)
+                if images.is_atari(self.task.env_id):
+                    env = images.make_atari(self.task.env_id, self.options)
+                else:
+                    env = gym.make(self.task.env_id, disable_env_checker=True, **self.options)
+        except InputError:
+            raise
         except Exception as error:
             raise InputError(self._explain(error)) from error
         if bullet.is_bullet(env):
@@ -60,7 +66,7 @@ class Recipe:
 
     def is_private(self) -> bool:
         """Whether this program registered the task itself, so that no other process can make it."""
-        if self.task.built_in or not self.is_registered():
+        if self.task.built_in or images.is_atari(self.task.env_id) or not self.is_registered():
             return False
         with closing(Worker(partial(Recipe, self.task))) as other:
             other.ask("is_registered")
@@ -120,13 +126,18 @@ def _flatten(env: gym.Env, name: str) -> gym.Env:
             f"{name} acts in {acted}, but actions must be a Box or a Discrete. "
             "Register it inside a gymnasium.ActionWrapper that takes one of those."
         )
-    if not _is_state(observed):
+    if images.is_image(observed):
+        env = images.Stacked(env)
+    elif _is_state(observed):
+        env = _Flat(env)
+    else:
         raise InputError(
-            f"{name} observes {observed}, but observations must be a state: a Box of one or two "
-            "dimensions, a Discrete, or a Dict of those. Register it inside a "
-            "gymnasium.ObservationWrapper that gives one."
+            f"{name} observes {observed}, but observations must be a state (a Box of one or two "
+            "dimensions, a Discrete, or a Dict of those) or an image (uint8, "
+            f"{images.SIDES[0]} to {images.SIDES[-1]} high and wide, then 1 or 3 channels). "
+            "Register it inside a gymnasium.ObservationWrapper that gives one."
         )
-    env = _Flat(env)
+    env = _Plain(env)
     if isinstance(acted, Box) and (len(acted.shape) != 1 or acted.dtype != np.float32):
         low, high = (bound.ravel().astype(np.float32) for bound in (acted.low, acted.high))
         env = gym.wrappers.TransformAction(env, partial(native_action, acted), Box(low, high))
@@ -141,7 +152,7 @@ def native_action(space: Box, action: Array) -> Array:
     return np.asarray(action.round() if whole else action, space.dtype)
 
 
-class _Flat(gym.wrappers.FlattenObservation):
+class _Plain(gym.Wrapper):
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         # An environment may scale its action in place, and the original is still to be recorded.
         own = action.copy() if isinstance(action, np.ndarray) else action
@@ -152,6 +163,8 @@ class _Flat(gym.wrappers.FlattenObservation):
             raise ValueError(f"a reward must be one number, not {reward}")
         return observation, paid.item(), bool(terminated), bool(truncated), info
 
+
+class _Flat(gym.wrappers.FlattenObservation):
     @property
     def flat_observation_names(self) -> list[str]:
         return _names(self.env.observation_space, "")
@@ -167,14 +180,8 @@ def _names(space: gym.Space, stem: str) -> list[str]:
 def describe(env: gym.Env, settings: Settings) -> Spaces:
     """The spaces of an environment that a `Recipe` made."""
     task, core, acted = find_task(settings.task), env.unwrapped, env.action_space
-    size = gym.spaces.flatdim(env.observation_space)
-    names = settings.observation_names or getattr(core, "observation_names", None)
-    if names is not None and len(names) != size:
-        raise InputError(f"{task.name} has {size} observations but {len(names)} names for them.")
-    if names is None and len(task.observation_names) == size:
-        names = task.observation_names
-    if names is None and not task.built_in:
-        names = env.get_wrapper_attr("flat_observation_names")
+    frame = getattr(env.observation_space, "frame", None)
+    names = [f"frame {n}" for n in range(STACK)] if frame else _observation_names(env, settings)
     dt = getattr(core, "dt", None)
     seconds = (
         settings.step_seconds
@@ -187,9 +194,22 @@ def describe(env: gym.Env, settings: Settings) -> Spaces:
     else:
         assert isinstance(acted, Box)
         low, high = acted.low.astype(np.float32), acted.high.astype(np.float32)
-    names = [str(name) for name in names or _names(env.observation_space, "")]
     limit = env.spec.max_episode_steps if env.spec else None
-    return Spaces(names, float(seconds), isinstance(acted, Discrete), low, high, limit)
+    meanings = core.get_action_meanings() if hasattr(core, "get_action_meanings") else None
+    discrete, frame = isinstance(acted, Discrete), frame and list(frame)
+    return Spaces(names, float(seconds), discrete, low, high, limit, frame, meanings)
+
+
+def _observation_names(env: gym.Env, settings: Settings) -> list[str]:
+    task, size = find_task(settings.task), gym.spaces.flatdim(env.observation_space)
+    names = settings.observation_names or getattr(env.unwrapped, "observation_names", None)
+    if names is not None and len(names) != size:
+        raise InputError(f"{task.name} has {size} observations but {len(names)} names for them.")
+    if names is None and len(task.observation_names) == size:
+        names = task.observation_names
+    if names is None and not task.built_in:
+        names = env.get_wrapper_attr("flat_observation_names")
+    return [str(name) for name in names or _names(env.observation_space, "")]
 
 
 def check_unchanged(settings: Settings, trained: Spaces) -> None:
@@ -198,7 +218,7 @@ def check_unchanged(settings: Settings, trained: Spaces) -> None:
         return
     with closing(Recipe.of(settings).make()) as env:
         now, then = (
-            f"{s.observation_size} observations and {s.action_size} "
+            f"{s.input_size} observations and {s.action_size} "
             + ("discrete actions" if s.discrete else "action dimensions")
             for s in (describe(env, settings), trained)
         )

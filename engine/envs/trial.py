@@ -4,6 +4,7 @@ import gymnasium as gym
 import numpy as np
 
 from engine.errors import InputError, RunError, describe_exception
+from engine.frames import are_frames
 from engine.transitions import Array, Transitions
 
 STEPS = 32
@@ -29,11 +30,15 @@ def trial_steps(env: gym.Env) -> Transitions:
                 f"{name} gave observations of shape {observations.shape[1:]}, "
                 f"but its observation_space has shape {env.observation_space.shape}."
             )
-        if not np.isfinite(observations).all():
+        if not _is_finite(observations):
             raise InputError(f"{name} gave an observation that is NaN or infinite.")
     return steps
 
 
+def _is_finite(observations: Array) -> bool:
+    return are_frames(observations) or bool(np.isfinite(observations).all())
+
+
 def check_observed(*observations: Array) -> None:
-    if not all(np.isfinite(each).all() for each in observations):
+    if not all(map(_is_finite, observations)):
         raise RunError("The environment gave an observation that is NaN or infinite.")

@@ -7,8 +7,7 @@ from torch import Tensor, nn
 from engine import losses
 from engine.learners.off_policy import Batch, OffPolicy
 from engine.lesson import Metrics, Reward, Setup
-from engine.mlp import Mlp
-from engine.networks import follow, freeze
+from engine.networks import follow, freeze, network_for
 from engine.optimiser import Adam, annealed
 from engine.policy import Policy
 from engine.rollout import Rollout
@@ -17,8 +16,7 @@ from engine.rollout import Rollout
 class DQN(OffPolicy):
     def __init__(self, setup: Setup, start: Policy | None) -> None:
         super().__init__(setup)
-        sizes = [self.spaces.observation_size, *self.settings.hidden, self.spaces.action_size]
-        self.network = Mlp(sizes, self.settings.activation, output_gain=0.1)
+        self.network = network_for(self.spaces, self.settings, self.spaces.action_size, 0.1)
         self.target = copy.deepcopy(self.network).requires_grad_(False)
         self.optimiser = Adam(self.network.parameters(), self.settings.learning_rate)
 

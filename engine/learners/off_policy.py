@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from engine.lesson import Metrics, Reward, Setup
-from engine.networks import restore_torch_state, torch_state
+from engine.networks import INPUTS_AT_ONCE, restore_torch_state, torch_state
 from engine.optimiser import Adam
 from engine.replay import Replay
 from engine.rollout import Rollout
@@ -68,7 +68,7 @@ class OffPolicy(ABC):
 
     def batches(self, count: int, reward: Reward) -> Iterator[Batch]:
         size = self.settings.batch_size
-        at_once = max(1, ROWS_AT_ONCE // size)
+        at_once = max(1, min(ROWS_AT_ONCE, INPUTS_AT_ONCE // self.spaces.input_size) // size)
         for done in range(0, count, at_once):
             rows = torch.randint(len(self.replay), [min(at_once, count - done) * size])
             steps = self.replay[rows.numpy()]

@@ -74,10 +74,10 @@ def natural_step(ascent: Tensor, curvature: Callable[[Tensor], Tensor], max_kl: 
     """The step s along F⁻¹ ascent whose predicted divergence, sᵀFs / 2, is `max_kl`."""
     matrix = LinearOperator(
         (len(ascent), len(ascent)),
-        lambda v: curvature(torch.from_numpy(v)).numpy(),
+        lambda v: curvature(ascent.new_tensor(v)).numpy(force=True),
         dtype=np.float32,
     )
-    direction = torch.from_numpy(cg(matrix, ascent.numpy(), maxiter=CONJUGATE_STEPS)[0])
+    direction = ascent.new_tensor(cg(matrix, ascent.numpy(force=True), maxiter=CONJUGATE_STEPS)[0])
     return direction * (2 * max_kl / (direction @ curvature(direction) + 1e-20)).sqrt()
 
 

@@ -4,15 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
+from msgspec.structs import replace
 from torch import Tensor, nn
 
 from engine import losses
 from engine.labels import Label
 from engine.lesson import Setup
-from engine.mlp import Mlp
+from engine.networks import INPUTS_AT_ONCE, network_for
 from engine.transitions import Transitions
 
-HIDDEN = (64, 64)
+HIDDEN = [64, 64]
 
 
 class Predictor(nn.Module):
@@ -20,13 +21,15 @@ class Predictor(nn.Module):
 
     def __init__(self, setup: Setup) -> None:
         super().__init__()
-        inputs = setup.spaces.observation_size + setup.spaces.action_size
-        self.network = Mlp([inputs, *HIDDEN, 1], "relu", output_gain=0.01)
+        spaces, settings = setup.spaces, replace(setup.settings, hidden=HIDDEN, activation="relu")
+        self.network = network_for(spaces, settings, 1, 0.01, others=spaces.action_size)
+        self._at_once = INPUTS_AT_ONCE // spaces.input_size + 1
         self._pairs, self._noise = setup.pairs, setup.settings.response_noise
 
     def forward(self, steps: Transitions) -> Tensor:
         """Each step's reward, [steps], at no particular scale."""
-        return self.network(torch.from_numpy(self._pairs(steps)))[:, 0]
+        parts = (steps[row : row + self._at_once] for row in range(0, len(steps), self._at_once))
+        return torch.cat([self.network(torch.from_numpy(self._pairs(x)))[:, 0] for x in parts])
 
     def loss(self, labels: Sequence[Label]) -> Tensor:
         """A choice has the Bradley-Terry loss. Any other key is an absolute score of ±1."""

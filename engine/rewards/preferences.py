@@ -24,8 +24,9 @@ from engine.storage import State
 from engine.transitions import Array, Transitions
 from engine.usual import UsualPlay
 
-RATE, BATCH = 1e-3, 16  # of a predictor's gradient steps; a batch counts labels
-CHECKED = 64  # labels of each kind, drawn and held out, by which L2 is steered
+RATE = 1e-3  # of a predictor's gradient steps
+BATCH, IMAGE_BATCH = 16, 4  # labels
+CHECKED = 4  # batches of each kind, drawn and held out, by which L2 is steered
 HELD_OUT_RATIO = (1.1, 1.5)  # where the held-out loss is kept, as a multiple of the training loss
 L2_START, L2_FACTOR, L2_RANGE = 1e-3, 1.25, (1e-6, 0.3)
 CANDIDATES = 10  # random questions that are considered for each one asked
@@ -97,6 +98,7 @@ class PreferenceEnsemble:
 
     def __init__(self, setup: Setup, journal: Journal, usual_play: UsualPlay) -> None:
         self.settings, self.journal = setup.settings, journal
+        self._batch = IMAGE_BATCH if setup.spaces.frame else BATCH
         self.predictors = [Predictor(setup) for _ in range(self.settings.predictors)]
         self.optimisers = [
             Adam(each.parameters(), RATE, weight_decay=L2_START) for each in self.predictors
@@ -139,11 +141,11 @@ class PreferenceEnsemble:
             if not counts.any():
                 continue
             for _ in range(updates):
-                optimiser.descend(predictor.loss(_sample(labels, counts, BATCH)))
+                optimiser.descend(predictor.loss(_sample(labels, counts, self._batch)))
             if not counts.all():
                 with torch.no_grad():
                     drawn, held_out = (
-                        predictor.loss(_sample(labels, weights, CHECKED)).item()
+                        predictor.loss(_sample(labels, weights, CHECKED * self._batch)).item()
                         for weights in (counts, (counts == 0).double())
                     )
                 optimiser.weight_decay = steered_l2(optimiser.weight_decay, drawn, held_out)

@@ -69,3 +69,10 @@ class Camera:
             reading = str(value) if isinstance(value, int) else f"{value:+z.2f}"
             gauges.append(Gauge(name, value, low, high, reading))
         return gauges
+
+
+class FrameCamera(Camera):
+    """Shows the newest image that the agent has seen."""
+
+    def scene(self, pose: Array, observation: Array, action: Array) -> Scene:
+        return Scene(picture=observation[-1])

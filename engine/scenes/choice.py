@@ -3,7 +3,8 @@
 import gymnasium as gym
 
 from engine.envs.bullet import is_bullet
-from engine.scenes.camera import Camera
+from engine.envs.images import FrameSpace
+from engine.scenes.camera import Camera, FrameCamera
 from engine.scenes.classic import CartPoleCamera, MountainCarCamera
 from engine.scenes.lander import LanderCamera
 
@@ -22,6 +23,8 @@ def is_mujoco(env: gym.Env) -> bool:
 
 
 def camera_kind(env: gym.Env) -> type[Camera]:
+    if isinstance(env.observation_space, FrameSpace):
+        return FrameCamera
     name = _library_class(env)
     if name in _DRAWINGS:
         return _DRAWINGS[name]

@@ -6,6 +6,7 @@ import numpy as np
 
 from engine.envs.trial import check_observed
 from engine.evaluate import LONGEST_EPISODE
+from engine.frames import as_observations
 from engine.policy import Policy
 from engine.scenes.camera import Camera
 from engine.scenes.geometry import Scene
@@ -24,11 +25,11 @@ def episode_scenes(
 def film_episode(camera: Camera, policy: Policy, seed: int) -> tuple[Transitions, Array]:
     """An episode of the policy's best actions in the camera's environment, and its poses."""
     rows, poses = [], []
-    seen = np.array(camera.env.reset(seed=seed)[0], np.float32)
+    seen = as_observations(camera.env.reset(seed=seed)[0])
     for _ in range(LONGEST_EPISODE):
         action = policy.act(seen[None])[0]
         following, reward, *ends, _ = camera.env.step(action if action.ndim else int(action))
-        following = np.array(following, np.float32)
+        following = as_observations(following)
         rows.append((seen, action, following, *ends, reward))
         poses.append(camera.pose())
         seen = following

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from engine.errors import InputError, describe_exception
+from engine.frames import are_frames, pixels
 from engine.transitions import Array, Transitions
 
 
@@ -53,6 +54,11 @@ def standard_taste(task: str) -> Taste:
     return _TASTES.get(task, Taste(_true_reward, _by_last_reward))
 
 
+def _own(observations: Array) -> Array:
+    """A copy for a user's code, with images as plain bytes."""
+    return np.array(pixels(observations) if are_frames(observations) else observations)
+
+
 def taste_from_file(path: Path, original: Path | None = None) -> Taste:
     """Run a file that defines `score`, and perhaps `outcome`.
 
@@ -75,7 +81,7 @@ def taste_from_file(path: Path, original: Path | None = None) -> Taste:
         raise InputError(f"{path} must define score(observations, actions, next_observations).")
 
     def score(steps: Transitions) -> Array:
-        given = (steps.observations.copy(), steps.actions.copy(), steps.next_observations.copy())
+        given = (_own(steps.observations), steps.actions.copy(), _own(steps.next_observations))
         scores = np.asarray(
             attempt("score in", lambda: np.asarray(defined["score"](*given), float))
         )
@@ -90,7 +96,7 @@ def taste_from_file(path: Path, original: Path | None = None) -> Taste:
 
     def outcome(steps: Transitions) -> int:
         judge = defined.get("outcome", lambda observation: 0)
-        verdict = attempt("outcome in", lambda: judge(steps.next_observations[-1].copy()))
+        verdict = attempt("outcome in", lambda: judge(_own(steps.next_observations[-1])))
         if np.ndim(verdict) or verdict not in (-1, 0, 1):  # type: ignore[arg-type]
             raise InputError(f"outcome in {path} must give +1, -1 or 0, but gave {verdict!r}.")
         return int(verdict)

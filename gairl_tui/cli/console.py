@@ -98,7 +98,8 @@ def record(
         _require_terminal("demos import")
         Console(lambda: Record(out.name, controls, partial(studio.drive, ""), save)).run()
     if out.exists():
-        print(f"Saved {out}. Teach from it: gairl teach {task} --demos {shlex.quote(str(out))}")
+        command = f"teach {task} --method dqfd" if studio.spaces.frame else f"teach {task}"
+        print(f"Saved {out}. Teach from it: gairl {command} --demos {shlex.quote(str(out))}")
     else:
         print("Nothing was driven, so nothing was saved.")
 

@@ -100,6 +100,7 @@ def _spaces(task: str, overrides: list[str] | None) -> "Spaces":
 
 
 def _report(demos: "Demos", task: str | None, as_json: bool) -> None:
+    from engine.demos.checks import observed
     from engine.demos.found import counted
 
     steps, marked = demos.steps, demos.episodes is not None
@@ -125,7 +126,7 @@ def _report(demos: "Demos", task: str | None, as_json: bool) -> None:
     kind = "whole numbers" if discrete else f"{counted(steps.actions.shape[1], 'number')} each,"
     rows = {
         "format": demos.format,
-        "observations": f"{counted(steps.observations.shape[1], 'number')} each",
+        "observations": f"{observed(steps)} each",
         "actions": f"{kind} from {steps.actions.min():g} to {steps.actions.max():g}",
         "endings": marked and f"{terminations:,} terminated, {truncations:,} timed out or cut off",
         "returns": returns is not None and f"{returns.min():.2f} to {returns.max():.2f}",

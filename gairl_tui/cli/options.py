@@ -53,6 +53,10 @@ def _run_options(
     out: Annotated[
         Path | None, Option(metavar="DIR", help="The run's folder. [default: runs/TASK-N]")
     ] = None,
+    device: Annotated[
+        str | None,
+        Option(metavar="cpu|cuda[:N]", help="Where networks on images learn. [default: cpu]"),
+    ] = None,
     phase: Annotated[
         int | None, Option(metavar="1|2", help="Run only this part of one of the paper's methods.")
     ] = None,

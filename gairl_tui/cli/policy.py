@@ -89,12 +89,11 @@ def export(name: RunName, file: Annotated[Path, Argument(metavar="FILE.onnx")]) 
     check_new_file(file, ".onnx")
     policy = run.load_policy()
 
-    from engine.export import CHECKS, to_onnx
+    from engine.export import checks, input_shape, to_onnx
 
     write_atomically(file, to_onnx(policy, run.settings.task))
     spaces = policy.spaces
     action = "int64 [batch]" if spaces.discrete else f"float32 [batch, {spaces.action_size}]"
-    print(
-        f"Wrote {file}: observation float32 [batch, {spaces.observation_size}] -> action {action}."
-    )
-    print(f"onnxruntime acts as the policy does on {CHECKS:,} observations.")
+    shape = ", ".join(map(str, input_shape(spaces)))
+    print(f"Wrote {file}: observation float32 [batch, {shape}] -> action {action}.")
+    print(f"onnxruntime acts as the policy does on {checks(spaces):,} observations.")

@@ -1,0 +1,74 @@
+"""Tasks that observe images, and Atari games, which are first reduced as Gymnasium advises."""
+
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.spaces import Box
+
+from engine.envs.bullet import silenced
+from engine.errors import InputError
+from engine.frames import CHANNELS, STACK, frame_of
+from engine.transitions import Array
+
+SIDES = range(20, 257)  # from the least that the encoder's two layers fit
+ATARI_FRAME_SKIP = 4
+
+
+def is_atari(env_id: str) -> bool:
+    return env_id.rpartition(":")[2].startswith("ALE/")
+
+
+def make_atari(env_id: str, options: dict[str, Any]) -> gym.Env:
+    """84x84 grey, a step for each four frames. With `obs_type=ram` it is an ordinary task."""
+    try:
+        import ale_py  # noqa: F401
+        import cv2  # noqa: F401
+    except ImportError as error:
+        raise InputError(
+            f"{env_id} needs the atari extra. In gairl's folder: pip install '.[atari]'"
+        ) from error
+    options = {"frameskip": ATARI_FRAME_SKIP, **options}
+    skip, limit = options.pop("frameskip"), options.pop("max_episode_steps", None)
+    ram = options.get("obs_type") == "ram"
+    with silenced():  # Its banner comes from C.
+        env = gym.make(env_id, disable_env_checker=True, frameskip=skip if ram else 1, **options)
+    env.unwrapped.dt = skip / 60  # type: ignore[attr-defined]
+    if not ram:
+        env = gym.wrappers.AtariPreprocessing(env, frame_skip=skip, grayscale_newaxis=True)
+    return gym.wrappers.TimeLimit(env, limit) if limit else env
+
+
+def is_image(space: gym.Space) -> bool:
+    """Whether it is bytes shaped [height, width, channels], of a size that can be encoded."""
+    if not (isinstance(space, Box) and space.dtype == np.uint8 and len(space.shape) == 3):
+        return False
+    return space.shape[0] in SIDES and space.shape[1] in SIDES and space.shape[2] in CHANNELS
+
+
+class FrameSpace(gym.Space):
+    def __init__(self, frame: tuple[int, ...]) -> None:
+        super().__init__((STACK,), object)
+        self.frame = frame
+
+
+class Stacked(gym.ObservationWrapper):
+    """Observes the last few images, as `engine.frames` holds them."""
+
+    def __init__(self, env: gym.Env) -> None:
+        super().__init__(env)
+        assert env.observation_space.shape is not None
+        self._shape = env.observation_space.shape
+        self.observation_space = FrameSpace(self._shape)
+        self._frames: list[bytes] = []
+
+    def reset(self, **options: Any) -> tuple[Array, dict[str, Any]]:
+        self._frames = []
+        return super().reset(**options)
+
+    def observation(self, observation: Array) -> Array:
+        if (found := np.shape(observation)) != self._shape:
+            raise ValueError(f"an image must have the shape {self._shape}, not {found}")
+        frame = frame_of(np.asarray(observation, np.uint8))
+        self._frames = [*self._frames[1:], frame] if self._frames else [frame] * STACK
+        return np.array(self._frames, object)
