@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from engine.frames import are_frames
 from engine.labels import Label
 from engine.opinion import VALUE, Effect, Opinion
 from engine.protocol import Entry, Insight, Reason
@@ -34,6 +35,7 @@ def explain(
         trust=opinion.trust,
         goals=int((endings > 0).sum()),
         endings=len(endings),
+        images=are_frames(steps.observations),
     )
 
 

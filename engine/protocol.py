@@ -103,6 +103,7 @@ class Insight:
     trust: float
     goals: int  # how many of the recent play's `endings` it takes for the goal
     endings: int
+    images: bool = False  # The task observes those, so there will never be reasons.
 
 
 @dataclass(frozen=True)

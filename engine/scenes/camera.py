@@ -7,10 +7,12 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from engine.frames import frame_of, pixels
 from engine.scenes.geometry import Gauge, Scene
 from engine.transitions import Array, Transitions
 
 _UNBOUNDED = 1e6  # Environments write the largest float32 where they mean no bound.
+_BRIGHTER = (255 * np.linspace(0, 1, 256) ** 0.6).astype(np.uint8)  # Games turn dark in grey.
 
 
 class Camera:
@@ -75,4 +77,5 @@ class FrameCamera(Camera):
     """Shows the newest image that the agent has seen."""
 
     def scene(self, pose: Array, observation: Array, action: Array) -> Scene:
-        return Scene(picture=observation[-1])
+        image = pixels(observation[-1:])[0]
+        return Scene(picture=frame_of(_BRIGHTER[image] if image.shape[2] == 1 else image))

@@ -95,7 +95,7 @@ class Scene(NamedTuple):
     ground: Ground | None = None
     magnifier: Magnifier | None = None
     gauges: tuple[Gauge, ...] = ()  # the most telling first: a narrow view drops the last
-    picture: bytes | None = None  # a PNG file
+    picture: bytes | None = None  # a PNG or Netpbm file
     pose: tuple[float, ...] = ()  # for a viewer that shows the simulator's own model
 
 

@@ -87,7 +87,7 @@ class WantsOverlay(Overlay):
         if lines:
             legend = "Each reason's share of the reward, and the reward across its range."
             lines.insert(0, Content.styled(legend, MUTED))
-        lines = [*(lines or [wants.NOTHING_YET]), "", *wants.findings(insight)]
+        lines = [*(lines or [wants.no_reasons(insight)]), "", *wants.findings(insight)]
         if insight.reasons:
             lines.append(
                 Content.assemble("It trusts your keys ", (f"{insight.trust:.0%}", "bold"), ".")

@@ -90,7 +90,7 @@ def rasterise(scene: Scene, columns: int, rows: int, colour: bool = True) -> Cel
         _dots(cells, inks > 0)
         cells.fore[:rows] = _RGB[np.maximum.reduce(_by_dot(inks))]
     else:
-        _picture(cells, Image.open(io.BytesIO(scene.picture)).convert("RGB"), rows, colour)
+        _picture(cells, Image.open(io.BytesIO(scene.picture)), rows, colour)
     return cells
 
 
@@ -109,7 +109,9 @@ def _picture(cells: Cells, image: Image.Image, rows: int, colour: bool) -> None:
     columns = cells.glyphs.shape[1]
     density = 1 if colour else 2
     size = (density * columns, 2 * density * rows)
-    fitted = np.asarray(ImageOps.contain(image, size, Image.Resampling.BOX), np.int32)
+    fitted = np.asarray(
+        ImageOps.contain(image.convert("RGB"), size, Image.Resampling.BOX), np.int32
+    )
     if not fitted.size:
         return
     top, left = (size[1] - fitted.shape[0]) // 2, (size[0] - fitted.shape[1]) // 2
@@ -117,7 +119,8 @@ def _picture(cells: Cells, image: Image.Image, rows: int, colour: bool) -> None:
     if colour:
         # Few shades make long runs of one colour, and a run costs the bytes of a single cell.
         pixels = np.full(size[::-1], PLAIN, np.int32)
-        pixels[within] = (fitted + 25) // 51 * 51 @ (0x10000, 0x100, 1)
+        step = 15 if image.mode == "L" else 51  # Shades are all that a grey picture has.
+        pixels[within] = (fitted + step // 2) // step * step @ (0x10000, 0x100, 1)
         upper, lower = pixels[::2], pixels[1::2]
         bare = upper == PLAIN
         cells.glyphs[:rows] = np.where(

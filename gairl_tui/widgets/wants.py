@@ -10,8 +10,13 @@ from gairl_tui.wording import MUTED
 
 TITLE = "What it thinks you want"
 NOTHING_YET = "Nothing yet. Rate a few clips that do not end their episode."
+NO_WORDS = "It has no words for what it sees. The reward under each picture shows its opinion."
 MOST_SLIPS = 6
 _LEVELS = "▁▂▃▄▅▆▇█"
+
+
+def no_reasons(insight: Insight | None) -> Content:
+    return Content.styled(NO_WORDS if insight and insight.images else NOTHING_YET, MUTED)
 
 
 def reason_words(reason: Reason) -> Content:
@@ -53,7 +58,7 @@ class Wants(Lines):
             for reason in (insight.reasons[:5] if insight else ())
         ]
         self.put(
-            *reasons or [Content.styled(NOTHING_YET, MUTED)],
+            *reasons or [no_reasons(insight)],
             "",
             *(findings(insight) if insight else ()),
         )
