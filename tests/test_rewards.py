@@ -8,7 +8,7 @@ from engine.labels import Clip, Label
 from engine.lesson import Setup
 from engine.rewards.discriminator import Discriminator
 from engine.rewards.human import HumanReward, shuffled
-from engine.rewards.probit import SLAB, Regression, answer_chance, information
+from engine.rewards.probit import VARIANCES, Regression, answer_chance, information, prior_sizes
 from engine.rewards.queries import best_clips, best_pairs
 from engine.rollout import Rollout
 from engine.settings import Settings
@@ -152,7 +152,7 @@ def test_shuffling_keeps_the_keys_and_moves_them(lessons):
 
 
 def test_questions_avoid_what_the_model_already_knows(lessons):
-    lessons.rate(first, 100)
+    lessons.rate(first, 200)
     play, belief = lessons.play(200), lessons.human.belief()
     levels = np.array([each.next_observations[:, 0].mean() for each in play])
     ranked = list(best_clips(belief, play, lessons.rng))
@@ -169,10 +169,10 @@ def test_the_posterior_of_one_weight_matches_quadrature():
     answers = np.sign(rows[:, 0] + rng.normal(size=40))
     posterior = Regression(answers, np.array([1 - 1e-9])).refine(rows, sweeps=40)
     grid = np.linspace(-6, 6, 2001)
-    density = np.exp(-(grid**2) / (2 * SLAB)) * answer_chance(
-        answers * rows.T * grid[:, None]
-    ).prod(1)
-    assert posterior.mean[0] == pytest.approx(np.average(grid, weights=density), rel=0.1)
+    prior = (np.exp(-(grid[:, None] ** 2) / (2 * VARIANCES)) / VARIANCES**0.5) @ prior_sizes(1.0)
+    density = prior * answer_chance(answers * rows.T * grid[:, None]).prod(1)
+    # The true posterior has a long tail, which a Gaussian can only approach.
+    assert posterior.mean[0] == pytest.approx(np.average(grid, weights=density), rel=0.15)
 
 
 def test_an_answer_reveals_most_where_the_model_is_unsure():
@@ -195,3 +195,13 @@ def test_the_demonstrations_decide_whether_ending_pays(expert_ends):
         discriminator.update(rollout_of(episodes(shares[1])))
     steps = Transitions.join(episodes(1.0))
     assert (discriminator.score(steps)[steps.terminations].mean() > 0) == expert_ends
+
+
+def test_what_the_model_likes_beyond_all_praise_is_asked_first(lessons):
+    lessons.rate(first, 100)
+    play, belief = lessons.play(50), lessons.human.belief()
+    known = [each for each in play if abs(each.next_observations[:, 0].mean()) < 1]
+    level = known[next(best_clips(belief, known, lessons.rng))].next_observations[:, 0].mean()
+    assert level < max(each.next_observations[:, 0].mean() for each in known)
+    beyond = stretch(lessons.rng, centre=np.array([8.0, 0, 0]))
+    assert next(best_clips(belief, [*known, beyond], lessons.rng)) == len(known)

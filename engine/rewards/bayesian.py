@@ -7,12 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.opinion import VALUE, Effect, Opinion
+from engine.rewards.features import OF_THE_VALUE
 from engine.rewards.human import Belief, HumanReward
 from engine.rewards.queries import best_clips, best_pairs
 from engine.settings import Settings
 from engine.transitions import Array, Transitions
-
-_OF_THE_VALUE = ("level", "size", "square", "distance")  # These add up to one curve.
 
 
 @dataclass(frozen=True)
@@ -53,7 +52,7 @@ class BayesianOpinion(Opinion):
         columns = model.features(steps)
         groups = defaultdict(list)
         for index, feature in enumerate(model.features.features):
-            family = VALUE if feature.family in _OF_THE_VALUE else feature.family
+            family = VALUE if feature.family in OF_THE_VALUE else feature.family
             groups[family, feature.inputs].append(index)
         return [
             Effect(

@@ -16,6 +16,8 @@ Family = Literal[
     "level", "size", "square", "change", "growth", "distance", "product", "action", "effort"
 ]
 ELABORATE_BUDGET = 100  # features each for distances and products, however many observations
+OF_THE_VALUE = ("level", "size", "square", "distance")  # These add up to one curve.
+FAVOURED = {"level": 0.4, "distance": 0.1}  # added to the prior once an observation's value matters
 
 
 @dataclass(frozen=True)
@@ -30,11 +32,11 @@ class StepFeatures:
     """
 
     def __init__(self, spaces: Spaces, observations: Array) -> None:
-        """The landmarks are spread over `observations`."""
+        """The landmarks are spaced evenly over `observations`."""
         self.spaces, size = spaces, spaces.observation_size
         count = min(7, ELABORATE_BUDGET // size)
-        self.landmarks = np.quantile(observations, (np.arange(count) + 0.5) / max(count, 1), axis=0)
-        self.landmarks = self.landmarks.astype(np.float32)
+        low, high = np.quantile(observations, [0.01, 0.99], axis=0)
+        self.landmarks = np.linspace(low, high, 2 * count + 1, dtype=np.float32)[1::2]
         self.centre = observations.mean(axis=0)
         pairs = np.array(np.triu_indices(size, 1))
         self.pairs = pairs if pairs.shape[1] <= ELABORATE_BUDGET else pairs[:, :0]
@@ -56,6 +58,17 @@ class StepFeatures:
         self.prior = np.array(
             [min(0.25, expected / len(group)) for _, group, expected in families for _ in group]
         )
+
+    def prior_given(self, inclusion: Array) -> Array:
+        """Where an observation's value matters, less evidence is needed to bend its curve."""
+        matters = np.zeros(self.spaces.observation_size)
+        for feature, chance in zip(self.features, inclusion, strict=True):
+            if feature.family in OF_THE_VALUE:
+                matters[feature.inputs] += chance
+        return self.prior + [
+            FAVOURED[x.family] * min(1.0, matters[x.inputs]) if x.family in FAVOURED else 0.0
+            for x in self.features
+        ]
 
     def __call__(self, steps: Transitions) -> Array:
         """[steps, features]"""

@@ -2,21 +2,22 @@
 
     P(yes | x) = LAPSE + (1 - 2 LAPSE) Φ(x·w)
 
-Each weight is either about zero or free (a spike-and-slab prior). The posterior is a Gaussian,
-found by expectation propagation: every answer and every prior is replaced by the Gaussian
-factor that has the same effect on the mean and variance, given all the others.
+Each weight is about zero, small or large (a spike-and-slab prior with two slabs). The posterior
+is a Gaussian, found by expectation propagation: every answer and every prior is replaced by the
+Gaussian factor that has the same effect on the mean and variance, given all the others.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import lapack
-from scipy.special import entr, expit, logit, ndtr
+from scipy.special import entr, ndtr, softmax
 
 from engine.transitions import Array
 
 LAPSE = 0.1
-SLAB, SPIKE = 1.5, 0.005  # the prior variances of a weight that matters, and one that does not
+VARIANCES = np.array([0.005, 0.6, 15.0])  # of a weight that does not matter, a small and a large
+LARGE = 0.2  # the share of large weights among those that matter
 DAMPING = 0.5
 
 _NODES, _NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(31)
@@ -35,14 +36,14 @@ class Posterior:
 
 
 class Regression:
-    """The factors' state, kept between calls to `refine` so that the rows may be adjusted."""
+    """The factors' state, kept between calls to `refine` so that rows and priors may change."""
 
     def __init__(self, answers: Array, prior_inclusion: Array) -> None:
         self.answers = answers  # +1 or -1
-        self.prior_odds = logit(prior_inclusion)
+        self.prior_inclusion = prior_inclusion
         # Each factor is held as a precision, and a precision times a mean.
         self.of_answers = np.zeros((2, len(answers)))
-        variance = prior_inclusion * SLAB + (1 - prior_inclusion) * SPIKE
+        variance = VARIANCES @ prior_sizes(prior_inclusion)
         self.of_priors = np.stack([1 / variance, np.zeros_like(variance)])
 
     def refine(self, rows: Array, sweeps: int) -> Posterior:
@@ -81,13 +82,18 @@ class Regression:
         return np.stack([curvature, slope + curvature * mean]) / (1 - curvature * variance), chance
 
     def _match_priors(self, precision: Array, shift: Array) -> tuple[Array, Array]:
-        slab, spike = 1 / (precision + 1 / SLAB), 1 / (precision + 1 / SPIKE)
-        evidence = np.log(slab / SLAB * SPIKE / spike) + shift**2 * (slab - spike)
-        inclusion = expit(self.prior_odds + evidence / 2)
-        blend = inclusion * slab + (1 - inclusion) * spike
-        variance = blend + inclusion * (1 - inclusion) * (shift * (slab - spike)) ** 2
-        matched = np.maximum(1 / variance - precision, 1 / SLAB)
-        return np.stack([matched, shift * blend * (matched + precision) - shift]), inclusion
+        variances = 1 / (precision + 1 / VARIANCES[:, None])  # [sizes, features], given the size
+        evidence = (np.log(variances / VARIANCES[:, None]) + shift**2 * variances) / 2
+        sizes = softmax(np.log(prior_sizes(self.prior_inclusion)) + evidence, axis=0)
+        blend = (sizes * variances).sum(axis=0)
+        variance = blend + shift**2 * (sizes * (variances - blend) ** 2).sum(axis=0)
+        matched = np.maximum(1 / variance - precision, 1 / VARIANCES[-1])
+        return np.stack([matched, shift * blend * (matched + precision) - shift]), 1 - sizes[0]
+
+
+def prior_sizes(inclusion: Array) -> Array:
+    """[sizes, features]: the chance that a weight has each of the `VARIANCES`."""
+    return np.stack([1 - inclusion, inclusion * (1 - LARGE), inclusion * LARGE])
 
 
 def _cavity(mean: Array, variance: Array, factors: Array) -> tuple[Array, Array]:

@@ -29,7 +29,11 @@ class _Questions:
 def best_clips(
     belief: Belief, stretches: list[Transitions], rng: np.random.Generator
 ) -> Iterator[int]:
-    """Indices of the stretches, the most informative first."""
+    """Indices of the stretches, the most informative first.
+
+    The agent will do more of whatever the model likes best. If that is beyond all that the
+    trainer has praised, it is asked first, however sure the model is.
+    """
     ended = np.array([stretch.terminations[-1] for stretch in stretches])
     # Until a model has its first label, any of its questions is as good as another.
     worth = 1 + rng.random(len(stretches))
@@ -40,6 +44,11 @@ def best_clips(
         endings = np.array([stretch.next_observations[-1] for stretch in stretches])
         outcomes = _Questions(belief.outcomes.posterior, belief.outcomes.questions(endings))
     waiting = np.ones(len(stretches), bool)
+    if belief.ratings and ratings and not ended.all():
+        best = int(np.argmax(np.where(ended, -np.inf, ratings.means)))
+        if belief.ratings.rewards(stretches[best]).mean() > belief.ratings.praised:
+            waiting[best] = False
+            yield best
     while waiting.any():
         for questions, its_own in ((ratings, ~ended), (outcomes, ended)):
             if questions is not None:

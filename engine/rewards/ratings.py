@@ -16,8 +16,9 @@ from engine.spaces import Spaces
 from engine.transitions import Array, Transitions
 from engine.usual import UsualPlay
 
-ROUNDS, SWEEPS = 4, 3  # The median moves with the weights, so it is found anew each round.
+ROUNDS, SWEEPS = 4, 6  # The median moves with the weights, so it is found anew each round.
 REACH = 0.25  # how far the reward is extrapolated, as a share of the labelled range
+GROWTH = 1.15  # of the labels, after which the features are chosen anew
 SAME = 0.99  # the correlation at which two features are one
 LENIENCY_PRIOR = 0.1  # that a trainer's "good" starts somewhere other than at the median
 
@@ -31,6 +32,7 @@ class RatingModel:
     spread: float  # the expected deviation of the reward between stretches of the same time
     evidence: float  # in nats: how much better than a coin it predicts each key from the others
     usual: float  # the unscaled reward of the latest play that was labelled
+    praised: float  # the highest reward that two clips rated good have reached
     agreement: dict[int, float]  # for each label's id, the chance that the others gave its key
 
     @property
@@ -76,33 +78,39 @@ class RatingFitter:
         asked = np.concatenate([np.arange(len(labels)), np.flatnonzero(verdicts == 0)])
         answers = np.concatenate([np.where(verdicts < 0, -1, 1), -np.ones((verdicts == 0).sum())])
         regression = Regression(answers, np.append(self._features.prior, LENIENCY_PRIOR)[used])
-        weights = np.zeros(len(scale))
+        weights, inclusion = np.zeros(len(scale)), np.zeros(len(used))
         for _ in range(ROUNDS):
             differences = means.copy()
             for name, play in plays.items():
                 differences[members[name] & rated] -= _typical(play, weights)
             posterior = regression.refine(_rows(differences, scale, rated)[asked], SWEEPS)
-            weights = _weights(posterior, scale)
+            weights, inclusion[used] = _weights(posterior, scale), posterior.inclusion
+            prior = self._features.prior_given(inclusion[:-1])
+            regression.prior_inclusion = np.append(prior, LENIENCY_PRIOR)[used]
 
         sample = deviations[:: 1 + len(deviations) // 1000]
         mean, variance = posterior.predict(_rows(sample, scale, np.zeros(len(sample))))
         seen = _observations(labels)
         low, high = seen.min(axis=0), seen.max(axis=0)
+        spread = float(np.sqrt(np.mean(mean**2 + variance) + 1e-9))
+        usual = float(plays[times[-1]].mean(axis=0) @ weights)
+        praised = np.sort([-np.inf, -np.inf, *means[rated & (verdicts > 0)] @ weights])[-2]
         return RatingModel(
             self._features,
             (low - REACH * (high - low), high + REACH * (high - low)),
             scale,
             posterior,
-            float(np.sqrt(np.mean(mean**2 + variance) + 1e-9)),
+            spread,
             float(np.log(2 * posterior.held_out).sum()),
-            float(plays[times[-1]].mean(axis=0) @ weights),
+            usual,
+            float(praised - usual) / spread,
             {label.id: float(p) for label, p in zip(labels, posterior.held_out, strict=False)},
         )
 
     def _choose_features(self, labels: Sequence[Label]) -> None:
-        """Landmarks follow the labelled play, and move whenever the labels have grown by half."""
+        """Landmarks follow the labelled play, and move whenever the labels have grown a little."""
         count = 1
-        while (grown := int(count * 1.5) + 1) <= len(labels):
+        while (grown := int(count * GROWTH) + 1) <= len(labels):
             count = grown
         basis = [label.id for label in labels[:count]]
         if basis != self._basis:
