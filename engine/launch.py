@@ -26,7 +26,7 @@ from engine.methods import METHODS, Method
 from engine.paths import user_path
 from engine.relevance import CONTINUOUS_ONLY, refuse_idle
 from engine.runs import RUNS, Run, check_vacant, find_run
-from engine.settings import WHEN_CONTINUOUS, Settings
+from engine.settings import Settings
 from engine.spaces import Spaces
 from engine.tasks import find_task
 from engine.teachers.tastes import taste_from_file
@@ -94,7 +94,6 @@ def _suited(method: Method, spaces: Spaces) -> dict[str, object]:
     """The defaults that depend on what the task observes and does."""
     found = dict(method.on_images or {}) if spaces.frame else {}
     if not spaces.discrete:
-        found |= {k: v for k, v in WHEN_CONTINUOUS.items() if k not in method.defaults}
         found |= method.when_continuous
     return found
 

@@ -98,6 +98,19 @@ class Method:
 
 CLONE = Phase("clone", "cloning", until=0.0)
 _IMITATION = Term("discriminator", weight="imitation", fades=True)
+# With continuous actions every step adds noise to the return, so advantages that look less far
+# ahead learn faster. They lean on the critic, which then needs more room.
+_PPO_CONTINUOUS = {
+    "discount": 0.99,
+    "gae_lambda": 0.88,
+    "hidden": [128, 128],
+    "activation": "relu",
+    "rollout_steps": 256,
+    "learning_rate": 1.5e-3,
+    "max_kl": 0.03,
+    "noise_seconds": 0.03,
+    "fail_value": 4.0,
+}
 _BASELINE = {"learning_rate": 1e-3, "discount": 0.99}
 _TRPO = {
     **_BASELINE,
@@ -115,6 +128,9 @@ _A2C = {
     "lag": 0,
     "rollout_steps": 16,
     "entropy": 0.01,
+    "initial_std": 0.3,
+    "epochs": 4,
+    "batch_size": 256,
     "noise_seconds": 0,
 }
 _OFF_POLICY = {
@@ -249,19 +265,26 @@ METHODS = {
             "gairl",
             "clone the demonstrations, then improve on them from the trainer's keys",
             (CLONE, Phase("improve", "ppo", (_IMITATION, Term("human", weight="alpha")))),
+            when_continuous=_PPO_CONTINUOUS,
         ),
         Method(
             "gail",
             "the same without labels: imitate the demonstrations",
             (CLONE, Phase("imitate", "ppo", (_IMITATION,))),
+            when_continuous=_PPO_CONTINUOUS,
         ),
-        Method("bc", "behavioural cloning alone", (CLONE,)),
+        Method("bc", "behavioural cloning alone", (CLONE,), when_continuous=_PPO_CONTINUOUS),
         *_PAPER_METHODS,
         _PREFERENCES,
         Method(
             "a2c", "A2C on the true reward", _on_true_reward("a2c"), _A2C, on_images=_A2C_IMAGES
         ),
-        Method("ppo", "PPO on the true reward", _on_true_reward("ppo")),
+        Method(
+            "ppo",
+            "PPO on the true reward",
+            _on_true_reward("ppo"),
+            when_continuous=_PPO_CONTINUOUS,
+        ),
         Method("trpo", "TRPO on the true reward", _on_true_reward("trpo"), _TRPO),
         Method(
             "dqn",

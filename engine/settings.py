@@ -13,10 +13,6 @@ Mode = Literal["live", "clips", "pairs"]
 
 PERSON = "person"  # the `teacher` of a run that is taught from the console
 
-# Defaults where actions are continuous. Every step then adds noise to the return, and advantages
-# that look less far ahead learn faster.
-WHEN_CONTINUOUS = {"discount": 0.99, "gae_lambda": 0.93}
-
 
 class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     task: str
@@ -46,14 +42,14 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     hidden: list[Count] = field(default_factory=lambda: [64, 64])
     activation: Literal["tanh", "relu"] = "tanh"
     device: Annotated[str, Meta(pattern=r"^(cpu|cuda(:\d+)?)$")] = "cpu"  # of networks on images
-    learning_rate: Positive = 2e-3
-    batch_size: Count = 256
+    learning_rate: Positive = 3e-3
+    batch_size: Count = 512
     discount: Annotated[float, Meta(gt=0, lt=1)] = 0.995
     gae_lambda: Share = 0.97
     entropy: Weight = 0.0
-    initial_std: Positive = 0.3  # of the exploration of continuous actions, whose bounds are ±1
+    initial_std: Positive = 0.7  # of exploration, in half-ranges or a clone's typical actions
     noise_seconds: Weight = 0.05  # how long, in simulated time, an exploring impulse persists
-    epochs: Count = 4
+    epochs: Count = 8
     clip_range: Positive = 0.2
     max_kl: Positive = 0.02  # how far an update may move the policy
     updates_per_step: Annotated[float, Meta(gt=0, le=1000)] = 1.0  # of DQN and TD3

@@ -61,7 +61,7 @@ TASKS = {
         Task(
             "lunarlander",
             "LunarLander-v3",
-            steps=500_000,
+            steps=600_000,
             labels=200,
             observation_names=(
                 *("offset from the pad", "height", "sideways speed", "vertical speed"),
@@ -71,7 +71,7 @@ TASKS = {
         Task(
             "double-pendulum",
             "InvertedDoublePendulum-v4",
-            steps=400_000,
+            steps=300_000,
             labels=200,
             observation_names=(
                 *("cart position", "lower tilt sine", "upper bend sine"),

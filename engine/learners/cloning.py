@@ -13,6 +13,7 @@ from engine.storage import State
 BATCH = 256
 LEARNING_RATE = 3e-3
 SMOOTHING = 0.05  # Every discrete action keeps a chance, or it could never be tried.
+LEAST_SIZE = 0.05  # of the demonstrated actions, as exploration counts it
 
 
 class Cloning:
@@ -31,6 +32,10 @@ class Cloning:
             return {}
         inputs = torch.tensor(self.setup.scaler(demos.observations))
         targets = torch.tensor(spaces.samples(demos.actions))
+        if self.actor.log_std is not None:
+            # Noise that suits a runner's full torques would fell a pendulum balanced by touches.
+            size = targets.square().mean().sqrt().clamp(min=LEAST_SIZE)
+            self.actor.log_std.detach().add_(size.log())
         network = self.actor.network
         optimiser = Adam(network.parameters(), LEARNING_RATE)
         for update, rows in enumerate(torch.randint(len(demos), (updates, BATCH))):

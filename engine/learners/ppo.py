@@ -16,7 +16,11 @@ from engine.rollout import Rollout
 from engine.storage import State
 
 WARM_UP = 0.02  # of the run: a clone waits this long for the critic, whose first advice is noise
-BARRIER = 0.05  # keeps every discrete action possible until near the end, so habits can change
+# Until near the end, two small losses let habits change.
+BARRIER = 0.05  # keeps every discrete action possible
+PULL = (
+    0.0075  # draws continuous actions back from their bounds, beyond which noise explores nothing
+)
 
 
 class PPO(ActorCritic):
@@ -35,12 +39,15 @@ class PPO(ActorCritic):
     def learn(self, rollout: Rollout, reward: Reward, progress: float) -> Metrics:
         settings, batch = self.settings, self.batch(rollout, reward)
         leash = settings.leash * (1 - reward.trust) if self.cloned else 0.0
+        openness = max(0.0, 1 - progress / 0.8)
+        if self.actor.log_std is not None:
+            openness *= reward.trust
         warming = self.cloned and progress < WARM_UP
         self.optimiser.rate = 0.0 if warming else annealed(self.step_size, progress)
         anchors = self.anchor.network(batch.inputs) if leash else batch.inputs[:, :0]
         columns = (batch.inputs, batch.samples, batch.log_probs, batch.advantages, anchors)
         for rows in minibatches(settings, *columns):
-            loss, moved = self._policy_loss(leash, progress, *rows)
+            loss, moved = self._policy_loss(leash, openness, *rows)
             if moved > 2.5 * settings.max_kl:
                 self.optimiser.rate = 0.0
             self.optimiser.descend(loss)
@@ -56,7 +63,7 @@ class PPO(ActorCritic):
     def _policy_loss(
         self,
         leash: float,
-        progress: float,
+        openness: float,
         inputs: Tensor,
         samples: Tensor,
         log_probs: Tensor,
@@ -70,7 +77,10 @@ class PPO(ActorCritic):
         if settings.entropy:
             loss = loss - settings.entropy * policy.entropy().mean()
         if isinstance(policy, Categorical):
-            loss = loss - BARRIER * max(0.0, 1 - progress / 0.8) * policy.logits.mean()
+            loss = loss - BARRIER * openness * policy.logits.mean()
+        elif openness:
+            efforts = policy.means / self.anchor.distribution(policy.means).std
+            loss = loss + PULL * openness * efforts.square().sum(dim=1).mean()
         if leash:
             loss = loss + leash * policy.divergence(self.anchor.distribution(anchors)).mean()
         return loss, _divergence(log_ratios.detach())
