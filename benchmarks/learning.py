@@ -8,7 +8,6 @@ to the method, delete benchmarks/results/learning.jsonl.
 """
 
 import argparse
-import json
 import tempfile
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from contextlib import closing
@@ -17,7 +16,8 @@ from pathlib import Path
 
 import numpy as np
 from learning_experiments import EXPERIMENTS, WISHES, Experiment
-from learning_report import RESULTS, read_results, write_report
+from learning_report import write_report
+from pages import save_result, saved_results
 
 from engine.config import Options
 from engine.envs.make import Recipe
@@ -50,7 +50,7 @@ def measure(experiment: Experiment, seed: int) -> dict:
         "seed": seed,
         "mean": round(float(played.returns().mean()), 1),
         "demonstrations": None if demos is None else demos.returns().round(1).tolist(),
-        "wish": wish and round(float(wish.measure(played)), 3),
+        **(wish.measure(played) if wish else {}),
         "steps": last.steps,
         "labels": last.labels,
         "teaching_minutes": teacher and round(teacher.seconds / 60, 1),
@@ -70,7 +70,7 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, help="at most this many of each experiment's")
     parser.add_argument("--jobs", type=int, default=allowed_cores())
     given = parser.parse_args()
-    done = {(row["experiment"], row["seed"]) for row in read_results()}
+    done = {(row["experiment"], row["seed"]) for row in saved_results("learning")}
     missing = {
         (experiment.name, seed): experiment
         for pattern in given.patterns
@@ -83,8 +83,7 @@ def main() -> None:
         runs = [pool.submit(measure, experiment, seed) for (_, seed), experiment in missing.items()]
         for number, run in enumerate(as_completed(runs), start=1):
             row = run.result()
-            with RESULTS.open("a") as file:
-                print(json.dumps(row), file=file)
+            save_result("learning", row)
             summary = f"{row['experiment']}, seed {row['seed']}: {row['mean']}"
             print(f"{number}/{len(runs)} {summary}", flush=True)
     write_report()

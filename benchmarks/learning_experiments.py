@@ -1,6 +1,5 @@
 """The runs behind docs/method.md. Settings were tuned on seeds below 100, which are not used."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -36,21 +35,23 @@ class Wish:
     file: str
     quantity: str
     aim: float
-    measure: Callable[[Transitions], float]
+    column: int  # of the observations
+    unit: float = 1.0
 
-
-def _at_the_end(column: int, unit: float = 1.0) -> Callable[[Transitions], float]:
-    """An observation's mean over the last 200 steps of every episode."""
-    return lambda played: float(
-        np.mean([played.observations[rows][-200:, column].mean() for rows in played.episodes()])
-        / unit
-    )
+    def measure(self, played: Transitions) -> dict[str, float]:
+        """By the quantity's mean over the last 200 steps of each episode."""
+        values = played.observations[:, self.column] / self.unit
+        reached = np.array([values[rows][-200:].mean() for rows in played.episodes()], float)
+        return {
+            "wish": reached.mean().round(3),
+            "wish_error": abs(reached - self.aim).mean().round(3),
+        }
 
 
 WISHES = {
-    "cartpole/wish": Wish("cartpole_right.py", "cart position", 1.0, _at_the_end(0)),
-    "lunarlander/wish": Wish("lunarlander_hover.py", "height", 0.7, _at_the_end(1)),
-    "halfcheetah/wish": Wish("halfcheetah_half_speed.py", "m/s", 0.8, _at_the_end(3, 0.3)),
+    "cartpole/wish": Wish("cartpole_right.py", "cart position", 1.0, column=0),
+    "lunarlander/wish": Wish("lunarlander_hover.py", "height", 0.7, column=1),
+    "halfcheetah/wish": Wish("halfcheetah_half_speed.py", "m/s", 0.8, column=3, unit=0.3),
 }
 
 

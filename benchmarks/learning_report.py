@@ -1,38 +1,21 @@
 """The saved learning results as tables and a plot, written into docs/method.md."""
 
-import json
-import re
 from collections import defaultdict
-from pathlib import Path
 
 import numpy as np
 from learning_experiments import OTHER_TASKS, SMALL, TARGETS, WISHES
 from matplotlib.figure import Figure
+from pages import NOT_RUN, ROOT, saved_results, write_tables
 from scipy import stats
-
-ROOT = Path(__file__).parents[1]
-RESULTS = ROOT / "benchmarks" / "results" / "learning.jsonl"
-PAGE = ROOT / "docs" / "method.md"
 
 Results = dict[str, list[dict]]  # by experiment
 
 
-def read_results() -> list[dict]:
-    lines = RESULTS.read_text().splitlines() if RESULTS.exists() else []
-    return sorted(map(json.loads, lines), key=lambda row: row["seed"])
-
-
 def write_report() -> None:
     results: Results = defaultdict(list)
-    for row in read_results():
+    for row in saved_results("learning"):
         results[row["experiment"]].append(row)
-    page = PAGE.read_text()
-    for name, rows in _tables(results).items():
-        table = "".join(
-            f"| {' | '.join(row)} |\n" for row in (rows[0], ["---"] * len(rows[0]), *rows[1:])
-        )
-        page = re.sub(rf"(<!-- {name} -->\n)(\|.*\n)*", rf"\g<1>{table}", page)
-    PAGE.write_text(page)
+    write_tables("method.md", _tables(results))
     _plot(results).savefig(ROOT / "docs" / "returns.png", dpi=80)
 
 
@@ -40,7 +23,7 @@ def _tables(results: Results) -> dict[str, list[list[str]]]:
     def cell(task: str, variant: str, key: str = "mean", form: str = ",.0f") -> str:
         values = [row[key] for row in results[f"{task}/{variant}"]]
         if len(values) < 2:
-            return f"{values[0]:{form}} (1 seed)" if values else "not run"
+            return f"{values[0]:{form}} (1 seed)" if values else NOT_RUN
         spread = f"{min(values):{form}} to {max(values):{form}}"
         return f"**{np.median(values):{form}}** ({spread}; {len(values)} seeds)"
 
@@ -92,12 +75,13 @@ def _tables(results: Results) -> dict[str, list[list[str]]]:
             ),
         ],
         "wishes": [
-            ["teacher file", "wish", "reached", "the task's own return"],
+            ["teacher file", "wish", "reached", "off by", "the task's own return"],
             *(
                 [
                     f"`{wish.file}`",
                     f"{wish.quantity} {wish.aim:g}",
                     cell(*name.split("/"), "wish", ".2f"),
+                    cell(*name.split("/"), "wish_error", ".2f"),
                     cell(*name.split("/")),
                 ]
                 for name, wish in WISHES.items()
