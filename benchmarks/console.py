@@ -19,7 +19,7 @@ import pyte
 from engine.address import is_live
 from engine.client import Client
 from engine.journal import Journal
-from engine.protocol import Hello
+from engine.protocol import Hello, Score
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from terminal import PROBE, Terminal, wait_for
@@ -92,6 +92,20 @@ def acknowledgements(terminal: Terminal, run: Path, keys: int) -> np.ndarray:
     )
 
 
+def rescorings(terminal: Terminal, client: Client, run: Path, keys: int = 20) -> list[float]:
+    """Seconds from a key until the engine has scored a clip by a model that includes it."""
+    journal, times = Journal(run / "labels.jsonl"), []
+    steps = journal.in_force()[-1].clips[0].steps
+    for number in range(journal.next_id, journal.next_id + keys):
+        time.sleep(1)
+        pressed, since = time.monotonic(), len(terminal.received)
+        terminal.press("+-"[number % 2])
+        arrival(terminal, _acknowledgement(number), since)
+        client.ask(Score(steps))
+        times.append(time.monotonic() - pressed)
+    return times
+
+
 def _acknowledgement(number: int) -> re.Pattern[bytes]:
     """Of that label or a later one, which can replace it before the screen is next painted."""
     later = b"|".join(b"%d" % each for each in range(number, number + 20))
@@ -122,6 +136,7 @@ def measure(terminal: Terminal, run: Path, given: argparse.Namespace) -> None:
         arrival(terminal, re.compile(b"skip"), len(terminal.received))
         time.sleep(1)
         clips = acknowledgements(terminal, run, given.keys // 2)
+        rescored = rescorings(terminal, client, run)
         resident, proportional = memory(terminal.process.pid, client.ask(Hello()).pid)
         steps = client.wait_until(lambda status: status.open).progress.steps - before.steps
         print(f"training           {steps / (time.monotonic() - begin):,.0f} steps/s throughout")
@@ -130,6 +145,7 @@ def measure(terminal: Terminal, run: Path, given: argparse.Namespace) -> None:
     for name, times in (("live", live), ("clips", clips), ("all", np.append(live, clips))):
         median, p99 = np.percentile(times, [50, 99])
         print(f"key to ✓, {name:8} median {median:.0f} ms, p99 {p99:.0f} ms, of {len(times)} keys")
+    print(f"key to new reward  median {np.median(rescored):.2f} s, at most {max(rescored):.2f} s")
     print(f"memory             {resident:.2f} GB resident, {proportional:.2f} GB proportional")
 
 
