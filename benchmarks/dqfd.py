@@ -74,7 +74,7 @@ def _cells(rows: list[dict]) -> list[str]:
     first = f"{steps[reached[0], 0]:,.0f}" if len(reached) else f"more than {steps[-1, 0]:,.0f}"
     return [
         str(len(rows)),
-        f"{means[0]:,.0f}",
+        f"{means[0]:z,.0f}",
         f"{means[1:].min():,.0f}",
         f"**{means[-1]:,.0f}** ({finals})",
         first,
