@@ -1,4 +1,4 @@
-"""The runs behind docs/method.md. Settings were tuned on seeds below 100, which are not used."""
+"""The runs behind docs/method.md. None has a seed that its task was tuned on."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -27,7 +27,8 @@ class Experiment:
 
     @property
     def seeds(self) -> range:
-        return range(101, 101 + self.count)
+        first = 201 if self.task == "lunarlander" else 101
+        return range(first, first + self.count)
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,8 @@ from engine.rewards.probit import LAPSE, Posterior, Regression, answer_chance
 from engine.spaces import Scaler
 from engine.transitions import Array
 
+RESOLUTION = 1e-6  # of an observation in single precision, in its usual deviations
+
 
 @dataclass(frozen=True)
 class OutcomeModel:
@@ -37,7 +39,7 @@ class OutcomeModel:
 def _features(endings: Array, units: Array) -> Array:
     """Each observation, its size, and its order of magnitude, which tells at rest from slow."""
     scaled = (endings / units).astype(np.float64)
-    return np.hstack([scaled, np.abs(scaled), np.log(np.abs(scaled) + 0.01)])
+    return np.hstack([scaled, np.abs(scaled), np.log(np.abs(scaled) + RESOLUTION)])
 
 
 def _rows(features: Array, scaler: Scaler) -> Array:
