@@ -263,7 +263,8 @@ class Training:
             spaces = describe(env, settings)
         seen = [] if demos is None else [demos.observations]
         if self.method.plays:
-            length = max(1, min(SURVEY_STEPS, settings.steps // 10) // settings.envs)
+            first_steps = settings.steps - reserved(self.method.phases[1:], settings)[0]
+            length = max(1, min(SURVEY_STEPS, first_steps // 10) // settings.envs)
             self.collector.start(Policy.random(spaces), length)
             survey = self.collector.take()
             self.collector.restart()

@@ -69,10 +69,15 @@ def test_each_part_gets_its_own_steps_and_labels():
     assert rows[-1]["stops"] == {"imitate": "budget"}
 
 
+def test_the_shortest_first_part_is_not_used_up_by_the_survey():
+    training = finish(create("run", **WHOLE | {"steps": 264, "labels": 2}))
+    assert [row["steps"] for row in training.run.read_metrics() if row["phase"] == "imitate"] == [8]
+
+
 @pytest.mark.parametrize("lag", [0, 1])
 def test_the_gate_ends_the_first_part_but_not_before_its_least_steps(lag):
     training = finish(create("run", gate_accuracy=0, gate_after=0.5, lag=lag, **WHOLE))
-    first_steps = 120 + 2 * 256  # the survey, and the rollouts that pass half of 944
+    first_steps = 92 + 2 * 256  # the survey, and the rollouts that pass half of 944
     assert training.stops == {"imitate": "gate"}
     assert (training.steps, len(training.journal)) == (first_steps + 256, 16)
 
