@@ -28,10 +28,13 @@ class PrioritisedReplay(Replay):
     """The demonstrations come first and stay. Each step knows the place of the one after it."""
 
     def __init__(self, capacity: int, demos: Transitions | None) -> None:
-        """`capacity` is for play. Demonstrated steps that lead nowhere known are left out."""
+        """`capacity` is for play. Demonstrated steps that lead nowhere known are left out.
+
+        A termination needs no next observation, and its reward may be the one that matters.
+        """
         usable = np.arange(0 if demos is None else len(demos))
         if demos is not None and demos.followed is not None:
-            usable = usable[demos.followed]
+            usable = usable[demos.followed | demos.terminations]
         super().__init__(len(usable) + capacity, kept=len(usable))
         self._weights = np.zeros(self.capacity, np.float32)  # priority ** EXPONENT
         self._after = np.full(self.capacity, _NONE)
@@ -39,7 +42,9 @@ class PrioritisedReplay(Replay):
         self._highest = 1.0
         if demos is not None:
             steps = replace(demos[usable], followed=None)
-            self._link(steps, steps.ends | (np.diff(usable, append=_NONE) != 1))
+            gaps = np.diff(usable, append=_NONE) != 1
+            gaps[:-1] |= (steps.next_observations[:-1] != steps.observations[1:]).any(axis=1)
+            self._link(steps, steps.ends | gaps)
 
     def add_play(self, rollout: Rollout) -> None:
         steps, length = rollout.steps, rollout.length

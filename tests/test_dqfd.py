@@ -64,6 +64,19 @@ def test_a_demonstrated_step_with_no_known_next_observation_is_neither_held_nor_
     assert replay.ahead(np.array([0]), steps=10, discount=1).reached[0, 0] == 2
 
 
+def test_a_demonstrations_last_reward_counts_though_its_last_observation_is_unknown():
+    ends = np.array([False, False, True])
+    ahead = PrioritisedReplay(1, paid(0, 3, terminations=ends, followed=~ends)).ahead(
+        np.array([0]), steps=10, discount=0.5
+    )
+    assert (ahead.rewards[0], ahead.discounts[0]) == (1.75, 0)
+
+
+def test_a_return_does_not_cross_the_gaps_in_thinned_demonstrations():
+    replay = PrioritisedReplay(1, paid(0, 9)[np.array([0, 1, 5, 8])])
+    assert replay.ahead(np.arange(4), steps=10, discount=1).reached[:, 0].tolist() == [2, 2, 6, 9]
+
+
 def test_demonstrations_are_drawn_more_often_than_play_with_the_same_error():
     torch.manual_seed(0)
     replay = PrioritisedReplay(3, paid(0, 1))
