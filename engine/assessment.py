@@ -54,8 +54,8 @@ def assess(run: Run, episodes: int, seed: int, teacher: Path | None = None) -> A
     played = play_episodes(Recipe.of(run.settings), policy, episodes, seed, processes)
     if not is_rewarded(run, played, demos):
         played = played.blind()
-    if demos is not None and demos.followed is not None and not demos.followed.any():
-        demos = None  # Loose steps, with no episodes to sum over.
+    if demos is not None and demos.loose:
+        demos = None  # There are no episodes to sum over.
     true = Returns.of(played, played.rewards)
     demos_true = None if demos is None or true is None else Returns.of(demos, demos.rewards)
     if taste is None:

@@ -137,7 +137,7 @@ def _check_rewarded(demos: Demos, method: str) -> None:
             f"{method} learns from the rewards in its demonstrations, and {demos.path} has none. "
             "Record them with rewards, or use --method gairl, which needs none."
         )
-    if steps.followed is not None and not steps.followed.any():
+    if steps.loose:
         raise InputError(f"{method} needs to know what each step led to, which {demos.path} lacks.")
 
 

@@ -68,6 +68,11 @@ class Transitions:
     def ends(self) -> Array:
         return self.terminations | self.truncations
 
+    @property
+    def loose(self) -> bool:
+        """Whether these are observations and actions alone, with no step's outcome known."""
+        return self.followed is not None and not self.followed.any()
+
     def episodes(self) -> list[slice]:
         """The rows of each episode. The last may be unfinished."""
         stops = np.union1d(np.flatnonzero(self.ends) + 1, [len(self)]).tolist()

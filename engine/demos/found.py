@@ -18,8 +18,8 @@ class Demos:
     @property
     def episodes(self) -> int | None:
         """None where nothing marks them: the steps are then loose observations and actions."""
-        count, followed = int(self.steps.ends.sum()), self.steps.followed
-        return None if count == 1 and followed is not None and not followed.any() else count
+        count = int(self.steps.ends.sum())
+        return None if count == 1 and self.steps.loose else count
 
     @property
     def mean_return(self) -> float | None:

@@ -75,10 +75,9 @@ class _Examiner:
         aimless = _Aimless.random(policy.spaces)
         object.__setattr__(aimless, "rng", generator(self.job.seed, Stream.EVALUATION))
         returns, demos = self._play(policy, self.job.evaluation.episodes), self.demos
-        loose = demos is None or (demos.followed is not None and not demos.followed.any())
         result = Result(
             returns=returns,
-            demonstrations=[] if demos is None or loose or not returns else self._returns(demos),
+            demonstrations=self._returns(demos) if returns and demos and not demos.loose else [],
             random=self._returns(self._episodes(aimless, RANDOM_EPISODES)) if returns else [],
             discrete=policy.spaces.discrete,
             teacher=self.run.settings.teacher,
