@@ -9,6 +9,7 @@ Whole = Annotated[int, Meta(ge=0)]
 Positive = Annotated[float, Meta(gt=0, le=1e9)]
 Weight = Annotated[float, Meta(ge=0, le=1e9)]
 Share = Annotated[float, Meta(ge=0, le=1)]
+Widths = Annotated[list[Annotated[int, Meta(ge=1, le=4096)]], Meta(max_length=8)]
 Mode = Literal["live", "clips", "pairs"]
 
 PERSON = "person"  # the `teacher` of a run that is taught from the console
@@ -39,11 +40,11 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     lag: Literal[0, 1] = 1  # 1: collect the next rollout while learning from this one
 
     # Networks and learners
-    hidden: list[Count] = field(default_factory=lambda: [64, 64])
+    hidden: Widths = field(default_factory=lambda: [64, 64])
     activation: Literal["tanh", "relu"] = "tanh"
     device: Annotated[str, Meta(pattern=r"^(cpu|cuda(:\d+)?)$")] = "cpu"  # of networks on images
     learning_rate: Positive = 3e-3
-    batch_size: Count = 512
+    batch_size: Annotated[int, Meta(ge=1, le=2**20)] = 512
     discount: Annotated[float, Meta(gt=0, lt=1)] = 0.995
     gae_lambda: Share = 0.97
     entropy: Weight = 0.0

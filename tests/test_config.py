@@ -80,6 +80,8 @@ def test_relevance_names_only_real_settings():
         ({"overrides": ["alpha"]}, "KEY=VALUE"),
         ({"overrides": ["alpha=nan"]}, "alpha cannot be"),
         ({"overrides": ["hidden=[0]"]}, "hidden cannot be"),
+        ({"overrides": ["hidden=[1000000, 1000000]"]}, "hidden cannot be .* <= 4096"),
+        ({"overrides": ["batch_size=1000000000000"]}, "batch_size cannot be"),
         ({"overrides": ["hidden={[1]}"]}, "hidden cannot be"),
         ({"overrides": ["task=hopper"]}, "command's argument"),
         ({"seed": 1, "overrides": ["seed=2"]}, "both --seed and --set"),
@@ -95,7 +97,7 @@ def test_relevance_names_only_real_settings():
         ({"method": "gail", "mode": "live"}, "mode would have no effect"),
         ({"method": "dqn", "demos": "a.npz"}, "Leave out --demos"),
         ({"method": "dqn", "overrides": ["alpha=2"]}, "alpha would have no effect"),
-        ({"overrides": ["updates_per_step=2"]}, "needs dqn or td3"),
+        ({"overrides": ["updates_per_step=2"]}, "needs dqn or dqfd or td3"),
         ({"task": "Pendulum-v1"}, "name a --teacher"),
     ],
 )
