@@ -13,7 +13,7 @@ LEAST_RL_STEPS = 6000  # the paper's shortest second part
 LIVE_STEPS_A_LABEL = 100  # About 50 are watched for each key, and training needs some too.
 
 # What the first part's networks and play were made with.
-_FIXED = (
+FIXED = (
     *("env", "envs", "step_seconds", "observation_names"),
     *("hidden", "activation", "demo_pairs", "outcome_reward"),
 )
@@ -101,7 +101,7 @@ def inherited(task: Task, given: Mapping[str, Any], at_console: bool) -> dict[st
         raise InputError(f"The first part of {folder} has not ended. Use `gairl resume` on it.")
     method = METHODS.get(given.get("method", first.method))
     taught = method is not None and method.phases[-1].takes_labels
-    fixed = (*_FIXED, "control") if taught and first.control else _FIXED
+    fixed = (*FIXED, "control") if taught and first.control else FIXED
     for key in fixed:
         if given.get(key, own := getattr(first, key)) != own:
             raise InputError(f"{key} cannot change after part 1, and {folder} has {own!r}.")

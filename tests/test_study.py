@@ -1,3 +1,4 @@
+import os
 import shutil
 import signal
 import socket
@@ -11,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 import pytest
+from msgspec.structs import replace
 
 from engine import api
 from engine.config import bundled_demos
@@ -130,7 +132,14 @@ def test_a_setting_for_continuous_actions_is_left_out_where_they_are_discrete():
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("seed = 3", "unknown field seed"),
+        ("seed = 3", "Did you mean 'seeds'"),
+        ("steps = 100", "Put it under [settings]"),
+        ("[settings]\nsteps = 100\nseeds = 2", "seeds is under [settings]"),
+        (
+            'methods = [{ method = "dqnd", name = "first", phase = 1 },\n'
+            '  { method = "dqnd", from = "first", hidden = [8] }]',
+            "hidden cannot change after part 1",
+        ),
         ("seeds = 0", "seeds"),
         ("seeds = [1, 1]", "Two runs would be"),
         ("seeds = 1000000000", "more than 10,000 runs"),
@@ -152,6 +161,26 @@ def test_a_setting_for_continuous_actions_is_left_out_where_they_are_discrete():
 def test_a_mistake_in_the_file_is_named_before_anything_starts(gairl, text, cause):
     assert cause in gairl("study", write(f'tasks = ["cartpole"]\n{text}')).mistake
     assert not Path("runs").exists()
+
+
+def test_an_endless_optimal_and_a_file_for_a_folder_are_mistakes(gairl):
+    endless = write('tasks = [{ task = "cartpole", optimal = inf }]')
+    assert "optimal" in gairl("study", endless).mistake
+    file = write('tasks = ["cartpole"]')
+    assert "is not a study" in gairl("study", file, "--out", file).mistake
+
+
+def test_a_list_is_legible_in_a_runs_name():
+    text = 'tasks = ["cartpole"]\nseeds = 1\nvary.hidden = [[64, 32]]'
+    assert names(text) == ["cartpole/gairl,hidden=64x32/seed-0"]
+
+
+def test_a_job_is_stored_as_it_was_asked_for():
+    text = 'tasks = ["cartpole"]'
+    odd = {"values": {"env.limit": np.inf}, "judge": os.fsdecode(b"/caf\xe9/wish.py")}
+    job = replace(read_study(write(text)).manifest.jobs[0], **odd)
+    records.save(Path("job.json"), job)
+    assert records.load(Path("job.json"), records.Job) == job
 
 
 def test_the_papers_study_has_its_budgets_and_one_first_part_for_each_task_and_seed():

@@ -13,8 +13,9 @@ from msgspec import Meta, Struct
 from engine.config import Options, suggest
 from engine.errors import InputError
 from engine.methods import METHODS
+from engine.parts import FIXED
 from engine.paths import user_path
-from engine.settings import Count, Whole
+from engine.settings import Count, Settings, Whole
 from engine.study.records import MANIFEST, REPORT, Evaluation, Job, Manifest
 from engine.study.sharing import Table, acts_discretely, effective, flat, run_options
 
@@ -38,7 +39,7 @@ class _Task(Struct):
 
     task: str
     name: str = ""
-    optimal: float | None = None
+    optimal: Annotated[float, Meta(ge=-1e30, le=1e30)] | None = None
 
 
 class _Method(Struct):
@@ -71,6 +72,7 @@ class Study:
 
 def expand(title: str, table: Table, base: Path, over: Table) -> Study:
     """`over` holds shared settings that go over all of the description's."""
+    _check_layout(table)
     study = _convert(table, _Description)
     study.settings = flat(study.settings) | over
     tasks = [_entry(each, _Task, "task") for each in study.tasks]
@@ -97,6 +99,18 @@ def expand(title: str, table: Table, base: Path, over: Table) -> Study:
     return Study(Manifest(title=title, jobs=jobs, optimal=optimal), base)
 
 
+def _check_layout(table: Table) -> None:
+    """In TOML, every key below a [header] belongs to it, which is easily overlooked."""
+    own = _Description.__struct_fields__
+    for key, inner in table.items():
+        if key in Settings.__struct_fields__ and f"{key}s" not in own:
+            raise InputError(f"{key} is a setting. Put it under [settings].")
+        if key not in own:
+            raise InputError(f"Unknown key '{key}'. {suggest(key, own)}")
+        if isinstance(inner, dict) and (strays := inner.keys() & set(own)):
+            raise InputError(f"{min(strays)} is under [{key}]. Move it above the first [table].")
+
+
 def _seeded(job: Job, seed: int, source: str | None) -> Job:
     name, source = f"{job.name}/seed-{seed}", source and f"{source}/seed-{seed}"
     return msgspec.structs.replace(job, name=name, seed=seed, source=source)
@@ -113,7 +127,7 @@ def _entry(given: str | Table, kind: Any, key: str) -> tuple[Any, Table]:
     table = {key: given} if isinstance(given, str) else given
     if key not in table:
         raise InputError(f"Each table in {key}s needs a {key}, and {table} has none.")
-    entry = _convert({"name": table[key], **table}, kind)
+    entry = _convert(table | {"name": table.get("name", table[key])}, kind)
     return entry, flat({k: v for k, v in table.items() if k not in kind.__struct_encode_fields__})
 
 
@@ -155,7 +169,7 @@ def _variants(
         if (varied := {key: varied[key] for key in varied if key in values}) in seen:
             continue
         seen.append(varied)
-        parts = [method.name, *(f"{key}={value}" for key, value in varied.items())]
+        parts = [method.name, *(f"{key}={_plain(value)}" for key, value in varied.items())]
         teacher = str(shared.get("teacher", ""))
         yield Job(
             name=f"{_folder(task.name)}/{_folder(','.join(parts))}",
@@ -170,6 +184,10 @@ def _variants(
         )
 
 
+def _plain(value: object) -> str:
+    return "x".join(map(str, value)) if isinstance(value, list) else str(value)
+
+
 def _folder(title: str) -> str:
     name = re.sub(r"[^\w.,=+]+", "-", title).strip(".-")
     if not (name and title.isprintable()) or len(name.encode()) > LONGEST_NAME:
@@ -182,6 +200,9 @@ def _source(title: str, job: Job, earlier: list[Job]) -> str:
         same = all(job.varied.get(key) == value for key, value in other.varied.items())
         named = (other.task_title, other.method_title) == (job.task_title, title)
         if named and same and other.values.get("phase") == 1:
+            for key, value in job.values.items():
+                if key.partition(".")[0] in FIXED and other.values.get(key) != value:
+                    raise InputError(f"{key} cannot change after part 1. Set it for {title}.")
             return other.name.rpartition("/")[0]
     raise InputError(
         f"{job.method_title} goes on from '{title}' on {job.task_title}, but no method before it "

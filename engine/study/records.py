@@ -1,5 +1,6 @@
 """What a study stores: its list of jobs, and each job's curve and result beside its run."""
 
+import json
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -77,16 +78,17 @@ class Result(Struct, frozen=True, kw_only=True):
 
 
 def save(path: Path, record: object) -> None:
-    write_atomically(path, msgspec.json.format(msgspec.json.encode(record)))
+    # msgspec's own JSON would lose an infinite setting, and refuse a path that is not Unicode.
+    write_atomically(path, json.dumps(msgspec.to_builtins(record), indent=2).encode())
 
 
 def load(path: Path, kind: type[Stored]) -> Stored | None:
     """None if there is no such file."""
     try:
-        return msgspec.json.decode(path.read_bytes(), type=kind)
-    except FileNotFoundError:
+        return msgspec.convert(json.loads(path.read_bytes()), kind)
+    except (FileNotFoundError, NotADirectoryError):
         return None
-    except msgspec.DecodeError as error:
+    except ValueError as error:
         raise InputError(f"{path} is damaged: {error}.") from error
 
 
