@@ -62,6 +62,22 @@ def test_each_run_gets_a_folder_and_is_listed(gairl, taught):
     assert gairl("runs").out.count(" 0/0 ") == 2  # A clone takes no steps.
 
 
+def test_the_list_of_runs_fits_a_narrow_terminal(gairl, taught, monkeypatch):
+    taught.rename(taught.with_name("double-pendulum-1"))
+    monkeypatch.setenv("COLUMNS", "80")
+    assert "started" in gairl("runs").out
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    header, row = gairl("runs").out.splitlines()
+    assert header.split() == ["run", "task", "method", "state", "steps", "labels", "return"]
+    assert len(row) <= 80
+
+
+def test_a_name_that_is_not_valid_unicode_is_still_printed(gairl, taught):
+    name = taught.rename(taught.with_name(os.fsdecode(b"caf\xe9"))).name
+    assert gairl("runs", "--json").json[0]["name"] == name
+    assert "caf\\udce9" in gairl("runs").out
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [

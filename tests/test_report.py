@@ -7,6 +7,7 @@ import pytest
 from scipy import stats
 
 from engine.report.findings import gather
+from engine.report.study import report_study
 from engine.study import records
 from engine.study.records import Job, Manifest, Point, Result
 
@@ -83,8 +84,15 @@ def test_a_studys_page_holds_its_four_figures_and_shows_names_as_text(gairl):
 def test_unknown_returns_are_not_drawn_as_zero(gairl):
     store([("a", "m", None, [[]])], {})
     found = gairl("report", "made", "--json").json
-    assert found["summary"][0]["return"] == "unknown"
+    assert found["summary"][0]["return"] is None
+    assert table("runs/made/report/summary.csv")[0]["return"] == ""
+    assert "unknown" in gairl("report", "made").out
     assert not any(name.endswith(".png") for name in found["files"])
+
+
+def test_a_task_that_cannot_be_normalised_is_named():
+    store([("a", "m", None, [[1.0]])], {"a": -500})
+    assert any("a is not normalised" in note for note in report_study(Path("runs/made")).notes)
 
 
 def test_a_runs_report_holds_its_curves_and_labels(gairl, taught):

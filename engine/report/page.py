@@ -31,6 +31,10 @@ _STYLE: dict[Any, Any] = {
 Cell = str | int | float | None
 
 
+class Absent(str):
+    """Why a figure is missing. A reader is told, and a program gets nothing."""
+
+
 @dataclass(frozen=True)
 class Table:
     header: Sequence[str]
@@ -40,9 +44,13 @@ class Table:
         """The rows for a reader, rounded."""
         return [[_shown(cell) for cell in row] for row in self.rows]
 
+    def data(self) -> list[list[Cell]]:
+        """The rows for a program."""
+        return [[None if isinstance(cell, Absent) else cell for cell in row] for row in self.rows]
+
     def csv(self) -> bytes:
         text = io.StringIO()
-        csv.writer(text).writerows(map(_inert, row) for row in (self.header, *self.rows))
+        csv.writer(text).writerows(map(_inert, row) for row in (self.header, *self.data()))
         return text.getvalue().encode(errors="replace")
 
 

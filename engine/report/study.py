@@ -8,7 +8,7 @@ import numpy as np
 
 from engine.report import figures
 from engine.report.findings import EVALUATION_SEEDS, TaskFindings, Variant, gather, margin
-from engine.report.page import Cell, Report, Section, Table
+from engine.report.page import Absent, Cell, Report, Section, Table
 from engine.study import records
 from engine.study.records import Manifest, Result
 from engine.transitions import Array
@@ -44,6 +44,9 @@ def _notes(manifest: Manifest, tasks: Sequence[TaskFindings]) -> Iterator[str]:
         each.teacher.startswith("simulated") or each.teacher.endswith(".py") for each in results
     ):
         yield "Labels come from a simulated teacher, not from a person."
+    for task in tasks:
+        if task.scored and not task.scale:
+            yield f"{task.title} is not normalised: random play does as well as its optimal."
     for title, judge in {job.task_title: job.judge for job in manifest.jobs}.items():
         if judge:
             yield f"Returns on {title} are scores by {Path(judge).name}, not the task's reward."
@@ -64,7 +67,7 @@ def _row(task: TaskFindings, variant: Variant) -> list[Cell]:
         task.title,
         variant.job.variant,
         f"{len(results)} of {len(variant.jobs)}",
-        _mean(means) if means else "unknown" if results else absence,
+        _mean(means) if means else Absent("unknown" if results else absence),
         _number(margin(means)),
         _mean(task.normalised(means)) if task.scale else None,
         _mean(results[0].demonstrations) if results else None,

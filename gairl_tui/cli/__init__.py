@@ -1,5 +1,6 @@
 """The `gairl` command. Each command imports what it needs when it runs, so `--help` is quick."""
 
+import io
 import sys
 from typing import NoReturn
 
@@ -54,12 +55,16 @@ app.add_typer(demos, name="demos")
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A file's name need not be valid Unicode.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="gairl")
     except InputError as error:
         _fail(error, 2)
     except RunError as error:
         _fail(error, 1)
+    except MemoryError as error:
+        _fail(f"Out of memory. {error}".strip(), 1)
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         _fail(f"{place}{error.strerror or error}.", 1)

@@ -24,7 +24,7 @@ def runs(as_json: Json = False) -> None:
         print_json([asdict(each) for each in found])
     elif found:
         header = ("run", "task", "method", "state", "steps", "labels", "return", "started")
-        print_table(header, [_run_row(each) for each in found])
+        print_table(header, [_run_row(each) for each in found], spare=("started", "task"))
         for problem in filter(None, (each.problem for each in found)):
             print(problem, file=sys.stderr)
     else:

@@ -2,7 +2,9 @@
 
 import contextlib
 import ctypes
+import json
 import os
+import shutil
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -27,17 +29,26 @@ def stdout_reserved() -> Iterator[None]:
 
 
 def print_json(document: object) -> None:
-    """NaN and infinities become null."""
-    import msgspec
-
-    print(msgspec.json.encode(document).decode())
+    """NaN and infinities become null. Text is escaped to ASCII, so any file's name survives."""
+    print(json.dumps(json.loads(json.dumps(document), parse_constant=lambda _: None)))
 
 
-def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    """Plain columns that are never cut or wrapped, so that names can be copied and searched."""
-    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
-    for row in (header, *rows):
-        print("  ".join(map(str.ljust, row, widths)).rstrip())
+def print_table(
+    header: Sequence[str], rows: Sequence[Sequence[str]], spare: Sequence[str] = ()
+) -> None:
+    """Plain columns that are never cut or wrapped, so that names can be copied and searched.
+
+    The `spare` ones are left out, in that order, while a terminal is too narrow for the rest.
+    """
+    columns = []
+    for cells in zip(header, *rows, strict=True):
+        width = max(map(len, cells))
+        columns.append([cell.ljust(width) for cell in cells])
+    for title in spare if sys.stdout.isatty() else ():
+        if len("  ".join(column[0] for column in columns)) > shutil.get_terminal_size().columns:
+            columns = [column for column in columns if column[0].rstrip() != title]
+    for row in zip(*columns, strict=True):
+        print("  ".join(row).rstrip())
 
 
 def check_new_file(path: Path, suffix: str) -> None:

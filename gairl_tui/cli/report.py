@@ -50,11 +50,11 @@ def report(
 
 def print_summary(found: "Report") -> None:
     table = found.sections[0].table
-    print_table(table.header, table.shown())
+    print_table(table.header, table.shown(), spare=("labels", "normalised"))
     for note in found.notes:
         print(note)
 
 
 def summary_fields(found: "Report") -> dict[str, object]:
     table = found.sections[0].table
-    return {"summary": [dict(zip(table.header, row, strict=True)) for row in table.rows]}
+    return {"summary": [dict(zip(table.header, row, strict=True)) for row in table.data()]}
