@@ -44,6 +44,7 @@ class Terminal:
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-c", command, *map(str, arguments)],
             stdin=theirs,
+            stdout=theirs,
             env=inherited | terminal | dict(env),
         )
         os.close(theirs)
