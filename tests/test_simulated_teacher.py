@@ -173,3 +173,9 @@ def test_live_it_marks_each_termination_that_it_is_shown():
     _, answers, _, watched = watch(5, ends_at=4)
     assert [key for key, _ in answers] == ["goal"] * 5
     assert watched == 5 * 4
+
+
+def test_live_it_rates_episodes_that_time_out_before_it_would_press_a_key():
+    _, answers, _, watched = watch(3, max_episode_steps=5)
+    assert {key for key, _ in answers} <= {"good", "bad"}
+    assert (len(answers), watched) == (3, 2 * 3 * 5)

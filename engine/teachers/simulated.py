@@ -73,17 +73,19 @@ class SimulatedTeacher:
         """It judges the last second shown, and its key lands a reaction time later.
 
         The last frame of an episode is held, as on the console, until the key has landed.
+        It lets a time-out pass, unless whole episodes end before it would have pressed a key.
         """
+        missed = False
         while True:
             delay = judge.rng.uniform(*REACTION)
             landing = int(judge.rng.uniform(*GAP_SECONDS) * SHOWN_PER_SECOND)
             moment = landing - int(delay * SHOWN_PER_SECOND)
             shown = stage.play(policy, landing)
-            if shown.steps.terminations[-1]:
+            if shown.steps.terminations[-1] or (missed and moment > len(shown)):
                 moment = len(shown)
             held = max(0.0, delay - (len(shown) - moment) / SHOWN_PER_SECOND)
             self.seconds += len(shown) / SHOWN_PER_SECOND + held
-            if moment > len(shown):  # A time-out came first.
+            if missed := moment > len(shown):  # A time-out came first.
                 continue
             ages = held + np.arange(len(shown))[::-1] / SHOWN_PER_SECOND
             key = judge.rate(shown.steps[max(0, moment - SHOWN_PER_SECOND) : moment])
