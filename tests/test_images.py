@@ -116,6 +116,7 @@ def test_the_encoders_derivatives_are_autograds(device):
 
 
 def test_a_frozen_policy_sees_what_its_network_does():
+    torch.manual_seed(0)
     spaces, steps = random_play()
     scaler, network = Scaler.fit(steps.observations), network_for(spaces, small(), 2, 1.0)
     policy, twin = freeze(network, spaces, scaler), copy.deepcopy(network)
