@@ -1,4 +1,4 @@
-"""DQfD beside plain DQN on Breakout, at equal steps, for docs/images.md. Needs the atari extra.
+"""DQfD beside plain DQN on two games, at equal steps, for docs/images.md. Needs the atari extra.
 
     python benchmarks/atari.py [--seeds N]
 
@@ -21,46 +21,60 @@ from engine.envs.make import Recipe
 from engine.tasks import find_task
 from engine.transitions import Transitions
 
-GAME, ENV = "ALE/Breakout-v5", {"max_episode_steps": 1000}
+ENV = {"max_episode_steps": 1000}
 STEPS, EPISODES, SEEDS = 10_000, 10, 3
 METHODS = ("dqfd", "dqn")
-FIRE, RIGHT, LEFT = 1, 2, 3
-PADDLE_X, BALL_X, BALL_Y = 72, 99, 101  # addresses in the game's memory
+NOOP, FIRE, RIGHT, LEFT = range(4)
 
 
-def demonstrations() -> Transitions:
-    """A script that reads the game's memory, and keeps the paddle under where the ball is going."""
+def _pong(memory: np.ndarray, before: np.ndarray) -> int:
+    """Keep the paddle level with the ball."""
+    ball, paddle = memory[54], memory[51]
+    gap = ball - paddle - 5
+    return NOOP if not ball or abs(gap) <= 6 else LEFT if gap > 0 else RIGHT
+
+
+def _breakout(memory: np.ndarray, before: np.ndarray) -> int:
+    """Keep the paddle under where the ball is going."""
+    ball, flying, paddle = memory[99], memory[101] > 0, memory[72]
+    gap = ball + np.clip(ball - before[99], -8, 8) - paddle - 6
+    return FIRE if not flying or abs(gap) <= 8 else RIGHT if gap > 0 else LEFT
+
+
+# Each game's demonstrator reads its memory, as it is now and as it was a step ago.
+GAMES = {"ALE/Pong-v5": _pong, "ALE/Breakout-v5": _breakout}
+
+
+def demonstrations(game: str) -> Transitions:
     rows = []
-    with closing(Recipe(find_task(GAME), ENV).make()) as env:
+    with closing(Recipe(find_task(game), ENV).make()) as env:
         for seed in range(EPISODES):
-            seen, ended, before = env.reset(seed=seed)[0], False, 0
+            seen, ended, before = env.reset(seed=seed)[0], False, np.zeros(128, int)
             while not ended:
                 memory = env.unwrapped.ale.getRAM().astype(int)
-                ball, flying = memory[BALL_X], memory[BALL_Y] > 0
-                gap = ball + np.clip(ball - before, -8, 8) - memory[PADDLE_X] - 6
-                action = FIRE if not flying or abs(gap) <= 8 else RIGHT if gap > 0 else LEFT
+                action = GAMES[game](memory, before)
                 following, reward, terminated, truncated, _ = env.step(action)
                 rows.append((seen, action, following, terminated, truncated, reward))
-                seen, ended, before = following, terminated or truncated, ball
+                seen, ended, before = following, terminated or truncated, memory
     return Transitions.from_rows(rows)
 
 
-def measure(method: str, seed: int, folder: Path) -> dict:
+def measure(game: str, method: str, seed: int, folder: Path) -> dict:
     """On one core. Both methods have the defaults for images, and the same updates online."""
     settings, found = {"method": method, "seed": seed, "steps": STEPS, "env": ENV, "workers": 0}, {}
     if method == "dqfd":
-        shown = demonstrations()
-        write_native(folder / "demos.npz", shown, {"task": GAME})
+        shown = demonstrations(game)
+        write_native(folder / "demos.npz", shown, {"task": game})
         settings["demos"] = folder / "demos.npz"
         found = {"demonstrations": float(shown.returns().mean()), "shown_steps": len(shown)}
     began = time.process_time()
-    run = api.train(GAME, out=folder / "run", **settings)
+    run = api.train(game, out=folder / "run", **settings)
     found["seconds"] = round(time.process_time() - began)
     return found | {"returns": api.evaluate(run, episodes=EPISODES, seed=seed).true.returns}
 
 
-def write_report() -> None:
-    results = saved_results("atari")
+def _table(game: str) -> list[list[str]]:
+    results = [row for row in saved_results("atari") if row["game"] == game]
     table = [["", "seeds", "mean score", "lowest and highest episode", "processor time a run"]]
     if shown := next((row for row in results if "demonstrations" in row), None):
         title = f"the demonstrations, {shown['shown_steps']:,} steps"
@@ -73,19 +87,23 @@ def write_report() -> None:
             spread = f"{scores.min():.0f} to {scores.max():.0f}"
             cells = [str(len(rows)), f"{scores.mean():.1f}", spread, f"{seconds:.0f} s"]
         table.append([f"`{method}`", *cells])
-    write_tables("images.md", {"breakout": table})
+    return table
+
+
+def write_report() -> None:
+    write_tables("images.md", {game: _table(game) for game in GAMES})
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=SEEDS)
-    done = {(row["method"], row["seed"]) for row in saved_results("atari")}
-    for seed, method in product(range(parser.parse_args().seeds), METHODS):
-        if (method, seed) not in done:
+    done = {(row["game"], row["method"], row["seed"]) for row in saved_results("atari")}
+    for seed, game, method in product(range(parser.parse_args().seeds), GAMES, METHODS):
+        if (game, method, seed) not in done:
             with tempfile.TemporaryDirectory() as scratch:
-                result = measure(method, seed, Path(scratch))
-            save_result("atari", {"method": method, "seed": seed, **result})
-            print(f"{method}, seed {seed}: {np.mean(result['returns']):.1f}", flush=True)
+                result = measure(game, method, seed, Path(scratch))
+            save_result("atari", {"game": game, "method": method, "seed": seed, **result})
+            print(f"{game}, {method}, seed {seed}: {np.mean(result['returns']):.1f}", flush=True)
             write_report()
     write_report()
 
