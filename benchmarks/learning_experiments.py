@@ -27,7 +27,7 @@ class Experiment:
 
     @property
     def seeds(self) -> range:
-        first = 201 if self.task == "lunarlander" else 101
+        first = 301 if self.task == "lunarlander" else 101
         return range(first, first + self.count)
 
 

@@ -52,7 +52,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     noise_seconds: Weight = 0.05  # how long, in simulated time, an exploring impulse persists
     epochs: Count = 8
     clip_range: Positive = 0.2
-    max_kl: Positive = 0.02  # how far an update may move the policy
+    max_kl: Positive = 0.012  # how far an update may move the policy
     updates_per_step: Annotated[float, Meta(gt=0, le=1000)] = 1.0  # of DQN and TD3
     replay_size: Annotated[int, Meta(ge=1, le=100_000_000)] = 200_000
     learning_starts: Whole = 1000  # random steps in the replay before the first update
