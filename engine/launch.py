@@ -118,7 +118,7 @@ def _check_task(settings: Settings, spaces: Spaces, played: Transitions) -> None
         )
     if spaces.frame and method.on_images is None:
         able = ", ".join(name for name, each in METHODS.items() if each.on_images)
-        raise InputError(f"{settings.task} observes images, which need a --method of {able}.")
+        raise InputError(f"{settings.task} observes images, which only these methods take: {able}.")
     assert played.rewards is not None
     if np.isnan(played.rewards).any():
         if method.uses_true_reward:
