@@ -18,9 +18,7 @@ from engine.storage import State
 WARM_UP = 0.02  # of the run: a clone waits this long for the critic, whose first advice is noise
 # Until near the end, two small losses let habits change.
 BARRIER = 0.05  # keeps every discrete action possible
-PULL = (
-    0.0075  # draws continuous actions back from their bounds, beyond which noise explores nothing
-)
+PULL = 0.0075  # draws continuous actions off their bounds, where noise explores nothing
 
 
 class PPO(ActorCritic):
