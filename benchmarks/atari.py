@@ -1,6 +1,6 @@
 """DQfD beside plain DQN on two games, at equal steps, for docs/images.md. Needs the atari extra.
 
-    python benchmarks/atari.py [--seeds N]
+    python benchmarks/atari.py [GAME ...] [--seeds N]
 
 Each result is saved as it ends, so the command can be stopped and given again.
 """
@@ -96,9 +96,11 @@ def write_report() -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("games", nargs="*", default=GAMES, help=", ".join(GAMES))
     parser.add_argument("--seeds", type=int, default=SEEDS)
+    given = parser.parse_args()
     done = {(row["game"], row["method"], row["seed"]) for row in saved_results("atari")}
-    for seed, game, method in product(range(parser.parse_args().seeds), GAMES, METHODS):
+    for seed, game, method in product(range(given.seeds), given.games, METHODS):
         if (game, method, seed) not in done:
             with tempfile.TemporaryDirectory() as scratch:
                 result = measure(game, method, seed, Path(scratch))

@@ -12,11 +12,14 @@ import json
 import os
 import subprocess
 from contextlib import closing
+from itertools import islice
+from pathlib import Path
 
 import msgspec
 import numpy as np
 from pages import NOT_RUN, ROOT, save_result, saved_results, write_tables
 from peers.environments import python_of
+from PIL import Image, ImageSequence
 
 from engine.envs.workers import allowed_cores
 from engine.study import records
@@ -29,6 +32,7 @@ NAME = "preferences"
 PEER = "cartpole/imitation"
 FOLDER = ROOT / "runs" / NAME
 WISHES = ("backflip", "handstand")
+GIF_FRAMES = 120
 COMPARED = ("prefs", "shuffled", "true-reward")
 ABLATIONS = ("random-queries", "no-ensemble", "offline-labels", "single-frames", "absolute-scores")
 
@@ -40,6 +44,13 @@ def keep(job: records.Job) -> None:
     if job.task_title in WISHES and job.seed == 0:
         (gif := ROOT / "docs" / f"{job.task_title}.gif").unlink(missing_ok=True)
         subprocess.run(["gairl", "watch", FOLDER / job.name, "--gif", gif], check=True)
+        shorten(gif)
+
+
+def shorten(gif: Path) -> None:
+    with Image.open(gif) as whole:
+        first, *rest = (x.copy() for x in islice(ImageSequence.Iterator(whole), GIF_FRAMES))
+    first.save(gif, save_all=True, append_images=rest)
 
 
 def run_peer(job: records.Job) -> None:
