@@ -39,8 +39,10 @@ ABLATIONS = ("random-queries", "no-ensemble", "offline-labels", "single-frames",
 
 def keep(job: records.Job) -> None:
     result = records.load(FOLDER / job.name / records.RESULT, records.Result)
-    means = {"mean": np.mean(result.returns), "random": np.mean(result.random)}
-    save_result(NAME, {"run": job.name, **{k: round(float(v), 1) for k, v in means.items()}})
+    curve = [point.mean for point in records.load_curve(FOLDER / job.name)[1:]]
+    returns = {"mean": result.returns, "random": result.random, "curve": curve}
+    means = {key: round(float(np.mean(values)), 1) for key, values in returns.items()}
+    save_result(NAME, {"run": job.name, **means})
     if job.task_title in WISHES and job.seed == 0:
         (gif := ROOT / "docs" / f"{job.task_title}.gif").unlink(missing_ok=True)
         subprocess.run(["gairl", "watch", FOLDER / job.name, "--gif", gif], check=True)
@@ -67,8 +69,8 @@ def tables() -> dict[str, list[list[str]]]:
     def found(prefix: str, key: str = "mean") -> list[float]:
         return [row[key] for row in rows if row["run"].startswith(f"{prefix}/") and key in row]
 
-    def each(prefix: str) -> str:
-        return ", ".join(f"{value:.0f}" for value in sorted(found(prefix))) or NOT_RUN
+    def each(prefix: str, key: str = "mean") -> str:
+        return ", ".join(f"{value:.0f}" for value in sorted(found(prefix, key))) or NOT_RUN
 
     def random(task: str) -> str:
         return f"{np.mean(found(task, 'random')):.0f}" if found(task, "random") else NOT_RUN
@@ -89,9 +91,12 @@ def tables() -> dict[str, list[list[str]]]:
             ),
         ],
         "ablations": [
-            ["on CartPole", "return"],
-            *([name.replace("-", " "), each(f"cartpole/{name}")] for name in ABLATIONS),
-            ["imitation 1.0.1's preference learner", each(PEER)],
+            ["on CartPole", "final return", "mean after each fifth of the run"],
+            *(
+                [name.replace("-", " "), *(each(f"cartpole/{name}", x) for x in ("mean", "curve"))]
+                for name in ("prefs", *ABLATIONS)
+            ),
+            ["imitation 1.0.1's preference learner", each(PEER), ""],
         ],
         "wishes": [
             ["teacher file", "a random policy's score", "`prefs`"],
