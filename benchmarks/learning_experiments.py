@@ -67,10 +67,10 @@ def _of_task(task: str) -> list[Experiment]:
     ]
     if task in SMALL:
         experiments += [
-            Experiment(task, "live", {"mode": "live"}),
-            Experiment(task, "careless", {"teacher": "simulated:careless"}),
-            Experiment(task, "lopsided", {"teacher": "simulated:lopsided"}),
-            Experiment(task, "20-labels", {"labels": 20}),
+            Experiment(task, "live", {"mode": "live"}, 3),
+            Experiment(task, "careless", {"teacher": "simulated:careless"}, 3),
+            Experiment(task, "lopsided", {"teacher": "simulated:lopsided"}, 3),
+            Experiment(task, "20-labels", {"labels": 20}, 3),
         ]
     if wish := WISHES.get(f"{task}/wish"):
         experiments.append(Experiment(task, "wish", {"teacher": str(TEACHERS / wish.file)}, 3))
