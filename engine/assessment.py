@@ -1,5 +1,6 @@
 """How good a run's policy is, beside its demonstrations: by the true reward, or a teacher's."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -8,7 +9,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from engine.envs.make import Recipe, check_unchanged
-from engine.evaluate import play_episodes
+from engine.evaluate import evaluate_policy
 from engine.runs import Run
 from engine.teachers.tastes import Taste, taste_from_file
 from engine.transitions import Array, Transitions
@@ -25,7 +26,12 @@ class Returns:
     def of(cls, steps: Transitions, rewards: Array | None) -> Self | None:
         if rewards is None or not np.isfinite(rewards).all():
             return None
-        returns = np.array([rewards[rows].sum(dtype=np.float64) for rows in steps.episodes()])
+        return cls.over([rewards[rows].sum(dtype=np.float64) for rows in steps.episodes()])
+
+    @classmethod
+    def over(cls, figures: Sequence[float]) -> Self:
+        """From a figure for each episode."""
+        returns = np.array(figures, np.float64)
         count, mean = len(returns), float(returns.mean())
         if count == 1:
             return cls(returns.tolist(), mean, 0.0, None)
@@ -35,15 +41,74 @@ class Returns:
 
 
 @dataclass(frozen=True)
+class Scores:
+    """What a teacher file makes of some episodes."""
+
+    summed: Returns
+    per_step: Returns
+    # Summed as if each had lasted the same number of steps: the figure to rank policies by.
+    full_length: Returns
+    verdicts: list[int]  # for each episode: +1 if it terminated in a goal, -1 in a failure, else 0
+
+    @classmethod
+    def of(
+        cls, steps: Transitions, taste: Taste, horizon: int, successes: list[bool] | None = None
+    ) -> Self:
+        """A plain sum pays for lasting, or charges for it, even where a goal ends the episode.
+
+        So an end is an absorbing state. For each step that is left of `horizon`, a goal earns
+        the episode's best score, or 0 if that is more, and a failure its worst, or 0 if less.
+        Where the file gives an end no outcome, the task's own success flag does.
+        """
+        scores, episodes = taste.score(steps), steps.episodes()
+        sums, filled, verdicts = [], [], []
+        for number, rows in enumerate(episodes):
+            verdict = 0
+            if steps.terminations[rows.stop - 1]:
+                flag = 0 if successes is None else 1 if successes[number] else -1
+                verdict = taste.outcome(steps[rows]) or flag
+            # The last step is left out, since it may hold a bonus that is paid only once.
+            held = verdict * (verdict * scores[rows][:-1]).max(initial=0.0)
+            sums.append(scores[rows].sum(dtype=np.float64))
+            filled.append(sums[-1] + held * max(0, horizon - (rows.stop - rows.start)))
+            verdicts.append(verdict)
+        means = [scores[rows].mean(dtype=np.float64) for rows in episodes]
+        return cls(Returns.over(sums), Returns.over(means), Returns.over(filled), verdicts)
+
+
+@dataclass(frozen=True)
 class Assessment:
-    """A `Returns` is None where it is unknown."""
+    """A figure is None where it is unknown."""
 
     played: Transitions
     true: Returns | None
     demos_true: Returns | None
-    score: Returns | None = None  # by the teacher file
-    demos_score: Returns | None = None
-    outcomes: dict[str, int] | None = None  # how many episodes it calls a goal, and a failure
+    success_rate: float | None  # the share of episodes in which the task's own flag was raised
+    cut: int  # episodes that were stopped, because the task seemed never to end
+    horizon: int  # the task's time limit, or else the longest episode
+    scores: Scores | None = None  # by the teacher file
+    demos_scores: Scores | None = None
+
+    @property
+    def score(self) -> Returns | None:
+        return self.scores.summed if self.scores else None
+
+    @property
+    def demos_score(self) -> Returns | None:
+        return self.demos_scores.summed if self.demos_scores else None
+
+    @property
+    def outcomes(self) -> dict[str, int] | None:
+        """How the episodes ended, by the teacher file. Each is counted once."""
+        if self.scores is None:
+            return None
+        goals, failures = self.scores.verdicts.count(1), self.scores.verdicts.count(-1)
+        return {
+            "goal": goals,
+            "failed": failures,
+            "neither": int(self.played.terminations.sum()) - goals - failures,
+            "timed_out": int(self.played.truncations.sum()),
+        }
 
 
 def assess(run: Run, episodes: int, seed: int, teacher: Path | None = None) -> Assessment:
@@ -51,18 +116,26 @@ def assess(run: Run, episodes: int, seed: int, teacher: Path | None = None) -> A
     policy, demos = run.load_policy(), run.load_demos()
     check_unchanged(run.settings, policy.spaces)
     processes = 1 if run.settings.workers == 0 else None
-    played = play_episodes(Recipe.of(run.settings), policy, episodes, seed, processes)
-    if not is_rewarded(run, played, demos):
-        played = played.blind()
+    found = evaluate_policy(Recipe.of(run.settings), policy, episodes, seed, processes)
+    played = found.steps if is_rewarded(run, found.steps, demos) else found.steps.blind()
     if demos is not None and demos.loose:
         demos = None  # There are no episodes to sum over.
     true = Returns.of(played, played.rewards)
-    demos_true = None if demos is None or true is None else Returns.of(demos, demos.rewards)
-    if taste is None:
-        return Assessment(played, true, demos_true)
-    score = Returns.of(played, taste.score(played))
-    demos_score = None if demos is None else Returns.of(demos, taste.score(demos))
-    return Assessment(played, true, demos_true, score, demos_score, _outcomes(played, taste))
+    horizon = policy.spaces.time_limit or longest_episode(played, demos)
+    return Assessment(
+        played,
+        true,
+        demos_true=None if demos is None or true is None else Returns.of(demos, demos.rewards),
+        success_rate=None if found.successes is None else float(np.mean(found.successes)),
+        cut=found.cut,
+        horizon=horizon,
+        scores=Scores.of(played, taste, horizon, found.successes) if taste else None,
+        demos_scores=Scores.of(demos, taste, horizon) if taste and demos else None,
+    )
+
+
+def longest_episode(*played: Transitions | None) -> int:
+    return max(rows.stop - rows.start for steps in played if steps for rows in steps.episodes())
 
 
 def is_rewarded(run: Run, played: Transitions, demos: Transitions | None) -> bool:
@@ -73,9 +146,3 @@ def is_rewarded(run: Run, played: Transitions, demos: Transitions | None) -> boo
         or (demos is not None and demos.rewards is not None and demos.rewards.any())
         or any(row["recent_return"] for row in run.read_metrics())
     )
-
-
-def _outcomes(played: Transitions, taste: Taste) -> dict[str, int]:
-    episodes = (played[rows] for rows in played.episodes())
-    verdicts = [taste.outcome(episode) for episode in episodes if episode.terminations[-1]]
-    return {"goal": verdicts.count(1), "failed": verdicts.count(-1)}

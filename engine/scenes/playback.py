@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from engine.envs.trial import check_observed
-from engine.evaluate import LONGEST_EPISODE
+from engine.evaluate import ENDLESS_EPISODE
 from engine.frames import as_observations
 from engine.policy import Policy
 from engine.scenes.camera import Camera
@@ -22,11 +22,13 @@ def episode_scenes(
     return map(camera.scene, poses, episode.next_observations, episode.actions)
 
 
-def film_episode(camera: Camera, policy: Policy, seed: int) -> tuple[Transitions, Array]:
+def film_episode(
+    camera: Camera, policy: Policy, seed: int, most_steps: int = ENDLESS_EPISODE
+) -> tuple[Transitions, Array]:
     """An episode of the policy's best actions in the camera's environment, and its poses."""
     rows, poses = [], []
     seen = as_observations(camera.env.reset(seed=seed)[0])
-    for _ in range(LONGEST_EPISODE):
+    for _ in range(most_steps):
         action = policy.act(seen[None])[0]
         following, reward, *ends, _ = camera.env.step(action if action.ndim else int(action))
         following = as_observations(following)

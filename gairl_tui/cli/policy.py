@@ -1,5 +1,6 @@
 """What is done with a trained policy: `gairl eval` and `gairl export`."""
 
+from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -46,14 +47,48 @@ def evaluate(
     print(f"{run.folder}: {run.settings.task}, {played} of {length:,.0f} steps on average")
     rows = [_row("return", found.true, found.demos_true)]
     if teacher:
-        rows.append(_row(f"score of {teacher.name}", found.score, found.demos_score))
+        rows += _score_rows(teacher.name, found)
     print_table(("", "mean", "std", "95% interval", "demonstrations"), rows)
-    if found.outcomes and any(found.outcomes.values()):
-        print("Outcomes: {goal} goals, {failed} failures.".format_map(found.outcomes))
-    if found.true is None and teacher is None:
-        print("The task gave no reward, or NaN. To score it, add --teacher FILE.py.")
+    for line in _remarks(found, episodes):
+        print(line)
     if record:
         print(f"Wrote {record}.")
+
+
+def _score_rows(name: str, found: "Assessment") -> list[list[str]]:
+    """A plain sum is shown only where no goal or failure has shortened it."""
+    agent, demos = found.scores, found.demos_scores
+    assert agent is not None
+    filled = any(each and each.full_length != each.summed for each in (agent, demos))
+    title = f"score of {name}" + (f", over {found.horizon:,} steps" if filled else "")
+    rows = [_row(title, agent.full_length, demos.full_length if demos else None)]
+    if found.played.terminations.any():
+        rows.append(_row("score per step", agent.per_step, demos.per_step if demos else None))
+    return rows
+
+
+def _remarks(found: "Assessment", episodes: int) -> Iterator[str]:
+    from engine.demos.found import counted
+    from engine.evaluate import ENDLESS_AFTER, ENDLESS_EPISODE
+
+    if (rate := found.success_rate) is not None:
+        yield f"Success rate: {rate:.1%} ({round(rate * episodes):,} of {episodes:,})."
+    if outcomes := found.outcomes:
+        other = f", {counted(outcomes['neither'], 'other end')}" if outcomes["neither"] else ""
+        goals, failures = counted(outcomes["goal"], "goal"), counted(outcomes["failed"], "failure")
+        yield f"Outcomes: {goals}, {failures}, {counted(outcomes['timed_out'], 'time-out')}{other}."
+        if other:
+            yield (
+                "An end that is neither a goal nor a failure just stops the sum, so compare the "
+                "score per step too, or define outcome in the teacher file."
+            )
+    if found.cut:
+        yield (
+            f"{counted(found.cut, 'episode')} cut at {ENDLESS_EPISODE:,} steps: the task has no "
+            f"time limit, and one had not ended after {ENDLESS_AFTER:,}."
+        )
+    if found.true is None and found.scores is None:
+        yield "The task gave no reward, or NaN. To score it, add --teacher FILE.py."
 
 
 def _fields(found: "Assessment") -> dict[str, Any]:
@@ -66,7 +101,11 @@ def _fields(found: "Assessment") -> dict[str, Any]:
         **(asdict(main) if main else dict.fromkeys(("returns", "mean", "std", "interval"))),
         "demos_mean": demos and demos.mean,
         "true_mean": found.true and found.true.mean,
+        "success_rate": found.success_rate,
+        "cut": found.cut,
         "outcomes": found.outcomes,
+        "score_per_step": found.scores and asdict(found.scores.per_step),
+        "full_length_score": found.scores and asdict(found.scores.full_length),
         "lengths": [rows.stop - rows.start for rows in found.played.episodes()],
     }
 
