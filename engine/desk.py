@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import islice
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from engine.credit import even_credit
 from engine.frames import are_frames
 from engine.journal import Journal
-from engine.labels import Clip, Key, Label
+from engine.labels import Clip, Key, Label, Source
 from engine.opinion import LabelModel
 from engine.rollout import Rollout
 from engine.seeds import Stream, generator
@@ -64,19 +64,36 @@ class Desk:
         return self._questions(count, pairs=True)
 
     def record(self, key: Key, clips: Sequence[Clip], by: str, mode: Mode) -> Label:
-        """Store a key. When this returns, the label is on disk."""
-        offer = self._offer
+        """Store a key. When this returns, the label is on disk.
+
+        It is stored against the play that its clips came from, however far training has gone
+        since. Clips that do not say where they came from count as the present play.
+        """
+        drawn = [clip.source for clip in clips if clip.source]
+        source = max(drawn, key=lambda each: each.step) if drawn else self.source()
+        self._save(source)
+        blind = tuple(Clip(clip.steps.blind(), clip.poses, clip.credit) for clip in clips)
+        return self.journal.add(
+            Label(0, key, blind, by, mode, time.time(), source.step, source.usual)
+        )[0]
+
+    def source(self) -> Source:
+        """What play by the agent as it is now should carry, to be judged later."""
+        return self._source(self._offer)
+
+    def _source(self, offer: _Offer) -> Source:
         # No model of images compares a clip with usual play, and a sample of that is large.
         if offer.usual is None and not are_frames(offer.play.steps.observations):
             rng = generator(self.settings.seed, Stream.QUERIES, offer.step)
             sample = rng.permutation(len(offer.stretches))[:USUAL_STRETCHES]
-            offer.usual = self.usual_play.keep(
+            offer.usual = self.usual_play.hold(
                 [offer.play.steps[offer.stretches[i]] for i in sample]
             )
-        blind = tuple(replace(clip, steps=clip.steps.blind()) for clip in clips)
-        return self.journal.add(
-            Label(0, key, blind, by, mode, time.time(), offer.step, offer.usual)
-        )[0]
+        return Source(offer.step, offer.usual)
+
+    def _save(self, source: Source) -> None:
+        if source.usual:
+            self.usual_play.save(source.usual)
 
     def _questions(self, count: int, pairs: bool) -> list[tuple[Clip, ...]]:
         offer, opinion = self._offer, self.human.opinion()
@@ -91,12 +108,14 @@ class Desk:
             offer.asked.clear()
             return self._questions(count, pairs)
         offer.asked.update(np.ravel(chosen).tolist())
+        self._save(source := self._source(offer))  # A script's answer may come to a later engine.
         return [
             tuple(
                 Clip(
                     stretches[i],
                     offer.play.poses[offer.stretches[i]],
                     even_credit(len(stretches[i])),
+                    source,
                 )
                 for i in question
             )

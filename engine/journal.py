@@ -74,6 +74,7 @@ class Journal:
         self.version = 0  # grows with every change
         self.next_id = 1
         self._labels: dict[int, Label] = {}
+        self._removed: dict[int, Label] = {}
         self._lock = threading.RLock()
         content = path.read_bytes() if path.exists() else b""
         self.torn, self._size = False, 0
@@ -100,6 +101,11 @@ class Journal:
         with self._lock:
             return list(self._labels.values())
 
+    def removed(self) -> list[Label]:
+        """The labels that can be restored, in the order of their removal."""
+        with self._lock:
+            return list(self._removed.values())
+
     def add(self, *labels: Label) -> list[Label]:
         """Store the labels, each under a new id."""
         with self._lock:
@@ -112,6 +118,11 @@ class Journal:
 
     def remove(self, *label_ids: int) -> None:
         self._append([_Removed(label_id) for label_id in label_ids])
+
+    def restore(self, label_id: int) -> None:
+        """Put a removed label back as it was, under its own id and in its old place."""
+        with self._lock:
+            self._append([_Added(self._removed[label_id])])
 
     def _append(self, entries: Sequence[_Entry]) -> None:
         with self._lock:
@@ -132,9 +143,11 @@ class Journal:
         match entry:
             case _Added(label):
                 self._labels[label.id] = label
+                if self._removed.pop(label.id, None):
+                    self._labels = dict(sorted(self._labels.items()))
                 self.next_id = max(self.next_id, label.id + 1)
             case _Changed(label_id, key) if label_id in self._labels:
                 self._labels[label_id] = replace(self._labels[label_id], key=key)
-            case _Removed(label_id):
-                self._labels.pop(label_id, None)
+            case _Removed(label_id) if label_id in self._labels:
+                self._removed[label_id] = self._labels.pop(label_id)
         self.version += 1

@@ -7,7 +7,7 @@ import numpy as np
 
 from engine.errors import InputError
 from engine.frames import frame_shape
-from engine.labels import VERDICTS, Clip, Key, Label
+from engine.labels import VERDICTS, Clip, Key, Label, Source
 from engine.settings import Mode
 from engine.spaces import Spaces
 from engine.transitions import Transitions
@@ -25,6 +25,11 @@ def check_label(key: Key, clips: Sequence[Clip], mode: Mode, by: str, spaces: Sp
         _check_column("credit", clip.credit, (rows,), "f")
         if np.ndim(clip.poses) != 2 or len(clip.poses) != rows:
             raise InputError("A clip needs a row of poses for each step, even an empty one.")
+        match clip.source:
+            case None | Source(int(), str() | None):
+                pass
+            case _:
+                raise InputError("A clip's source must be the one that it came with, or None.")
 
 
 def check_change(label: Label, key: Key) -> None:

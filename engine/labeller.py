@@ -1,12 +1,13 @@
 """Labelling a live run from a script, through the same door as the console."""
 
+from concurrent.futures import wait
 from pathlib import Path
 from typing import Self
 
 from engine.client import Client
 from engine.errors import RunError
 from engine.labels import Clip, Key
-from engine.protocol import Finish, Questions, Record, Remove
+from engine.protocol import LEAVE_SECONDS, Finish, Join, Leave, Questions, Record, Remove
 from engine.runs import find_run
 from engine.settings import Mode
 
@@ -16,6 +17,7 @@ class Labeller:
 
     def __init__(self, run: str | Path, by: str = "script") -> None:
         self._client, self.by = Client(find_run(run).folder), by
+        self._client.ask(Join(own=()))
 
     def wanted(self) -> int:
         """Wait until training needs labels, and say how many. 0 once it has ended."""
@@ -49,6 +51,7 @@ class Labeller:
         self._client.ask(Finish())
 
     def close(self) -> None:
+        wait([self._client.send(Leave())], LEAVE_SECONDS)
         self._client.close()
 
     def __enter__(self) -> Self:

@@ -21,12 +21,21 @@ VERDICTS: dict[Key, tuple[Kind, int]] = {
 
 
 @dataclass(frozen=True)
+class Source:
+    """The moment in training that some play comes from."""
+
+    step: int
+    usual: str | None  # names the sample of the agent's play at that step
+
+
+@dataclass(frozen=True)
 class Clip:
     """Consecutive steps of one episode."""
 
     steps: Transitions
     poses: Array  # [steps, size]: with the steps, all that a camera needs to draw them
     credit: Array  # [steps], summing to 1: each step's share in a verdict on the clip
+    source: Source | None = None  # until it is judged; its label then holds this
 
     @property
     def terminated(self) -> bool:
@@ -41,7 +50,7 @@ class Label:
     by: str  # "person", or the simulated teacher's name
     mode: Mode
     time: float  # seconds since the epoch
-    step: int  # how far the run had trained
+    step: int  # how far the run had trained when the clips were played
     usual: str | None  # names the sample of the agent's play at that time; see `engine.usual`
 
     @property

@@ -20,6 +20,7 @@ LANES: tuple[Lane, ...] = ("keys", "stage", "model", "evaluation")
 SLIP_CHANCE = 0.2
 # Between threads. A key passes through several, and at Python's 5 ms would wait at each.
 SWITCH_SECONDS = 0.0005
+LEAVE_SECONDS = 10.0  # that a client waits for the answer to `Leave`
 
 
 class Command(Generic[Answer]):
@@ -119,6 +120,19 @@ class Hello(Command[Welcome]):
 
 
 @dataclass(frozen=True)
+class Join(Command[list[int]]):
+    """Count this client as a teacher. Answered with the ids that it may undo or redo."""
+
+    # Its labels from an earlier engine. None: those of the consoles that have left.
+    own: tuple[int, ...] | None = None
+
+
+@dataclass(frozen=True)
+class Leave(Command[int]):
+    """Answered with how many teachers are still attached."""
+
+
+@dataclass(frozen=True)
 class Record(Command[Entry]):
     """Answered once the label is on disk."""
 
@@ -136,7 +150,12 @@ class Change(Command[Entry]):
 
 @dataclass(frozen=True)
 class Remove(Command[Entry]):
-    id: int | None = None  # None: the newest that a person gave
+    id: int | None = None  # None: this client's newest
+
+
+@dataclass(frozen=True)
+class Restore(Command[Entry]):
+    """Bring back the label that this client removed last."""
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from engine.credit import even_credit
-from engine.labels import Clip
+from engine.labels import Clip, Source
 from engine.scenes.geometry import Scene
 from engine.transitions import Array, Transitions
 
@@ -20,12 +20,14 @@ class Reel:
     poses: Array
     scenes: list[Scene]
     rewards: Array  # the learned ones when the reel was made; NaN where there is no such reward
+    sources: Sequence[Source | None] = ()  # or no rows, for steps that are not there to be judged
 
     def __len__(self) -> int:
         return len(self.scenes)
 
     def __getitem__(self, rows: slice) -> Self:
-        return type(self)(self.steps[rows], self.poses[rows], self.scenes[rows], self.rewards[rows])
+        columns = self.steps[rows], self.poses[rows], self.scenes[rows], self.rewards[rows]
+        return type(self)(*columns, self.sources[rows])
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
@@ -34,8 +36,10 @@ class Reel:
             np.concatenate([part.poses for part in parts]),
             [scene for part in parts for scene in part.scenes],
             np.concatenate([part.rewards for part in parts]),
+            [source for part in parts for source in part.sources],
         )
 
     def clip(self, credit: Array | None = None) -> Clip:
         """These steps as a label holds them. They share a verdict evenly unless told how."""
-        return Clip(self.steps, self.poses, even_credit(len(self)) if credit is None else credit)
+        credit = even_credit(len(self)) if credit is None else credit
+        return Clip(self.steps, self.poses, credit, self.sources[-1] if self.sources else None)

@@ -19,9 +19,10 @@ from engine.errors import InputError, RunError
 from engine.evaluate import play_episodes
 from engine.journal import Journal
 from engine.label_checks import check_change, check_label, check_steps
-from engine.labels import Clip, Label
+from engine.labels import Clip, Label, Source
 from engine.methods import method_of
 from engine.opinion import Opinion
+from engine.owners import Owners
 from engine.policy import Policy
 from engine.protocol import Command, Ended, Entry, Evaluation, Status, Welcome
 from engine.reel import Reel
@@ -53,6 +54,7 @@ class Service:
         self._training: Training | None = None
         self._studio: Studio | None = None
         self._opinion: Opinion | None = None
+        self._owners = Owners()
         self._studio_lock, self._report_lock = threading.Lock(), threading.Lock()
         self.stir()
         self.server = Server(run.folder, self._carry_out)
@@ -109,7 +111,7 @@ class Service:
         match command.lane:
             case "keys":
                 self.stir()
-                answer = self._obey(command)
+                answer = self._obey(client, command)
                 if self._training:
                     self.report()
                 return answer
@@ -117,22 +119,37 @@ class Service:
                 return self._show(client, command)
         return self._consult(command)
 
-    def _obey(self, command: Command[Any]) -> object:
+    def _obey(self, client: str, command: Command[Any]) -> object:
         match command:
             case protocol.Hello():
                 return self._welcome()
+            case protocol.Join(own):
+                if own is None:
+                    own = tuple(self._owners.left_behind(self._journal(), self.server.clients()))
+                self._owners.join(client, own)
+                return list(own)
+            case protocol.Leave():
+                self._owners.leave(client)
+                return len(self._owners.attached(self.server.clients()))
             case protocol.Record(key, clips, mode, by):
                 desk = self.desk
                 check_label(key, clips, mode, by, self.training.setup.spaces)
-                return Entry.of(desk.record(key, clips, by, mode))
+                return self._claim(client, desk.record(key, clips, by, mode))
             case protocol.Change(label_id, key):
                 check_change(label := self._label(label_id), key)
                 self.training.journal.change(label.id, key)
                 return Entry.of(replace(label, key=key))
             case protocol.Remove(label_id):
+                journal = self.training.journal
+                if label_id is None:
+                    label_id = self._owners.to_undo(client, journal).id
                 label = self._label(label_id)
-                self.training.journal.remove(label.id)
-                return Entry.of(label)
+                journal.remove(label.id)
+                return self._claim(client, label)
+            case protocol.Restore():
+                label = self._owners.to_redo(client, self.training.journal)
+                self.training.journal.restore(label.id)
+                return self._claim(client, label)
             case protocol.Demonstrate(steps):
                 return self._demonstrate(steps)
             case protocol.Finish():
@@ -155,12 +172,13 @@ class Service:
                     self.pictured.set()
             case protocol.Play(steps):
                 self.studio.keep_only(self.server.clients())
-                return self._scored(self.studio.play(client, self.training.policy, steps))
+                source, policy = self._source(), self.training.policy
+                return self._scored(self.studio.play(client, policy, steps), source)
             case protocol.Drive():
                 return self.studio.controls()
             case protocol.WindBack() | protocol.Act():
                 reel = self.studio.drive(client, command)
-                return reel and self._scored(reel)
+                return reel and self._scored(reel, self._source())
             case protocol.Replay(label_id):
                 return self._reels(self._label(label_id).clips)
             case protocol.Compare(episode):
@@ -196,9 +214,20 @@ class Service:
         found = Returns.of(played, played.rewards if rewarded else None)
         return Evaluation(found.mean, found.std, found.interval) if found else None
 
+    def _journal(self) -> Journal:
+        """For reading, even while the engine starts."""
+        return self._training.journal if self._training else Journal(self.run.journal_path)
+
+    def _claim(self, client: str, label: Label) -> Entry:
+        self._owners.claim(client, label.id)
+        return Entry.of(label)
+
+    def _source(self) -> Source | None:
+        desk = self.training.teaching.desk
+        return desk.source() if self.method.uses_labels and desk.opened.is_set() else None
+
     def _welcome(self) -> Welcome:
-        journal = self._training.journal if self._training else Journal(self.run.journal_path)
-        modes = [label.mode for label in journal.in_force() if label.by == PERSON]
+        modes = [label.mode for label in self._journal().in_force() if label.by == PERSON]
         returns = [(row["steps"], row["recent_return"]) for row in self.run.read_metrics()]
         return Welcome(
             pid=os.getpid(),
@@ -209,11 +238,11 @@ class Service:
             returns=[(steps, value) for steps, value in returns if value is not None],
         )
 
-    def _label(self, label_id: int | None) -> Label:
-        for label in reversed(self.training.journal.in_force()):
-            if label.by == PERSON if label_id is None else label.id == label_id:
+    def _label(self, label_id: int) -> Label:
+        for label in self.training.journal.in_force():
+            if label.id == label_id:
                 return label
-        raise InputError(f"There is no label {label_id or 'of yours to undo'}.")
+        raise InputError(f"There is no label {label_id}.")
 
     def _refit(self) -> Opinion:
         self._opinion = self.training.teaching.human.opinion()
@@ -230,11 +259,11 @@ class Service:
             )
         return np.full(len(steps), np.nan, np.float32)
 
-    def _scored(self, reel: Reel) -> Reel:
-        return replace(reel, rewards=self._rewards(reel.steps))
+    def _scored(self, reel: Reel, source: Source | None = None) -> Reel:
+        return replace(reel, rewards=self._rewards(reel.steps), sources=[source] * len(reel))
 
     def _reels(self, clips: tuple[Clip, ...]) -> tuple[Reel, ...]:
-        return tuple(self._scored(self.studio.reel(clip.steps, clip.poses)) for clip in clips)
+        return tuple(self._scored(self.studio.reel(c.steps, c.poses), c.source) for c in clips)
 
     def _action_names(self) -> list[str]:
         spaces = self.training.setup.spaces

@@ -1,13 +1,16 @@
 """Samples of the agent's play, kept beside the labels: "good" means better than that play."""
 
 import hashlib
+import threading
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 from engine.storage import load_state, save_state
-from engine.transitions import Transitions
+from engine.transitions import Array, Transitions
+
+MOST_HELD = 64  # samples; live play that old has long left the screen
 
 
 class UsualPlay:
@@ -15,8 +18,16 @@ class UsualPlay:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self._held: dict[str, dict[str, Array]] = {}
+        self._lock = threading.Lock()
 
     def keep(self, stretches: Sequence[Transitions]) -> str:
+        """Store a sample, and return its name."""
+        self.save(name := self.hold(stretches))
+        return name
+
+    def hold(self, stretches: Sequence[Transitions]) -> str:
+        """Name a sample, and have it in memory in case a label comes to need it."""
         # Within a stretch each next observation is the following row, so only the last is kept.
         sample = {
             "lengths": np.array([len(stretch) for stretch in stretches]),
@@ -25,10 +36,19 @@ class UsualPlay:
             "last": np.stack([stretch.next_observations[-1] for stretch in stretches]),
         }
         name = hashlib.sha256(b"".join(a.tobytes() for a in sample.values())).hexdigest()[:16]
-        if not self._path(name).exists():
-            self.folder.mkdir(exist_ok=True)
-            save_state(self._path(name), sample)
+        with self._lock:
+            self._held[name] = sample
+            if len(self._held) > MOST_HELD:
+                del self._held[next(iter(self._held))]
         return name
+
+    def save(self, name: str) -> None:
+        """Move a sample from memory to disk, unless that is done."""
+        with self._lock:
+            if name in self._held and not self._path(name).exists():
+                self.folder.mkdir(exist_ok=True)
+                save_state(self._path(name), self._held[name])
+            self._held.pop(name, None)
 
     def load(self, name: str) -> list[Transitions]:
         """The sample's stretches; none if it is gone, since its labels are still of use."""

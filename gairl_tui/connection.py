@@ -3,11 +3,22 @@
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from engine.client import Client, launch
 from engine.errors import InputError, RunError
-from engine.protocol import Command, Ended, Status
+from engine.protocol import (
+    LEAVE_SECONDS,
+    Command,
+    Ended,
+    Entry,
+    Join,
+    Leave,
+    Record,
+    Remove,
+    Restore,
+    Status,
+)
 from engine.runs import Run
 
 Answer = TypeVar("Answer")
@@ -20,6 +31,7 @@ class Connection:
         self.run = run
         self.client: Client | None = None
         self._listening = launch(run.folder)
+        self._own: list[int] | None = None  # its labels' ids, which a restarted engine must be told
 
     def open(self, listener: Callable[[Status | Ended], object] | None = None) -> Client:
         """Blocks until the engine listens. If the last one has ended, another is started."""
@@ -27,22 +39,42 @@ class Connection:
             self.close()
             self._listening = launch(self.run.folder)
         self._listening.result()
-        self.client = Client(self.run.folder, listener)
-        return self.client
+        client = Client(self.run.folder, listener)
+        own = None if self._own is None else tuple(self._own)
+        client.send(Join(own)).add_done_callback(self._note_joined)
+        self.client = client
+        return client
 
     def send(self, command: Command[Answer]) -> Future[Answer]:
         if self.client:
-            return self.client.send(command)
+            answer = self.client.send(command)
+            if isinstance(command, Record | Remove | Restore):
+                answer.add_done_callback(self._note_own)
+            return answer
         declined: Future[Answer] = Future()
         declined.set_exception(RunError("The engine is still starting."))
         return declined
 
-    def stop(self) -> Ended:
-        """Wait until the engine has saved."""
+    def quit(self) -> Ended | None:
+        """Stop the engine and wait until it has saved. None if it stays for another teacher."""
         with suppress(InputError):  # It has gone already.
-            return (self.client or self.open()).stop()
+            client = self.client or self.open()
+            with suppress(RunError, TimeoutError):  # It has ended or hung, which `stop` deals with.
+                if client.send(Leave()).result(LEAVE_SECONDS):
+                    return None
+            return client.stop()
         return Ended("stopped")
 
     def close(self) -> None:
         if self.client:
+            self.client.send(Leave())
             self.client.close()
+
+    def _note_joined(self, answer: Future[list[int]]) -> None:
+        if not answer.exception():
+            self._own = answer.result()
+
+    def _note_own(self, answer: Future[Any]) -> None:
+        if self._own is not None and not answer.exception():
+            entry: Entry = answer.result()
+            self._own.append(entry.id)

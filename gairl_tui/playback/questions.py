@@ -64,6 +64,12 @@ class Questions(Loop):
             self._waiting.appendleft(question)
             self.skip()
 
+    def withdraw(self, question: Question) -> None:
+        """Stop asking a question whose answer has come back."""
+        self._waiting = deque(each for each in self._waiting if each is not question)
+        if question is self._question:
+            self.skip()
+
     def _move_on(self) -> None:
         if self._answered and self._waiting:
             self._question, self._answered = self._waiting.popleft(), False
