@@ -14,6 +14,7 @@ class Preview:
     labels: int
     demos: str  # a sentence about them
     reel: Reel | None = None
+    notes: tuple[str, ...] = ()  # on how they were read
 
 
 class Previewer:
@@ -33,4 +34,4 @@ class Previewer:
             return Preview(settings.steps, settings.labels, "No demonstrations.")
         with closing(Studio(settings)) as studio:
             reel = studio.preview(demos.steps, 0)
-        return Preview(settings.steps, settings.labels, f"{demos.summary}.", reel)
+        return Preview(settings.steps, settings.labels, f"{demos.summary}.", reel, demos.notes)

@@ -5,19 +5,15 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, ClassVar
 
-from rich.segment import Segment
-from rich.style import Style
 from textual import events
-from textual.app import App
 from textual.binding import Binding
-from textual.color import Color
-from textual.filter import LineFilter
 from textual.screen import Screen
 from textual.theme import Theme
 
+from gairl_tui.guarded import GuardedApp
 from gairl_tui.link import Link
 from gairl_tui.presses import Press, Presses
 
@@ -39,19 +35,11 @@ HEIGHTS = [(0, "-short"), (34, "-tall")]
 LAST_ANSWERS_SECONDS = 2.0
 
 
-class _Styled(LineFilter):
-    """A plot that is not sized yet has blanks with no style, on which NO_COLOR's filter fails."""
-
-    def apply(self, segments: list[Segment], background: Color) -> list[Segment]:
-        return [Segment(text, style or Style.null()) for text, style, _ in segments]
-
-
-class Console(App[Any]):
+class Console(GuardedApp[Any]):
     """`run` returns whatever a screen gave to `leave`, or None if a signal ended it."""
 
     CSS_PATH = "console.tcss"
     TITLE = "gairl"
-    ENABLE_COMMAND_PALETTE = False
     HORIZONTAL_BREAKPOINTS = WIDTHS
     VERTICAL_BREAKPOINTS = HEIGHTS
     BINDINGS: ClassVar = [Binding("ctrl+c", "quit", priority=True)]
@@ -63,14 +51,10 @@ class Console(App[Any]):
         self.pressed_at = time.monotonic()  # of the key being handled, however late that is
         self.press = Press.DELIBERATE
         self.leaving = False
-        self._presses, self._styled = Presses(), _Styled()
+        self._presses = Presses()
         self.register_theme(THEME)
         self.theme = THEME.name
         self.animation_level = "none"  # Every byte counts on a slow link.
-
-    def get_line_filters(self) -> Sequence[LineFilter]:
-        filters = super().get_line_filters()
-        return [self._styled, *filters] if self.no_color else filters
 
     def on_mount(self) -> None:
         self.push_screen(self.first())
@@ -81,12 +65,14 @@ class Console(App[Any]):
             threading.Thread(target=_exit_with_terminal, daemon=True).start()
 
     async def on_event(self, event: events.Event) -> None:
-        # Bindings with priority run within this call, so they see this key's time and no other's.
-        if isinstance(event, events.Key) and not event.is_forwarded:
-            self.pressed_at, self.press = event.time, self._presses.classify(event.key, event.time)
-        elif isinstance(event, events.CursorPosition):
+        if isinstance(event, events.CursorPosition):
             self.link.answered(event.time)
         await super().on_event(event)
+
+    async def handle_press(self, key: events.Key) -> None:
+        # Bindings with priority run within this call, so they see this key's time and no other's.
+        self.pressed_at, self.press = key.time, self._presses.classify(key.key, key.time)
+        await super().handle_press(key)
 
     def claim_frame(self, now: float, urgent: bool = False) -> bool:
         """Whether the link can take a frame now. If so, the frame is timed."""

@@ -4,13 +4,14 @@ import math
 import time
 from typing import ClassVar
 
-from textual.app import App, ComposeResult
+from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import Footer, Static
 
 from engine.errors import InputError, RunError
 from engine.scenes.programme import Programme
 from engine.viewers.handle import Viewer
+from gairl_tui.guarded import GuardedApp
 from gairl_tui.widgets.scene_view import SceneView
 
 FRAME_RATE = 30
@@ -18,9 +19,8 @@ SPEEDS = (0.1, 0.25, 0.5, 1.0, 2.0, 4.0)
 REST_SECONDS = 1.0  # on an episode's last step
 
 
-class Player(App[RunError]):
+class Player(GuardedApp[RunError]):
     CSS = "#status { height: 1; padding: 0 1; background: $panel; text-wrap: nowrap; }"
-    ENABLE_COMMAND_PALETTE = False
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("space", "pause", "pause"),
         Binding("comma", "step(-1)", "step", key_display=", ."),

@@ -6,6 +6,7 @@ from textual.content import Content
 
 from engine.labels import VERDICTS, Key
 from engine.protocol import Entry
+from engine.text import escape_controls
 from gairl_tui.playback.show import Hint
 
 KEY_STYLE = "bold $accent"
@@ -13,8 +14,22 @@ MUTED = "#9e9e9e"
 _CHOICES = {"left": "left is better", "right": "right is better", "equal": "both equal"}
 
 
+def assemble(*parts: Content | str | tuple[str, str]) -> Content:
+    """Join text, some of it with a style. Control characters are written out.
+
+    `Content.assemble` drops some of them after it has placed the styles, and then fails to draw.
+    """
+
+    def escaped(part: Content | str | tuple[str, str]) -> Content | str | tuple[str, str]:
+        if isinstance(part, tuple):
+            return escape_controls(part[0]), part[1]
+        return escape_controls(part) if isinstance(part, str) else part
+
+    return Content.assemble(*map(escaped, parts))
+
+
 def hints(pairs: Iterable[Hint]) -> Content:
-    return Content("  ").join(Content.assemble((key, KEY_STYLE), " ", does) for key, does in pairs)
+    return Content("  ").join(assemble((key, KEY_STYLE), " ", does) for key, does in pairs)
 
 
 def verdict(key: Key) -> Content:
@@ -24,7 +39,7 @@ def verdict(key: Key) -> Content:
 
 
 def label(entry: Entry) -> Content:
-    return Content.assemble(f"#{entry.id} ", verdict(entry.key))
+    return assemble(f"#{entry.id} ", verdict(entry.key))
 
 
 def count(number: float) -> str:
@@ -53,7 +68,7 @@ def duration(seconds: float) -> str:
 
 def bar(share: float, width: int) -> Content:
     filled = round(width * min(1.0, max(0.0, share)))
-    return Content.assemble(("━" * filled, "$primary"), ("─" * (width - filled), "$secondary"))
+    return assemble(("━" * filled, "$primary"), ("─" * (width - filled), "$secondary"))
 
 
 def spread(left: Content, right: Content, width: int) -> Content:

@@ -1,6 +1,5 @@
 """The `gairl` command. Each command imports what it needs when it runs, so `--help` is quick."""
 
-import io
 import sys
 from typing import NoReturn
 
@@ -19,6 +18,7 @@ from gairl_tui.cli import (
     training,
     watch,
 )
+from gairl_tui.cli.output import escape_output
 
 # Rich's help and tracebacks would treble the time that `--help` takes.
 app = typer.Typer(
@@ -55,8 +55,7 @@ app.add_typer(demos, name="demos")
 
 
 def main() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):  # A file's name need not be valid Unicode.
-        sys.stdout.reconfigure(errors="backslashreplace")
+    escape_output()
     try:
         app(prog_name="gairl")
     except InputError as error:

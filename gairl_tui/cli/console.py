@@ -4,6 +4,7 @@ import gc
 import os
 import shlex
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -115,7 +116,10 @@ def _teach(options: "Options") -> None:
         plan = plan_run(replace(options, at_console=True))
     _require_terminal("train")
     private_folder()
-    _open(plan.create())
+    notes = plan.demos.notes if plan.demos else ()
+    for note in notes:  # The console shows them too. These stay when it has closed.
+        print(note, file=sys.stderr)
+    _open(plan.create(), notes)
 
 
 def _has_terminal() -> bool:
@@ -127,7 +131,7 @@ def _require_terminal(instead: str) -> None:
         raise InputError(f"The console needs a terminal. Without one, use `gairl {instead}`.")
 
 
-def _open(run: "Run") -> None:
+def _open(run: "Run", notes: Sequence[str] = ()) -> None:
     from engine.protocol import SWITCH_SECONDS, Ended
     from gairl_tui.connection import Connection
 
@@ -137,13 +141,14 @@ def _open(run: "Run") -> None:
     from gairl_tui.app import Console
     from gairl_tui.screens.teach import Teach
 
-    console = Console(lambda: Teach(connection))
+    console = Console(lambda: Teach(connection, notes))
     sys.setswitchinterval(SWITCH_SECONDS)
     gc.freeze()  # Or a key could wait 50 ms for the collector to go through every module.
     departure, name = console.run(), shlex.quote(str(run.folder))
     if departure == "quit":
         print("Saving…", flush=True)
-        departure = connection.stop()
+        if (departure := connection.quit()) is None:
+            print("Your labels are saved. Another console or script is attached, so it runs on.")
     connection.close()
     if isinstance(departure, Ended) and departure.reason == "failed":
         raise RunError(f"{departure.message} The labels are safe in {run.journal_path}.")

@@ -2,14 +2,64 @@
 
 import contextlib
 import ctypes
+import io
 import json
 import os
+import re
 import shutil
 import sys
-from collections.abc import Iterator, Sequence
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from engine.errors import InputError
+from engine.text import escape_controls
+
+_format_warning = warnings.formatwarning
+
+
+class Escaped:
+    """A text stream that writes control characters out, so that no terminal obeys them."""
+
+    def __init__(self, stream: Any) -> None:
+        self._stream = stream
+
+    def write(self, text: str) -> int:
+        # While a progress bar is up, Rich stands in for the stream, and all that comes is its own.
+        from_rich = getattr(sys.stderr, "rich_proxied_file", None) is self
+        self._stream.write(text if from_rich else escape_controls(text))
+        return len(text)
+
+    def writelines(self, lines: Iterable[str]) -> None:
+        self.write("".join(lines))
+
+    @property
+    def rich_proxied_file(self) -> Any:
+        """Where Rich draws its progress bars, which need their escape codes."""
+        stream = self._stream
+        while hasattr(stream, "rich_proxied_file"):
+            stream = stream.rich_proxied_file
+        return stream
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+
+def escape_output() -> None:
+    """From now on, whatever this process prints is only text, a traceback included.
+
+    Textual draws on the stream underneath, and guards its own text.
+    """
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A file's name need not be valid Unicode.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    sys.stdout, sys.stderr = Escaped(sys.stdout), Escaped(sys.stderr)
+    warnings.formatwarning = _uncoloured_warning
+
+
+def _uncoloured_warning(*details: Any, **named: Any) -> str:
+    """Gymnasium colours its warnings, and the codes would be written out."""
+    return re.sub(r"\x1b\[[0-9;]*m", "", _format_warning(*details, **named))
 
 
 @contextlib.contextmanager
@@ -41,7 +91,8 @@ def print_table(
     The `spare` ones are left out, in that order, while a terminal is too narrow for the rest.
     """
     columns = []
-    for cells in zip(header, *rows, strict=True):
+    for given in zip(header, *rows, strict=True):
+        cells = [escape_controls(c).replace("\n", r"\n").replace("\t", r"\t") for c in given]
         width = max(map(len, cells))
         columns.append([cell.ljust(width) for cell in cells])
     for title in spare if sys.stdout.isatty() else ():

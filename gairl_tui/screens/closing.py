@@ -36,7 +36,7 @@ class Closing(Playing):
         yield self.scores
 
     def heading(self) -> Content:
-        return Content.assemble(self.run_name, "  ", ("finished", "bold $success"))
+        return wording.assemble(self.run_name, "  ", ("finished", "bold $success"))
 
     def question(self) -> tuple[str, list[Hint]]:
         return "Training has finished, and the run is saved.", [("e", "extend it"), ("q", "quit")]
@@ -85,7 +85,7 @@ class Closing(Playing):
         names = {"newest": "after", "first": "before", "demos": "demonstrations"}
         self.scores.put(
             *(
-                Content.assemble(
+                wording.assemble(
                     (f"{name:16}", MUTED), (self._results[key], "bold" * (key == "newest"))
                 )
                 for key, name in names.items()

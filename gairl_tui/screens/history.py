@@ -26,7 +26,9 @@ class History(Playing):
     BINDINGS: ClassVar = [
         *verdict_keys(),
         *arrow_keys("left", "right"),
-        *keys(remove="delete,backspace,r", next_slip="n", dismiss="escape,h,q"),
+        *keys(
+            remove="delete,backspace,r", restore="U,shift+u", next_slip="n", dismiss="escape,h,q"
+        ),
     ]
 
     def __init__(self, send: Send) -> None:
@@ -86,11 +88,19 @@ class History(Playing):
             if (row := self._row(entry.id)) is not None:
                 del self.entries[row]
                 self.list.remove_option_at_index(row)
-            self.confirm(wording.label(entry), " removed, and forgotten by the reward")
+            self.confirm(wording.label(entry), " removed from the reward. U brings it back.")
             self._replay()
 
         if self.entry and not self.repeating:
             self.request(protocol.Remove(self.entry.id), removed)
+
+    def action_restore(self) -> None:
+        def restored(entry: Entry) -> None:
+            self.confirm(wording.label(entry), " is back")
+            self.request(protocol.History(), self._listed)
+
+        if not self.repeating:
+            self.request(protocol.Restore(), restored)
 
     def action_next_slip(self) -> None:
         rows = [row for row, entry in enumerate(self.entries) if entry.slip]
@@ -139,4 +149,4 @@ def _is_choice(entry: Entry) -> bool:
 
 def _line(entry: Entry) -> Content:
     slip = Content.styled(" slip?" * entry.slip, "$warning")
-    return Content.assemble(wording.label(entry), slip)
+    return wording.assemble(wording.label(entry), slip)

@@ -1,4 +1,4 @@
-"""The trainer's keys: verdicts in each of the three modes, undo, and taking the controls."""
+"""The trainer's keys: verdicts in the three modes, undo and redo, and taking the controls."""
 
 import time
 from collections import deque
@@ -35,7 +35,7 @@ class Judging(Playing):
     BINDINGS: ClassVar = [
         *verdict_keys(),
         *arrow_keys("up", "down", "left", "right"),
-        *keys(skip="s", undo="u", next_mode="tab", drive="t"),
+        *keys(skip="s", undo="u", redo="U,shift+u", next_mode="tab", drive="t"),
     ]
 
     def __init__(self, send: Send, settings: Settings) -> None:
@@ -134,7 +134,18 @@ class Judging(Playing):
             self.say(f"Discarded {wording.plural(self.show.discard(), 'driven step')}.")
         else:
             self.settle_doubts()
-            self._undo(" undone")
+            self._undo(" undone. U brings it back.")
+
+    def action_redo(self) -> None:
+        def restored(entry: Entry) -> None:
+            self.confirm(wording.label(entry), " is back")
+            if isinstance(self.show, Questions) and (question := self._asked.get(entry.id)):
+                self.show.withdraw(question)
+            self.labels_changed()
+
+        if not self.repeating:
+            self.settle_doubts()
+            self.request(protocol.Restore(), restored)
 
     def action_drive(self) -> None:
         if self.repeating or (tape := self.tape) is None:
@@ -188,7 +199,7 @@ class Judging(Playing):
         def undone(entry: Entry) -> None:
             self.confirm(wording.label(entry), words)
             if isinstance(self.show, Questions):
-                self.show.ask_again(self._asked.pop(entry.id, ()))
+                self.show.ask_again(self._asked.get(entry.id, ()))
             self.labels_changed()
 
         self.request(protocol.Remove(), undone)

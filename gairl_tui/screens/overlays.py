@@ -22,7 +22,8 @@ _ADVICE = (
     "Training waits for your keys, so take your time. Each is on disk when you see ✓.",
 )
 _KEYS = {
-    "Judge": [("+ = ↑", "good"), ("- ↓", "bad"), ("g", "goal"), ("x", "failed"), ("u", "undo")],
+    "Judge": [("+ = ↑", "good"), ("- ↓", "bad"), ("g", "goal"), ("x", "failed")],
+    "Amend": [("u", "undo your last label"), ("U", "bring it back")],
     "Pairs": [("← →", "that clip is better"), ("↓", "equal"), ("s", "skip a pair or clip")],
     "Modes": [("tab", "rate clips, compare pairs, or judge live"), ("t", "drive")],
     "Play": [("space", "pause"), (", .", "a step back or on"), ("[ ]", "slower, faster")],
@@ -59,10 +60,10 @@ class Overlay(ModalScreen[None]):
 class Help(Overlay):
     def __init__(self) -> None:
         lines: list[Content | str] = [
-            *(Content.assemble(("• ", "$primary"), advice) for advice in _ADVICE),
+            *(wording.assemble(("• ", "$primary"), advice) for advice in _ADVICE),
             "",
             *(
-                Content.assemble((f"{group:7}", MUTED), wording.hints(hints))
+                wording.assemble((f"{group:7}", MUTED), wording.hints(hints))
                 for group, hints in _KEYS.items()
             ),
             *(f"\n{paragraph}" for paragraph in _FIGURES),
@@ -79,8 +80,8 @@ class WantsOverlay(Overlay):
         for reason in insight.reasons[:6]:
             low, high = (f"{end:z.2g}" if abs(end) < 10 else f"{end:.0f}" for end in reason.span)
             lines += [
-                Content.assemble((f"{reason.share:4.0%} ", MUTED), wants.reason_words(reason)),
-                Content.assemble(
+                wording.assemble((f"{reason.share:4.0%} ", MUTED), wants.reason_words(reason)),
+                wording.assemble(
                     (f"{low:>14} ", MUTED), wants.reason_curve(reason, 24), (f" {high}", MUTED)
                 ),
             ]
@@ -90,7 +91,7 @@ class WantsOverlay(Overlay):
         lines = [*(lines or [wants.no_reasons(insight)]), "", *wants.findings(insight)]
         if insight.reasons:
             lines.append(
-                Content.assemble("It trusts your keys ", (f"{insight.trust:.0%}", "bold"), ".")
+                wording.assemble("It trusts your keys ", (f"{insight.trust:.0%}", "bold"), ".")
             )
         if insight.slips:
             lines.append(

@@ -114,13 +114,13 @@ class Playing(Screen[Any]):
         self.send(command).add_done_callback(lambda future: self.call_later(deliver, future))
 
     def say(self, *parts: Content | str) -> None:
-        self.notice.put(Content.assemble(*parts))
+        self.notice.put(wording.assemble(*parts))
 
     def confirm(self, *parts: Content | str) -> None:
         self.say(Content.styled("✓ ", "bold $success"), *parts)
 
     def complain(self, message: str) -> None:
-        self.say(Content.assemble(("✗ ", "bold"), message).stylize("$warning"))
+        self.say(wording.assemble(("✗ ", "bold"), message).stylize("$warning"))
 
     @property
     def repeating(self) -> bool:
@@ -179,7 +179,7 @@ class Playing(Screen[Any]):
         if state != self._captioned:
             self._captioned = state
             right = Content.styled(clock, "bold $accent" if self.paused else wording.MUTED)
-            left = Content.assemble(("gairl  ", "bold $primary"), heading)
+            left = wording.assemble(("gairl  ", "bold $primary"), heading)
             self.top.put(wording.spread(left, right, self.top.size.width))
-            self.prompt.put(Content.assemble((question, "bold"), "  ", wording.hints(answers)))
+            self.prompt.put(wording.assemble((question, "bold"), "  ", wording.hints(answers)))
             self.key_bar.offer(*offered)

@@ -124,7 +124,8 @@ class Start(Playing):
 
     def _describe(self, words: Content | str) -> None:
         method = METHODS[str(self.options.method)]
-        self.about.put(Content.assemble((method.name, "bold"), f": {method.summary}."), words)
+        self.about.put(wording.assemble((method.name, "bold"), f": {method.summary}.\n", words))
+        self.about.refresh(layout=True)  # It is as tall as its text.
 
     async def _keep_previewing(self) -> None:
         while await self._changed.wait():
@@ -137,7 +138,8 @@ class Start(Playing):
             except (InputError, RunError) as error:
                 if options == self.options:
                     self.show = Loop()
-                    self.about.put(Content.styled(str(error), "$warning"))
+                    self.about.put(wording.assemble((str(error), "$warning")))
+                    self.about.refresh(layout=True)
                     self.say()
                 continue
             if options == self.options:
@@ -147,10 +149,11 @@ class Start(Playing):
         self._checked = options
         self.show = Loop([preview.reel], ["Preview"]) if preview.reel else Loop()
         keys = f" and {preview.labels} keys" * bool(preview.labels)
-        self._describe(f"{preview.demos}\nBudget: {wording.count(preview.steps)} steps{keys}.")
+        budget = f"Budget: {wording.count(preview.steps)} steps{keys}."
+        self._describe("\n".join([preview.demos, *preview.notes, budget]))
         if self._starting:
             self.app.leave(options)
 
 
 def _run_line(run: Run) -> Content:
-    return Content.assemble(run.folder.name, (" live" * is_live(run.folder), "bold $success"))
+    return wording.assemble(run.folder.name, (" live" * is_live(run.folder), "bold $success"))

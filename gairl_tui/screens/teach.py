@@ -3,12 +3,14 @@
 import asyncio
 import math
 import time
+from collections.abc import Sequence
 from typing import ClassVar, Literal
 
 from textual import events
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 from textual.content import Content
+from textual.widgets import Static
 
 from engine import protocol
 from engine.errors import InputError, RunError
@@ -54,7 +56,8 @@ class Teach(Judging):
         help="question_mark",
     )
 
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, notes: Sequence[str] = ()) -> None:
+        """`notes` are the demonstration reader's. They stay until teaching has begun."""
         super().__init__(connection.send, connection.run.settings)
         self.connection, self.run_name = connection, connection.run.folder.resolve().name
         self.status: Status | None = None
@@ -62,6 +65,12 @@ class Teach(Judging):
         self.ended: Ended | None = None
         self.viewer: Viewer | None = None
         self.vitals, self.returns, self.wants = Vitals(), Returns(), Wants()
+        self.notes = Static(wording.assemble("\n".join(notes)), id="notes")
+        self.notes.border_title, self.notes.display = (
+            "How the demonstrations were read",
+            bool(notes),
+        )
+        self._agent_since = math.inf  # when it came on screen
         self._insight: Insight | None = None
         self._explained, self._explained_at = -1, 0.0
         self._scored, self._scoring = -1, False
@@ -69,6 +78,7 @@ class Teach(Judging):
         self._revision = 0  # of the labels
 
     def body(self) -> ComposeResult:
+        yield self.notes
         with Horizontal(id="body"):
             yield self.monitors
             with Vertical(id="side"):
@@ -84,7 +94,7 @@ class Teach(Judging):
         ]
         progress = self.status and self.method.uses_labels and self.status.progress
         labels = f"  {progress.labels}/{progress.label_budget} labels" if progress else ""
-        return Content.assemble(self.run_name[-20:], "  ", *modes, (labels, wording.MUTED))
+        return wording.assemble(self.run_name[-20:], "  ", *modes, (labels, wording.MUTED))
 
     def question(self) -> tuple[str, list[Hint]]:
         if self.ended:
@@ -101,7 +111,7 @@ class Teach(Judging):
         if not self.method.uses_labels:
             return PLAYBACK_HINTS + _RUN_HINTS[1:], always
         judging = [("u", "undo"), ("tab", "mode"), ("h", "history"), ("w", "wants")]
-        return judging + _RUN_HINTS[:1] + PLAYBACK_HINTS + _RUN_HINTS[1:], always
+        return judging + _RUN_HINTS[:1] + PLAYBACK_HINTS + [*_RUN_HINTS[1:], ("U", "redo")], always
 
     def on_mount(self) -> None:
         self.run_worker(self._connect())
@@ -125,6 +135,8 @@ class Teach(Judging):
         super().after_drawing(now)
         if self.ended:
             return
+        if self.notes.display and self.app.pressed_at > self._agent_since:
+            self.notes.display = False
         if self.tape and not self._scoring:
             self._rescore()
         if now > self._vitals_at:
@@ -242,7 +254,7 @@ class Teach(Judging):
         if before is None or before.progress.labels != progress.labels:
             self.labels_changed()
         if self.tape is None and (news.open or progress.finished):
-            self.tape = Tape(self.request)
+            self.tape, self._agent_since = Tape(self.request), time.monotonic()
             self.enter(self.mode if news.open else "live")
             self.say("Press ? for how to teach well." * (news.patient and not progress.labels))
         if progress.finished and not (before and before.progress.finished):

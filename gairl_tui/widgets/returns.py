@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 from textual.app import ComposeResult
 from textual.containers import Vertical
-from textual.content import Content
 from textual_plot import HiResMode, NumericAxisFormatter, PlotWidget
 
 from engine.transitions import Array
@@ -50,9 +49,9 @@ class Returns(Vertical):
             return
         self._drawn, plot, theme = state, self._plot, self.app.current_theme
         agent = wording.figure(points[-1][1]) if points else "?"
-        legend = Content.assemble(("⣀ ", "$primary"), f"agent {agent}")
+        legend = wording.assemble(("⣀ ", "$primary"), f"agent {agent}")
         if demos is not None:
-            legend += Content.assemble(("  ┄ ", "$accent"), f"demos {wording.figure(demos)}")
+            legend += wording.assemble(("  ┄ ", "$accent"), f"demos {wording.figure(demos)}")
         self._legend.put(legend)
         plot.visible = bool(points)
         if not points:

@@ -72,7 +72,7 @@ class Vitals(Lines):
         return progress.steps_per_second if progress.steps > progress.total_steps / 10 else None
 
     def _line(self, name: str, value: Content | str) -> Content:
-        return wording.spread(Content.styled(name, MUTED), Content.assemble(value), self.size.width)
+        return wording.spread(Content.styled(name, MUTED), wording.assemble(value), self.size.width)
 
     def _gauge(self, name: str, done: int, total: int) -> Content:
         figures = f"{wording.count(done)}/{wording.count(total)}".rjust(11)

@@ -21,7 +21,7 @@ def no_reasons(insight: Insight | None) -> Content:
 
 def reason_words(reason: Reason) -> Content:
     verb = ("likes:", "bold $success") if reason.likes else ("dislikes:", "bold $error")
-    return Content.assemble(verb, " ", reason.phrase)
+    return wording.assemble(verb, " ", reason.phrase)
 
 
 def reason_curve(reason: Reason, width: int) -> Content:
@@ -35,14 +35,14 @@ def findings(insight: Insight) -> list[Content]:
     lines = []
     if insight.recent:
         keys = f"{insight.predicted} of your last {wording.plural(insight.recent, 'key')}"
-        lines.append(Content.assemble("From your other keys, it predicts ", (keys, "bold"), "."))
+        lines.append(wording.assemble("From your other keys, it predicts ", (keys, "bold"), "."))
     if insight.endings:
         endings = f"{insight.goals} of {wording.plural(insight.endings, 'recent ending')}"
-        lines.append(Content.assemble("It takes ", (endings, "bold"), " for the goal."))
+        lines.append(wording.assemble("It takes ", (endings, "bold"), " for the goal."))
     if insight.slips:
         slips = Content(", ").join(map(wording.label, insight.slips[::-1][:MOST_SLIPS]))
         more = len(insight.slips) - MOST_SLIPS
-        lines.append(Content.assemble("Possible slips: ", slips, f" and {more} more" * (more > 0)))
+        lines.append(wording.assemble("Possible slips: ", slips, f" and {more} more" * (more > 0)))
     return lines
 
 
