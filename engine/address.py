@@ -7,13 +7,15 @@ Nothing about them is read from the run's folder, which may have come from someo
 import hashlib
 import os
 import secrets
+import shlex
 import socket
 import stat
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from engine.errors import RunError
+from engine.errors import InputError, RunError
+from engine.holder import find_holder, identity
 from engine.storage import write_atomically
 
 
@@ -34,8 +36,9 @@ def private_folder() -> Path:
 
 
 def _key_path(run_folder: Path) -> Path:
-    digest = hashlib.sha256(os.fsencode(run_folder.resolve())).hexdigest()
-    return private_folder() / f"{digest[:16]}.key"
+    """Raises OSError if there is no such folder."""
+    name = f"{identity(run_folder)}:{run_folder.stat().st_dev}"
+    return private_folder() / f"{hashlib.sha256(name.encode()).hexdigest()[:16]}.key"
 
 
 @dataclass(frozen=True)
@@ -51,8 +54,8 @@ class Address:
     @classmethod
     def of(cls, run_folder: Path) -> Self | None:
         """The address that the run's last engine published, which may have died since."""
-        path = _key_path(run_folder)
         try:
+            path = _key_path(run_folder)
             return cls(path, path.read_bytes())
         except FileNotFoundError:
             return None
@@ -77,7 +80,28 @@ class Address:
             return probe.connect_ex(str(self.socket_path)) == 0
 
 
-def is_live(run_folder: Path) -> bool:
-    """Whether one of this user's engines holds the run."""
+def is_listening(run_folder: Path) -> bool:
+    """Whether the run has an engine that can be reached from here."""
     address = Address.of(run_folder)
     return address is not None and address.answers()
+
+
+def elsewhere(run_folder: Path) -> InputError | None:
+    """The error to raise if the run's engine is out of reach, as on another host."""
+    holder = find_holder(run_folder)
+    if holder is None or is_listening(run_folder):
+        return None
+    if holder.host != socket.gethostname():
+        remedy = f"Log in to {holder.host}"
+    elif holder.runtime != str(private_folder()):
+        remedy = f"As its user, set GAIRL_RUNTIME_DIR={shlex.quote(holder.runtime)}"
+    else:
+        return None  # It is starting, or on its way out.
+    return InputError(
+        f"Another engine is running {run_folder}, as {holder}. {remedy} to attach to it or stop it."
+    )
+
+
+def is_live(run_folder: Path) -> bool:
+    """Whether an engine is running the run, on this host or another."""
+    return is_listening(run_folder) or elsewhere(run_folder) is not None

@@ -1,6 +1,7 @@
 """A run's metrics, for TensorBoard."""
 
 import importlib.util
+import os
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ class Board:
         require_tensorboard()
         from tensorboard.summary import Writer
 
-        self._writer = Writer(str(folder))
+        self._writer = Writer(os.fspath(folder))
 
     def add(self, row: dict[str, Any]) -> None:
         scalars = {f"run/{name}": row[name] for name in ("recent_return", "labels", "updates")}

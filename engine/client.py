@@ -16,11 +16,13 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, Self, TypeVar
 
-from engine.address import Address, is_live
+from engine.address import Address, elsewhere, is_listening
+from engine.checkpoints import check_resumable
 from engine.errors import InputError, RunError
+from engine.links import unshare
 from engine.protocol import Command, Ended, Reply, Status, Stop
+from engine.runs import Run
 
-LOG_NAME = "engine.log"
 POLL_SECONDS = 0.25
 _HUNG_UP = (OSError, EOFError, AuthenticationError, RemoteError)
 
@@ -48,7 +50,7 @@ class Client:
         self._awaited: dict[int, Future[Any]] = {}
         self._outbox: SimpleQueue[tuple[str, int, Command[Any]] | None] = SimpleQueue()
         self._lock, self._leaving = threading.Lock(), False
-        absent = InputError(f"No engine is running {run_folder}.")
+        absent = elsewhere(run_folder) or InputError(f"No engine is running {run_folder}.")
         if (address := Address.of(run_folder)) is None:
             raise absent
         queues: Any = _Queues(str(address.socket_path), address.key)
@@ -145,11 +147,15 @@ def launch(run_folder: Path) -> Future[None]:
     """
     listening: Future[None] = Future()
     listening.set_running_or_notify_cancel()
-    if is_live(run_folder):
+    if is_listening(run_folder):
         listening.set_result(None)
         return listening
-    log_path = run_folder / LOG_NAME
+    if refusal := elsewhere(run_folder):
+        raise refusal
+    check_resumable(run := Run(run_folder))
+    log_path = run.log_path
     try:
+        unshare(log_path)
         with log_path.open("ab") as log:
             process = subprocess.Popen(
                 # -P: a stray engine.py in the working folder must not shadow this package.
@@ -164,12 +170,14 @@ def launch(run_folder: Path) -> Future[None]:
         raise RunError(f"Could not start an engine on {run_folder}: {error.strerror}.") from error
 
     def watch() -> None:
-        while process.poll() is None and not is_live(run_folder):
+        while process.poll() is None and not is_listening(run_folder):
             time.sleep(0.02)
-        if is_live(run_folder):
+        if is_listening(run_folder):
             listening.set_result(None)
         else:
-            last_words = log_path.read_text(errors="replace").strip().rpartition("\n")[2]
+            last_words = f"{run_folder} was moved or deleted."
+            with suppress(OSError):
+                last_words = log_path.read_text(errors="replace").strip().rpartition("\n")[2]
             listening.set_exception(RunError(f"The engine did not start. {last_words}"))
         process.wait()
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from engine.errors import InputError, RunError
 from engine.session import Session
 from engine.trust import open_run
+from engine.watchdog import Abandoned
 
 
 def main(folder: Path) -> None:
@@ -15,6 +16,8 @@ def main(folder: Path) -> None:
             gc.freeze()  # Or a key could wait while the collector goes through all of torch.
             for _ in session:
                 pass
+    except Abandoned:
+        pass  # The log and the consoles have been told.
     except (InputError, RunError) as error:
         sys.exit(str(error))
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from engine.address import is_live
 from engine.errors import InputError
+from engine.holder import find_holder
 from engine.journal import Journal
 from engine.methods import METHODS
 from engine.runs import Run
@@ -24,6 +24,7 @@ class Overview:
     labels: int = 0
     recent_return: float | None = None
     problem: str | None = None  # why it is unreadable
+    host: str | None = None  # of its engine, while it is live
 
 
 def overview(run: Run) -> Overview:
@@ -34,11 +35,12 @@ def overview(run: Run) -> Overview:
         return Overview(str(run.folder), run.folder.name, "unreadable", problem=str(error))
     # A method that never plays has no metrics, and is done when it first saves.
     plays = METHODS[settings.method].plays
-    finished = last.get("finished") if plays else run.checkpoints_path.exists()
+    finished = last.get("finished") if plays else run.policy_path.exists()
+    holder = find_holder(run.folder)
     return Overview(
         str(run.folder),
         run.folder.name,
-        "live" if is_live(run.folder) else "finished" if finished else "stopped",
+        "live" if holder else "finished" if finished else "stopped",
         settings.task,
         settings.method,
         settings.teacher,
@@ -47,4 +49,5 @@ def overview(run: Run) -> Overview:
         last.get("total_steps", settings.steps if plays else 0),
         labels,
         last.get("recent_return"),
+        host=holder.host if holder else None,
     )

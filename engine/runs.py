@@ -6,6 +6,7 @@ import json
 import os
 import shutil
 import time
+import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,8 +20,10 @@ from engine.board import Board
 from engine.demos.native import write_native
 from engine.demos.reading import read_demos
 from engine.errors import InputError, RunError
+from engine.holder import RECORD_NAME
 from engine.journal import Journal
 from engine.labels import Label
+from engine.links import check_contained
 from engine.methods import METHODS
 from engine.paths import user_path
 from engine.policy import Policy
@@ -30,7 +33,6 @@ from engine.transitions import Transitions
 
 FORMAT = 1
 RUNS = Path("runs")
-_RECORD = "run.json"
 _LIBRARIES = ("gairl", "torch", "numpy", "gymnasium", "mujoco", "box2d")
 
 
@@ -41,6 +43,7 @@ class Record(msgspec.Struct, frozen=True):
     created: float
     versions: dict[str, str]
     settings: Settings
+    id: str = ""  # see `holder.identity`
 
 
 class _Row(msgspec.Struct):
@@ -52,6 +55,8 @@ class _Row(msgspec.Struct):
 
 @dataclass(frozen=True)
 class Run:
+    """Its folder is checked for links that leave it before any file in it is first used."""
+
     folder: Path
 
     @classmethod
@@ -67,7 +72,9 @@ class Run:
         run = cls(folder)
         try:
             folder.mkdir(parents=True, exist_ok=True)
-            (folder / _RECORD).touch(exist_ok=False)  # Of two that start together, one fails here.
+            (folder / RECORD_NAME).touch(
+                exist_ok=False
+            )  # Of two that start together, one fails here.
         except OSError as error:
             raise InputError(f"Could not make the run {folder}: {error.strerror}.") from error
         try:
@@ -79,7 +86,9 @@ class Run:
 
     def _fill(self, settings: Settings, demos: Transitions | None, labels: Sequence[Label]) -> None:
         versions = {name: metadata.version(name) for name in _LIBRARIES}
-        record = msgspec.to_builtins(Record(FORMAT, time.time(), versions, settings))
+        record = msgspec.to_builtins(
+            Record(FORMAT, time.time(), versions, settings, uuid.uuid4().hex)
+        )
         try:
             if demos is not None:
                 write_native(self.demos_path, demos, {"task": settings.task})
@@ -91,13 +100,21 @@ class Run:
                 Journal(self.journal_path).add(*labels)
                 if (usual := Run(Path(settings.teacher)).usual_path).is_dir():
                     shutil.copytree(usual, self.usual_path)
-            write_atomically(self.folder / _RECORD, json.dumps(record, indent=2).encode())
+            write_atomically(self.folder / RECORD_NAME, json.dumps(record, indent=2).encode())
         except OSError as error:
             raise RunError(f"Could not write the run {self.folder}: {error}.") from error
 
+    def path(self, name: str) -> Path:
+        return self._checked_folder / name
+
+    @cached_property
+    def _checked_folder(self) -> Path:
+        check_contained(self.folder)
+        return self.folder
+
     @cached_property
     def record(self) -> Record:
-        path = self.folder / _RECORD
+        path = self.path(RECORD_NAME)
         newer = f"{self.folder} was made by a newer gairl. Upgrade gairl to open it."
         try:
             stored = json.loads(path.read_bytes())
@@ -120,31 +137,39 @@ class Run:
 
     @property
     def demos_path(self) -> Path:
-        return self.folder / "demos.npz"
+        return self.path("demos.npz")
 
     @property
     def journal_path(self) -> Path:
-        return self.folder / "labels.jsonl"
+        return self.path("labels.jsonl")
 
     @property
     def usual_path(self) -> Path:
-        return self.folder / "usual"
+        return self.path("usual")
 
     @property
     def metrics_path(self) -> Path:
-        return self.folder / "metrics.jsonl"
+        return self.path("metrics.jsonl")
+
+    @property
+    def log_path(self) -> Path:
+        return self.path("engine.log")
+
+    @property
+    def policy_path(self) -> Path:
+        return self.path("policy.safetensors")
 
     @property
     def checkpoints_path(self) -> Path:
-        return self.folder / "checkpoints"
+        return self.path("checkpoints")
 
     @property
     def first_part_path(self) -> Path:
-        return self.folder / "first-part.safetensors"
+        return self.path("first-part.safetensors")
 
     @property
     def teacher_copy(self) -> Path:
-        return self.folder / "teacher.py"
+        return self.path("teacher.py")
 
     @property
     def teacher_path(self) -> Path:
@@ -159,10 +184,10 @@ class Run:
         return None if self.settings.demos == "none" else read_demos(self.demos_path).steps
 
     def save_policy(self, policy: Policy) -> None:
-        save_state(self.folder / "policy.safetensors", policy.state())
+        save_state(self.policy_path, policy.state())
 
     def load_policy(self) -> Policy:
-        path = self.folder / "policy.safetensors"
+        path = self.policy_path
         try:
             return Policy.from_state(load_state(path))
         except FileNotFoundError as error:
@@ -180,7 +205,7 @@ class Run:
 
     @cached_property
     def _board(self) -> Board:
-        return Board(self.folder / "tensorboard")
+        return Board(self.path("tensorboard"))
 
     def read_metrics(self) -> list[dict[str, Any]]:
         """A row for each update, without torn rows and those that a resumed run made again."""
@@ -198,19 +223,19 @@ class Run:
 
 def check_vacant(folder: Path) -> None:
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        advice = ", or continue it with `gairl resume`" if (folder / _RECORD).exists() else ""
+        advice = ", or continue it with `gairl resume`" if (folder / RECORD_NAME).exists() else ""
         raise InputError(f"{folder} already exists. Choose another --out{advice}.")
 
 
 def find_run(name: str | Path) -> Run:
     """By its folder or its name under runs/, to read. To play or train it, see `engine.trust`."""
     for folder in (user_path(name), RUNS / name):
-        if (folder / _RECORD).is_file():
+        if (folder / RECORD_NAME).is_file():
             return Run(folder)
     raise InputError(f"There is no run '{name}', as a folder or under {RUNS}/.")
 
 
 def list_runs() -> list[Run]:
     """Those under runs/, newest first. Reading the settings of a damaged one raises InputError."""
-    records = sorted(RUNS.glob(f"*/{_RECORD}"), key=lambda path: -path.stat().st_mtime)
+    records = sorted(RUNS.glob(f"*/{RECORD_NAME}"), key=lambda path: -path.lstat().st_mtime)
     return [Run(record.parent) for record in records]

@@ -139,7 +139,7 @@ class Server:
                 reply = Reply(ticket, self._handle(client, command))
             except (InputError, RunError) as error:
                 reply = Reply(ticket, error=error)
-            except Exception as error:
+            except (Exception, SystemExit) as error:
                 name = type(command).__name__
                 log.exception("%s failed", name)
                 reply = Reply(ticket, error=RunError(f"{name} failed in the engine: {error!r}"))

@@ -1,7 +1,10 @@
 """Training a run in this process, with no console: what `train` and `resume` do."""
 
+import os
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from engine.errors import InputError
@@ -9,6 +12,7 @@ from engine.progress import Progress
 from engine.protocol import Ended
 from engine.runs import Run
 from engine.session import Session
+from engine.watchdog import Abandoned
 
 if TYPE_CHECKING:
     from engine.loop import Training
@@ -16,7 +20,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Result:
-    progress: Progress
+    folder: Path  # where the run is now
+    progress: Progress | None  # None if a fit was abandoned
     ended: Ended
     signal: int | None  # the one that stopped it
 
@@ -32,13 +37,15 @@ def carry_on(
     if labels is not None and (finish or not run.settings.asks_for_labels):
         reason = "--finish asks for no more" if finish else "this run has no teacher to ask"
         raise InputError(f"--labels would have no effect: {reason}.")
-    with Session(run) as session:
+    session, reached = Session(run), None
+    with suppress(Abandoned), session:
         _rebudget(session.training, steps, labels)
         if finish:
             session.training.finish()
         for progress in session:
             report(progress)
-        return Result(session.training.progress(), session.ended, session.signal)
+        reached = session.training.progress()
+    return Result(Path(os.fspath(session.run.folder)), reached, session.ended, session.signal)
 
 
 def _rebudget(training: "Training", steps: int | None, labels: int | None) -> None:

@@ -4,7 +4,7 @@ import logging
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from datetime import timedelta
 
 from engine.progress import Progress
@@ -14,12 +14,17 @@ LINE_SECONDS = 5.0
 Show = Callable[[Progress], None]
 
 
+def _say(line: str) -> None:
+    with suppress(OSError):  # At logout the reader may go first, and the run has yet to save.
+        print(line, file=sys.stderr, flush=True)
+
+
 class _Warnings(logging.Handler):
     """The engine's errors are left out: they end the command, which reports them."""
 
     def emit(self, record: logging.LogRecord) -> None:
         if record.levelno == logging.WARNING:
-            print(f"Warning: {record.getMessage()}", file=sys.stderr)
+            _say(f"Warning: {record.getMessage()}")
 
 
 @contextmanager
@@ -72,7 +77,7 @@ class _Lines:
         ):
             self._situation, self._due = situation, time.monotonic() + LINE_SECONDS
             steps = f"step {now.steps:,}/{now.total_steps:,}"
-            print(now.phase, steps, _facts(now), sep="  ", file=sys.stderr, flush=True)
+            _say(f"{now.phase}  {steps}  {_facts(now)}")
 
 
 def _facts(now: Progress) -> str:

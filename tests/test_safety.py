@@ -155,9 +155,8 @@ def test_a_full_disk_is_named_and_spoils_nothing(gairl, taught, monkeypatch, mor
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="it needs /dev/full")
-def test_a_log_on_a_full_disk_gives_no_traceback(gairl, taught):
-    (taught / "engine.log").unlink()
-    (taught / "engine.log").symlink_to("/dev/full")
+def test_a_log_on_a_full_disk_gives_no_traceback(gairl, taught, monkeypatch):
+    monkeypatch.setattr(Run, "log_path", Path("/dev/full"))
     assert "Traceback" not in gairl("resume", taught).err
 
 

@@ -1,10 +1,13 @@
 """Objects that live in processes of their own, so that simulators run on every core."""
 
+import fcntl
 import os
 import signal
 import subprocess
 import sys
+import threading
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
@@ -13,6 +16,8 @@ from typing import Any
 from engine.errors import InputError, RunError, describe_exception
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+# These are for the parent, which needs its workers in order to save.
+_IGNORED = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def allowed_cores() -> int:
@@ -28,7 +33,7 @@ def _attempt(call: Callable[[], Any]) -> Any:
         return call()
     except (InputError, RunError):
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise RunError(f"The environment raised {describe_exception(error)}.") from error
 
 
@@ -45,27 +50,34 @@ class Local:
         return _attempt(self._call)
 
     def close(self) -> None:
-        self._object.close()
+        _attempt(self._object.close)
 
 
 class Worker:
     """A process that builds an object and runs its methods, one at a time.
 
     It is not started by `multiprocessing`, which would run the user's main script again and
-    load torch. It ends when its pipe closes, so it never outlives its parent.
+    load torch. It never outlives its parent, even if it hangs, and nor do processes that it starts.
     """
 
     def __init__(self, build: Callable[[], Any]) -> None:
         self._pipe, theirs = Pipe()
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__, str(theirs.fileno())],
-            pass_fds=[theirs.fileno()],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            env=os.environ | _ONE_THREAD,
-            process_group=0,  # Ctrl-C is for the parent, which saves first.
-        )
+        watched, self._lifeline = Pipe(duplex=False)
+        ends = [theirs.fileno(), watched.fileno()]
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, _IGNORED)  # until it can ignore them
+        try:
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", __name__, *map(str, ends)],
+                pass_fds=ends,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                env=os.environ | _ONE_THREAD,
+                process_group=0,
+            )
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         theirs.close()
+        watched.close()
         self._pipe.send(sys.path)
         self._pipe.send(build)
 
@@ -77,6 +89,8 @@ class Worker:
 
     def answer(self) -> Any:
         try:
+            while not self._pipe.poll(0.25):  # A thread can be interrupted only between waits.
+                pass
             answer = self._pipe.recv()
         except (EOFError, OSError) as error:
             raise self._death() from error
@@ -86,8 +100,11 @@ class Worker:
 
     def close(self) -> None:
         self._pipe.close()
-        self._process.kill()
+        if self._process.returncode is None:
+            with suppress(ProcessLookupError, PermissionError):  # It has ended by itself.
+                os.killpg(self._process.pid, signal.SIGKILL)
         self._process.wait()
+        self._lifeline.close()
 
     def _death(self) -> RunError:
         return RunError(f"A simulator's process ended with status {self._process.wait()}.")
@@ -97,8 +114,26 @@ def start(builds: list[Callable[[], Any]], in_process: bool) -> list[Local | Wor
     return [Local(build) if in_process else Worker(build) for build in builds]
 
 
-def _serve(pipe: Connection) -> None:
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+def _die_with_parent(lifeline: int) -> None:
+    """Kill this process group when the pipe closes. The parent never writes to it."""
+    if sys.platform == "linux":  # The kernel does it, even while native code holds the GIL.
+        fcntl.fcntl(lifeline, fcntl.F_SETOWN, -os.getpid())
+        fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
+        fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
+
+    def watch() -> None:
+        os.read(lifeline, 1)
+        os.killpg(0, signal.SIGKILL)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _serve(pipe: Connection, lifeline: int) -> None:
+    for number in _IGNORED:
+        signal.signal(number, signal.SIG_IGN)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, _IGNORED)
+    os.set_inheritable(pipe.fileno(), False)  # or the parent might not see this process end
+    _die_with_parent(lifeline)
     os.nice(10)  # The console and the learner come first.
     sys.path[:] = pipe.recv()
     build, served = pipe.recv(), None
@@ -115,6 +150,6 @@ def _serve(pipe: Connection) -> None:
 
 if __name__ == "__main__":
     try:
-        _serve(Connection(int(sys.argv[1])))
+        _serve(Connection(int(sys.argv[1])), int(sys.argv[2]))
     except (EOFError, ConnectionError):
         sys.exit()

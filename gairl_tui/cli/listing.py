@@ -1,5 +1,6 @@
 """`gairl runs` and `gairl labels`. They only read, so they need no trust."""
 
+import socket
 import sys
 import time
 from collections import Counter
@@ -34,8 +35,9 @@ def runs(as_json: Json = False) -> None:
 def _run_row(run: "Overview") -> list[str]:
     if run.problem:
         return [run.name, "-", "-", run.state, *"----"]
+    state = run.state if run.host in (None, socket.gethostname()) else f"live on {run.host}"
     return [
-        *(run.name, run.task, run.method, run.state),
+        *(run.name, run.task, run.method, state),
         f"{run.steps:,}/{run.total_steps:,}",
         str(run.labels),
         "unknown" if run.recent_return is None else f"{run.recent_return:.1f}",

@@ -59,9 +59,10 @@ def resume(
     trust: Trust = False,
 ) -> None:
     """Continue a run from its last checkpoint, without the console."""
+    from engine.checkpoints import check_resumable
     from engine.trust import open_run
 
-    run = open_run(name, trust)
+    check_resumable(run := open_run(name, trust))
     _introduce(run, finish=finish)
     _carry_on(run, as_json, steps, labels, finish)
 
@@ -108,14 +109,19 @@ def _carry_on(
 
     with stdout_reserved(), progress_display() as show:
         result = carry_on(run, show, steps, labels, finish)
-    now, settings, folder = result.progress, run.settings, shlex.quote(str(run.folder))
+    now, settings, folder = result.progress, run.settings, shlex.quote(str(result.folder))
+    named = {key: getattr(settings, key) for key in ("task", "method", "teacher", "seed")}
+    if now is None:
+        print(f"{result.ended.message} Continue with: gairl resume {folder}", file=sys.stderr)
+        if as_json:
+            print_json({"run": str(result.folder), **named, "finished": False})
+        raise Exit(128 + result.signal if result.signal else 0)
     totals = f"{now.steps:,} steps, {now.labels} labels, {now.seconds:.1f} s of training"
     for phase, stop in now.stops.items():
         cause = "the discriminator's accuracy" if stop == "gate" else "its budget of steps"
         print(f"The phase '{phase}' was ended by {cause}.", file=sys.stderr)
     if as_json:
-        named = {key: getattr(settings, key) for key in ("task", "method", "teacher", "seed")}
-        print_json({"run": str(run.folder), **named, **asdict(now)})
+        print_json({"run": str(result.folder), **named, **asdict(now)})
     elif now.finished:
         print(f"Finished: {totals}. Score it with: gairl eval {folder}")
     else:
