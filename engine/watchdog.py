@@ -101,12 +101,14 @@ class Watchdog:
     def _diagnose(self) -> RunError | None:
         stack = list(traceback.walk_stack(sys._current_frames()[self._watched]))
         modules = {frame.f_globals.get("__name__", "") for frame, _ in stack}
-        if any(name.startswith(("engine.envs.", "gymnasium.")) for name in modules):
+        in_environment = any(name.startswith(("engine.envs.", "gymnasium.")) for name in modules)
+        if in_environment or "engine.teachers.tastes" in modules:
+            culprit = "environment" if in_environment else "teacher"
             frame, line = stack[0]
             in_worker = "multiprocessing.connection" in modules
             place = "" if in_worker else f" at {frame.f_code.co_filename}:{line}"
             return RunError(
-                f"The environment hung or is very slow{place}: it had not answered "
+                f"The {culprit} hung or is very slow{place}: it had not answered "
                 f"{GRACE_SECONDS:g} seconds after the request to stop. {_KEPT}"
             )
         saving = any(frame.f_code.co_name == "save" for frame, _ in stack)
