@@ -12,6 +12,7 @@ from engine.agent import Agent, LearnedReward
 from engine.assessment import Assessment, assess
 from engine.config import Options
 from engine.envs.make import Recipe
+from engine.envs.sharing import shares_world
 from engine.errors import InputError, RunError
 from engine.labeller import Labeller
 from engine.launch import plan_run
@@ -48,7 +49,9 @@ def train(
                 f"workers, or register it in a module and name it module:{task}."
             )
         settings["workers"] = 0
-    run = plan_run(Options(task, out=Path(out) if out else None, values=_plain(settings))).create()
+    plan = plan_run(Options(task, out=Path(out) if out else None, values=_plain(settings)))
+    shares_world(Recipe.of(plan.settings))  # It may refuse the task, and then no folder is left.
+    run = plan.create()
     return _carry_on(run, report)
 
 

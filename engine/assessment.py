@@ -85,6 +85,7 @@ class Assessment:
     demos_true: Returns | None
     success_rate: float | None  # the share of episodes in which the task's own flag was raised
     cut: int  # episodes that were stopped, because the task seemed never to end
+    faulty_rewards: int  # steps on which a task that gives rewards gave NaN or an infinity
     horizon: int  # the task's time limit, or else the longest episode
     scores: Scores | None = None  # by the teacher file
     demos_scores: Scores | None = None
@@ -121,6 +122,8 @@ def assess(run: Run, episodes: int, seed: int, teacher: Path | None = None) -> A
     if demos is not None and demos.loose:
         demos = None  # There are no episodes to sum over.
     true = Returns.of(played, played.rewards)
+    assert found.steps.rewards is not None
+    finite = np.isfinite(found.steps.rewards)
     horizon = policy.spaces.time_limit or longest_episode(played, demos)
     return Assessment(
         played,
@@ -128,6 +131,7 @@ def assess(run: Run, episodes: int, seed: int, teacher: Path | None = None) -> A
         demos_true=None if demos is None or true is None else Returns.of(demos, demos.rewards),
         success_rate=None if found.successes is None else float(np.mean(found.successes)),
         cut=found.cut,
+        faulty_rewards=int((~finite).sum()) if finite.any() else 0,
         horizon=horizon,
         scores=Scores.of(played, taste, horizon, found.successes) if taste else None,
         demos_scores=Scores.of(demos, taste, horizon) if taste and demos else None,

@@ -103,7 +103,7 @@ def chosen(options: Options) -> dict[str, Any]:
     direct |= options.values
     if direct.get("origin"):
         direct["origin"] = str(direct["origin"])
-    env: dict[str, Any] = {}
+    env: dict[str, str] = {}
     for override in options.overrides:
         key, equals, text = (part.strip() for part in override.partition("="))
         if not (key and equals):
@@ -112,7 +112,7 @@ def chosen(options: Options) -> dict[str, Any]:
             option = "from" if key == "origin" else key
             raise InputError(f"{key} is given by both --{option} and --set. Keep one.")
         if key.startswith("env."):
-            env[key.removeprefix("env.")] = _literal(text)
+            env[key.removeprefix("env.")] = text
         else:
             direct[key] = text if _TYPES.get(key) is str or key == "origin" else _literal(text)
     from_file = _read_config(options.config) if options.config else {}
@@ -120,7 +120,15 @@ def chosen(options: Options) -> dict[str, Any]:
     if folder := given.get("module_folder"):
         given["module_folder"] = _absolute(folder)
     if env:
-        given["env"] = _checked("env", given.get("env", {}) | env)
+        literals = {key: _literal(text) for key, text in env.items()}
+        given["env"] = _checked("env", given.get("env", {}) | literals)
+    if options.task and given.get("env"):
+        # Both load NumPy, which the console's start screen does without.
+        from engine.envs.make import Recipe
+        from engine.envs.options import typed_options
+
+        recipe = Recipe(find_task(options.task), given["env"], given.get("module_folder"))
+        given["env"] = typed_options(recipe, env)
     return given
 
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from engine.envs import workers
 from engine.envs.make import Recipe
+from engine.envs.sharing import shares_world
 from engine.envs.trial import check_observed
 from engine.frames import as_observations
 from engine.policy import Policy
@@ -134,15 +135,15 @@ def evaluate_policy(
     if processes is None:
         processes = min(workers.allowed_cores(), max(1, episodes // SIDE_BY_SIDE))
     shares = [share.tolist() for share in np.array_split(seeds, max(1, processes))]
+    shared = shares_world(recipe)
+    together = 1 if shared else SIDE_BY_SIDE
+    # The last share is played here, while the other processes start, unless an instance that is
+    # open here could disturb it.
+    kinds = [workers.Worker] * (len(shares) - 1) + [workers.Worker if shared else workers.Local]
     with ExitStack() as stack:
-        # The last share is played here, while the other processes start.
         players = [
-            stack.enter_context(
-                closing(kind(partial(_Player, recipe, min(SIDE_BY_SIDE, len(share)))))
-            )
-            for kind, share in zip(
-                [workers.Worker] * (len(shares) - 1) + [workers.Local], shares, strict=True
-            )
+            stack.enter_context(closing(kind(partial(_Player, recipe, min(together, len(share))))))
+            for kind, share in zip(kinds, shares, strict=True)
         ]
         for player, share in zip(players, shares, strict=True):
             player.ask("play", policy, share)

@@ -11,6 +11,14 @@ from engine.frames import STACK, are_frames, pixels
 from engine.transitions import Array
 
 SCALED_FRAMES = 1000  # at most, from which the scale of images is found
+# Environments write their type's largest number where they mean no bound. The square of one much
+# larger than this overflows float32.
+NO_BOUND = 1e18
+
+
+def true_bounds(low: Array, high: Array) -> tuple[Array, Array]:
+    """With an infinity wherever a huge number stands for one."""
+    return np.where(low <= -NO_BOUND, -np.inf, low), np.where(high >= NO_BOUND, np.inf, high)
 
 
 @dataclass(frozen=True)
@@ -43,8 +51,9 @@ class Spaces:
     @cached_property
     def action_scaling(self) -> tuple[Array, Array]:
         """The centre and half-width of each dimension; 0 and 1 where it is unbounded."""
-        bounded = np.isfinite(self.low) & np.isfinite(self.high) & (self.high > self.low)
-        low, high = np.where(bounded, self.low, -1), np.where(bounded, self.high, 1)
+        low, high = true_bounds(self.low, self.high)
+        bounded = np.isfinite(low) & np.isfinite(high) & (high > low)
+        low, high = np.where(bounded, low, -1), np.where(bounded, high, 1)
         return ((high + low) / 2).astype(np.float32), ((high - low) / 2).astype(np.float32)
 
     def actions(self, samples: Array) -> Array:

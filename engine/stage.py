@@ -2,6 +2,7 @@
 
 from engine.envs.lanes import Lanes
 from engine.envs.make import Recipe
+from engine.envs.remote import kept_apart
 from engine.policy import Policy
 from engine.rollout import Rollout
 from engine.settings import Settings
@@ -13,7 +14,7 @@ class Stage:
 
     def __init__(self, settings: Settings) -> None:
         # One past the training lanes, so that its episodes are its own.
-        self._lanes = Lanes(Recipe.of(settings), settings.seed, [settings.envs])
+        self._lanes = Lanes(kept_apart(Recipe.of(settings)), settings.seed, [settings.envs])
         self.lane = self._lanes.lanes[0]
 
     def play(self, policy: Policy, steps: int) -> Rollout:

@@ -8,12 +8,10 @@ from typing import Any
 import numpy as np
 
 from engine.controls import Controls, controls_for, steady_policy
-from engine.envs.make import Recipe, describe
 from engine.policy import Policy
 from engine.protocol import Act, Command, WindBack
 from engine.reel import Reel
-from engine.scenes import camera_for
-from engine.scenes.playback import episode_scenes, film_episode
+from engine.scenes.playback import episode_scenes, film_episode, open_camera
 from engine.seeds import Stream, integer
 from engine.settings import Settings
 from engine.stage import Stage
@@ -44,9 +42,7 @@ class Studio:
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self._env = Recipe.of(settings).make()
-        self.spaces = describe(self._env, settings)
-        self._camera = camera_for(self._env, self.spaces.observation_names)
+        self.spaces, self._camera = open_camera(settings)
         self._lock = threading.Lock()
         self._seats: dict[str, _Seat] = {}
 
@@ -85,10 +81,9 @@ class Studio:
     def best_effort(self, policy: Policy, episode: int) -> Reel:
         """One of the evaluation's episodes: the policy's best actions, with no exploration."""
         with self._lock:
-            steps, poses = film_episode(
-                self._camera, policy, integer(0, Stream.EVALUATION, episode)
-            )
-        return self.reel(steps[:LONGEST_SHOWING], poses[:LONGEST_SHOWING])
+            seed = integer(0, Stream.EVALUATION, episode)
+            steps, poses = film_episode(self._camera, policy, seed, LONGEST_SHOWING)
+        return self.reel(steps, poses)
 
     def keep_only(self, watchers: Collection[str]) -> None:
         for watcher in self._seats.keys() - watchers:
@@ -98,7 +93,7 @@ class Studio:
         self.keep_only(())
         with self._lock:
             self._camera.close()
-            self._env.close()
+            self._camera.env.close()
 
     def _seat(self, watcher: str) -> _Seat:
         if watcher not in self._seats:

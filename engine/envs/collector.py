@@ -7,6 +7,8 @@ import numpy as np
 from engine.envs import workers
 from engine.envs.lanes import Lanes
 from engine.envs.make import Recipe
+from engine.envs.sharing import shares_world
+from engine.envs.trial import check_rewards, reward_reader
 from engine.policy import Policy
 from engine.rollout import Rollout
 from engine.settings import Settings
@@ -15,13 +17,18 @@ from engine.storage import State
 
 class Collector:
     def __init__(self, settings: Settings) -> None:
-        count = workers.allowed_cores() if settings.workers is None else settings.workers
-        groups = np.array_split(np.arange(settings.envs), min(max(count, 1), settings.envs))
         recipe = Recipe.of(settings)
+        if shared := shares_world(recipe):
+            count = settings.envs
+        else:
+            count = workers.allowed_cores() if settings.workers is None else settings.workers
+        groups = np.array_split(np.arange(settings.envs), min(max(count, 1), settings.envs))
+        # A camera may make an instance of its own, so a shared world has none.
+        build = partial(Lanes, recipe, settings.seed, posed=not shared)
         self._workers = workers.start(
-            [partial(Lanes, recipe, settings.seed, group.tolist()) for group in groups],
-            in_process=count == 0,
+            [partial(build, group.tolist()) for group in groups], in_process=count == 0
         )
+        self._reward_reader = reward_reader(settings)
         self._under_way = False
         self._finished: Rollout | None = None
 
@@ -38,6 +45,8 @@ class Collector:
         self._finish()
         rollout, self._finished = self._finished, None
         assert rollout is not None, "no rollout was started"
+        if self._reward_reader:
+            check_rewards(rollout.steps, self._reward_reader)
         return rollout
 
     def restart(self) -> None:

@@ -15,6 +15,7 @@ from engine.frames import as_observations
 from engine.policy import Policy
 from engine.rollout import Rollout
 from engine.scenes import camera_for
+from engine.scenes.camera import Camera
 from engine.seeds import Stream, generator, integer
 from engine.storage import State
 from engine.transitions import Array, Transitions
@@ -23,9 +24,9 @@ from engine.transitions import Array, Transitions
 class Lane:
     """One environment, and the history that brings a new one to the same state."""
 
-    def __init__(self, recipe: Recipe, seed: int, number: int) -> None:
+    def __init__(self, recipe: Recipe, seed: int, number: int, posed: bool) -> None:
         self.env = recipe.make()
-        self.camera = camera_for(self.env)
+        self.camera = camera_for(self.env) if posed else Camera(self.env)
         self.seed, self.number = seed, number
         self.played = 0
         self.begin(episode=0)
@@ -50,8 +51,10 @@ class Lane:
 
 
 class Lanes:
-    def __init__(self, recipe: Recipe, seed: int, numbers: Sequence[int]) -> None:
-        self.lanes = [Lane(recipe, seed, number) for number in numbers]
+    def __init__(
+        self, recipe: Recipe, seed: int, numbers: Sequence[int], posed: bool = True
+    ) -> None:
+        self.lanes = [Lane(recipe, seed, number, posed) for number in numbers]
 
     def collect(self, policy: Policy, length: int, to_first_end: bool = False) -> Rollout:
         """Play `length` steps in every lane, exploring; or stop where the last lane's play ends."""

@@ -3,7 +3,8 @@
 import difflib
 import sys
 import warnings
-from contextlib import closing, nullcontext
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import partial
 from numbers import Real
@@ -16,11 +17,12 @@ from gymnasium.envs.registration import find_highest_version, parse_env_id
 from gymnasium.spaces import Box, Dict, Discrete, Tuple
 
 from engine.envs import bullet, images
+from engine.envs.plain import Plain, exited
 from engine.envs.workers import Worker
-from engine.errors import InputError, describe_exception
+from engine.errors import InputError, RunError, describe_exception
 from engine.frames import STACK
 from engine.settings import Settings
-from engine.spaces import Spaces
+from engine.spaces import Spaces, true_bounds
 from engine.tasks import TASKS, Task, find_task
 from engine.transitions import Array
 
@@ -40,26 +42,36 @@ class Recipe:
         return cls(find_task(settings.task), settings.env, settings.module_folder)
 
     def make(self) -> gym.Env:
-        if self.task.own_module:
-            # Last on the path, so that a stray engine.py or random.py there shadows nothing.
-            folders = filter(None, (self.module_folder, str(Path.cwd())))
-            sys.path += [folder for folder in folders if folder not in sys.path]
         try:
-            with (
-                warnings.catch_warnings(action="ignore", category=DeprecationWarning),
-                bullet.silenced() if self.task.module == _BULLET else nullcontext(),
-            ):
+            with self.loading():
                 if images.is_atari(self.task.env_id):
                     env = images.make_atari(self.task.env_id, self.options)
                 else:
                     env = gym.make(self.task.env_id, disable_env_checker=True, **self.options)
+            if bullet.is_bullet(env):
+                env = bullet.prepare(env)
         except InputError:
             raise
-        except Exception as error:
-            raise InputError(self._explain(error)) from error
-        if bullet.is_bullet(env):
-            env = bullet.prepare(env)
+        except (Exception, SystemExit) as error:
+            raise self.failure(error) from error
         return env if self.task.built_in else _flatten(env, self.task.name)
+
+    @contextmanager
+    def loading(self) -> Iterator[None]:
+        """Within this, the task's module can be imported, and libraries load quietly."""
+        if self.task.own_module:
+            # Last on the path, so that a stray engine.py or random.py there shadows nothing.
+            folders = filter(None, (self.module_folder, str(Path.cwd())))
+            sys.path += [folder for folder in folders if folder not in sys.path]
+        with (
+            warnings.catch_warnings(action="ignore", category=DeprecationWarning),
+            bullet.silenced() if self.task.module == _BULLET else nullcontext(),
+        ):
+            yield
+
+    def failure(self, error: Exception | SystemExit) -> InputError | RunError:
+        """What to raise for an error in loading or making the task."""
+        return exited(error) if isinstance(error, SystemExit) else InputError(self._explain(error))
 
     def is_registered(self) -> bool:
         return self.task.env_id in gym.registry
@@ -137,10 +149,12 @@ def _flatten(env: gym.Env, name: str) -> gym.Env:
             f"{images.SIDES[0]} to {images.SIDES[-1]} high and wide, then 1 or 3 channels). "
             "Register it inside a gymnasium.ObservationWrapper that gives one."
         )
-    env = _Plain(env)
-    if isinstance(acted, Box) and (len(acted.shape) != 1 or acted.dtype != np.float32):
-        low, high = (bound.ravel().astype(np.float32) for bound in (acted.low, acted.high))
-        env = gym.wrappers.TransformAction(env, partial(native_action, acted), Box(low, high))
+    env = Plain(env)
+    if isinstance(acted, Box):
+        low, high = (x.ravel().astype(np.float32) for x in true_bounds(acted.low, acted.high))
+        same = np.array_equal(low, acted.low) and np.array_equal(high, acted.high)
+        if not same or acted.dtype != np.float32:
+            env = gym.wrappers.TransformAction(env, partial(native_action, acted), Box(low, high))
     return env
 
 
@@ -150,18 +164,6 @@ def native_action(space: Box, action: Array) -> Array:
     action = np.clip(action.reshape(space.shape).astype(float), space.low, space.high)
     whole = not np.issubdtype(space.dtype, np.floating)
     return np.asarray(action.round() if whole else action, space.dtype)
-
-
-class _Plain(gym.Wrapper):
-    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        # An environment may scale its action in place, and the original is still to be recorded.
-        own = action.copy() if isinstance(action, np.ndarray) else action
-        observation, reward, terminated, truncated, info = super().step(own)
-        # Arithmetic on a one-dimensional state gives arrays of one number. None becomes NaN.
-        paid = np.asarray(reward, float)
-        if paid.size != 1:
-            raise ValueError(f"a reward must be one number, not {reward}")
-        return observation, paid.item(), bool(terminated), bool(truncated), info
 
 
 class _Flat(gym.wrappers.FlattenObservation):

@@ -5,12 +5,17 @@ import numpy as np
 
 from engine.errors import InputError, RunError, describe_exception
 from engine.frames import are_frames
+from engine.methods import METHODS
+from engine.settings import Settings
 from engine.transitions import Array, Transitions
 
 STEPS = 32
+SIMULATED_TEACHER = "the simulated teacher to judge by"
+_REMEDY = "Use --teacher FILE.py or `gairl teach`, with a method that learns from labels."
 
 
-def trial_steps(env: gym.Env) -> Transitions:
+def trial_steps(env: gym.Env, settings: Settings | None = None) -> Transitions:
+    """With a run's `settings`, the reward is checked too, if the run needs one."""
     name = env.spec.id if env.spec else "The environment"
     rows = []
     env.action_space.seed(0)
@@ -22,6 +27,8 @@ def trial_steps(env: gym.Env) -> Transitions:
             rows.append((seen, action, np.array(following), terminated, truncated, reward))
             seen = env.reset()[0] if terminated or truncated else following
         steps = Transitions.from_rows(rows)
+    except RunError:
+        raise
     except Exception as error:
         raise InputError(f"{name} failed in a trial: {describe_exception(error)}.") from error
     for observations in (steps.observations, steps.next_observations):
@@ -32,7 +39,28 @@ def trial_steps(env: gym.Env) -> Transitions:
             )
         if not _is_finite(observations):
             raise InputError(f"{name} gave an observation that is NaN or infinite.")
+    if settings and (reader := reward_reader(settings)):
+        if env.has_wrapper_attr("reward_is_none") and env.get_wrapper_attr("reward_is_none"):
+            raise InputError(f"{settings.task} gives no reward for {reader}. {_REMEDY}")
+        check_rewards(steps, reader)
     return steps
+
+
+def reward_reader(settings: Settings) -> str | None:
+    """What in a run needs the true reward, and what for, in the words of a message."""
+    if METHODS[settings.method].uses_true_reward:
+        return f"{settings.method} to learn from"
+    return SIMULATED_TEACHER if settings.teacher.partition(":")[0] == "simulated" else None
+
+
+def check_rewards(steps: Transitions, reader: str) -> None:
+    assert steps.rewards is not None
+    if (faulty := steps.rewards[~np.isfinite(steps.rewards)]).size:
+        value = "NaN" if np.isnan(faulty[0]) else "infinite"
+        raise RunError(
+            f"The environment's reward was {value} on {faulty.size:,} of {len(steps):,} steps, "
+            f"and it must be a finite number for {reader}."
+        )
 
 
 def _is_finite(observations: Array) -> bool:

@@ -146,7 +146,7 @@ class BulletCamera(ModelCamera):
     @cached_property
     def _world(self) -> World:
         with silenced():
-            copy = self._copy()
+            copy = self.spare()
             copy.reset(seed=0)
         return World(client_of(copy))
 

@@ -52,7 +52,7 @@ class Camera:
         while self._copies:
             self._copies.pop().close()
 
-    def _copy(self, **options: Any) -> gym.Env:
+    def spare(self, **options: Any) -> gym.Env:
         """Another such environment, which this camera may move about. It lasts until `close`."""
         with warnings.catch_warnings(action="ignore"):
             self._copies.append(gym.make(self.core.spec, disable_env_checker=True, **options))

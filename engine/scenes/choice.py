@@ -30,7 +30,10 @@ def camera_kind(env: gym.Env) -> type[Camera]:
         return _DRAWINGS[name]
     if is_mujoco(env):
         from engine.scenes.mujoco_models import DoublePendulumCamera, MujocoCamera
+        from engine.scenes.rebuilt_models import mujoco_camera_kind
 
+        if name is None:
+            return mujoco_camera_kind(env)
         return DoublePendulumCamera if name == "InvertedDoublePendulumEnv" else MujocoCamera
     if is_bullet(env):
         from engine.scenes.bullet_models import BulletCamera, RunnerCamera

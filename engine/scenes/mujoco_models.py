@@ -23,7 +23,7 @@ def strike_pose(model: Any, data: Any, pose: Array) -> None:
     mujoco.mj_kinematics(model, data)
 
 
-def _pose_of(data: Any) -> list[float]:
+def pose_of(data: Any) -> list[float]:
     places = data.mocap_pos
     if not len(places):
         return data.qpos.tolist()
@@ -33,8 +33,13 @@ def _pose_of(data: Any) -> list[float]:
 class MujocoCamera(ModelCamera):
     """A pose is `qpos`, then `mocap_pos` and `mocap_quat`, flattened."""
 
+    _width: int | None = None
+
     def pose(self) -> Sequence[float]:
-        return _pose_of(self.core.data)
+        pose = pose_of(self.core.data)
+        self._width = self._width or len(pose)
+        # A model that has been swapped for one of another size is shown as gauges.
+        return pose if len(pose) == self._width else [np.nan] * self._width
 
     def infer_poses(self, episode: Transitions) -> Array:
         """Where observations start with `qpos` and `qvel`, less the place on the floor."""
@@ -46,7 +51,7 @@ class MujocoCamera(ModelCamera):
 
     @cached_property
     def _hidden_joints(self) -> int | None:
-        copy: Any = self._copy()
+        copy: Any = self.spare()
         seen, data = copy.reset(seed=0)[0], copy.unwrapped.data
         if not (isinstance(seen, np.ndarray) and hasattr(self.core, "dt")):
             return None
@@ -93,7 +98,7 @@ class MujocoCamera(ModelCamera):
         carries_limbs = np.isin(model.jnt_bodyid, model.body_parentid)
         return Rig(
             solids,
-            np.array(_pose_of(data)),
+            np.array(pose_of(data)),
             hinges=data.xaxis[hinge],
             free=bool((free | ball).any()),
             # A loose object beside a fixed arm does not make the model a traveller.

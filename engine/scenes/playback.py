@@ -4,13 +4,30 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from engine.envs.make import Recipe, describe
+from engine.envs.remote import kept_apart
 from engine.envs.trial import check_observed
 from engine.evaluate import ENDLESS_EPISODE
 from engine.frames import as_observations
 from engine.policy import Policy
+from engine.scenes import camera_for
 from engine.scenes.camera import Camera
 from engine.scenes.geometry import Scene
+from engine.settings import Settings
+from engine.spaces import Spaces
 from engine.transitions import Array, Transitions
+
+
+def open_camera(settings: Settings) -> tuple[Spaces, Camera]:
+    """A task's spaces, and a camera on a new instance of it, which the caller must close too."""
+    recipe = Recipe.of(settings)
+    apart = kept_apart(recipe)
+    env = recipe.make()
+    spaces = describe(env, settings)
+    if apart is not recipe:
+        env.close()
+        env = apart.make()
+    return spaces, camera_for(env, spaces.observation_names)
 
 
 def episode_scenes(

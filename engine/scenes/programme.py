@@ -7,14 +7,13 @@ from pathlib import Path
 from engine.assessment import is_rewarded
 from engine.config import bundled_demos, task_alone
 from engine.demos.reading import read_demos
-from engine.envs.make import Recipe, check_unchanged, describe
+from engine.envs.make import check_unchanged
 from engine.errors import InputError, RunError, describe_exception
 from engine.paths import user_path
 from engine.runs import find_run
-from engine.scenes import camera_for
 from engine.scenes.camera import Camera
 from engine.scenes.geometry import Scene
-from engine.scenes.playback import episode_scenes, film_episode
+from engine.scenes.playback import episode_scenes, film_episode, open_camera
 from engine.seeds import Stream, integer
 from engine.settings import Settings
 from engine.spaces import Spaces
@@ -73,7 +72,7 @@ def open_programme(
     run = open_run(source, trust)
     policy, demos = run.load_policy(), run.load_demos()
     check_unchanged(run.settings, policy.spaces)
-    spaces, camera = _set_up(run.settings)
+    spaces, camera = open_camera(run.settings)
 
     def take(index: int) -> tuple[Transitions, Array]:
         try:
@@ -98,7 +97,7 @@ def _demonstrations(path: Path, task: str | None, overrides: Sequence[str]) -> P
                 f"If you trust that code, add --task {task}"
             )
     settings = task_alone(task, overrides)
-    spaces, camera = _set_up(settings)
+    spaces, camera = open_camera(settings)
     steps = read_demos(path, spaces).steps
     episodes = steps.episodes()
 
@@ -106,9 +105,3 @@ def _demonstrations(path: Path, task: str | None, overrides: Sequence[str]) -> P
         return steps[episodes[index]], camera.infer_poses(steps[episodes[index]])
 
     return Programme(settings, spaces, camera, len(episodes), take)
-
-
-def _set_up(settings: Settings) -> tuple[Spaces, Camera]:
-    env = Recipe.of(settings).make()
-    spaces = describe(env, settings)
-    return spaces, camera_for(env, spaces.observation_names)

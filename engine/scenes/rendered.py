@@ -18,6 +18,7 @@ from PIL import Image
 from engine.scenes.camera import Camera
 from engine.scenes.geometry import Scene
 from engine.scenes.snapshots import Layout, survey
+from engine.spaces import true_bounds
 from engine.transitions import Array
 
 log = logging.getLogger(__name__)
@@ -70,7 +71,7 @@ class RenderedCamera(Camera):
 
     def _find_layout(self) -> Layout | None:
         try:
-            surveys = [survey(core) for core in _random_play(self._copy(), seed=0)]
+            surveys = [survey(core) for core in _random_play(self.spare(), seed=0)]
             return Layout(surveys, POSE_SIZE - _HEAD)
         except Exception:  # Training meets the same error, and reports it.
             return None
@@ -83,7 +84,7 @@ class RenderedCamera(Camera):
 
     def _renderer(self) -> gym.Env:
         os.environ.update(_QUIET_PYGAME | dict(os.environ))
-        return self._copy(render_mode="rgb_array")
+        return self.spare(render_mode="rgb_array")
 
     @cached_property
     def _faithful(self) -> bool:
@@ -111,12 +112,15 @@ class RenderedCamera(Camera):
 
 def _random_play(env: gym.Env, seed: int) -> Iterator[object]:
     """The unwrapped environment, after each of a few steps."""
-    env.action_space.seed(seed)
+    actions = env.action_space
+    if isinstance(actions, gym.spaces.Box) and actions.dtype.kind == "f":
+        actions = gym.spaces.Box(*true_bounds(actions.low, actions.high), dtype=actions.dtype.type)
+    actions.seed(seed)
     over = True
     for step in range(_TRIAL_STEPS):
         if over:
             env.reset(seed=seed + step)
-        over = any(env.step(env.action_space.sample())[2:4])
+        over = any(env.step(actions.sample())[2:4])
         yield env.unwrapped
 
 

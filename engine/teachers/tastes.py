@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from engine.envs.trial import SIMULATED_TEACHER, check_rewards
 from engine.errors import InputError, describe_exception
 from engine.frames import are_frames, pixels
 from engine.transitions import Array, Transitions
@@ -20,8 +21,9 @@ class Taste:
 
 
 def _true_reward(steps: Transitions) -> Array:
-    if steps.rewards is None or np.isnan(steps.rewards).any():
+    if steps.rewards is None:
         raise InputError("This task gives no reward to judge by. Use --teacher FILE.py.")
+    check_rewards(steps, SIMULATED_TEACHER)
     return steps.rewards
 
 
@@ -68,7 +70,7 @@ def taste_from_file(path: Path, original: Path | None = None) -> Taste:
     def attempt(what: str, call: Callable[[], object]) -> object:
         try:
             return call()
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise InputError(f"{what} {path} raised {describe_exception(error)}.") from error
 
     if not path.is_file():

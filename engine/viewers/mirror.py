@@ -13,6 +13,7 @@ from engine.envs.make import Recipe
 from engine.errors import InputError, describe_exception
 from engine.scenes.choice import is_mujoco
 from engine.scenes.geometry import Scene
+from engine.viewers.choice import has_own_viewer
 from engine.viewers.handle import OPENED, Press
 from engine.viewers.window import OnKey, Window
 
@@ -38,12 +39,13 @@ class _Inbox(threading.Thread):
 
 def _open(recipe: Recipe, on_key: OnKey) -> Window:
     env: gym.Env = recipe.make()
+    native = has_own_viewer(env, recipe)
     # On macOS MuJoCo's viewer runs only under its own interpreter, mjpython.
-    if is_mujoco(env) and sys.platform != "darwin":
+    if native and is_mujoco(env) and sys.platform != "darwin":
         from engine.viewers.mujoco_window import MujocoWindow
 
         return MujocoWindow(env, on_key)
-    if is_bullet(env):
+    if native and is_bullet(env):
         from engine.viewers.bullet_window import BulletWindow
 
         return BulletWindow(env, recipe, on_key)

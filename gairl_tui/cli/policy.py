@@ -87,7 +87,10 @@ def _remarks(found: "Assessment", episodes: int) -> Iterator[str]:
             f"{counted(found.cut, 'episode')} cut at {ENDLESS_EPISODE:,} steps: the task has no "
             f"time limit, and one had not ended after {ENDLESS_AFTER:,}."
         )
-    if found.true is None and found.scores is None:
+    if found.faulty_rewards:
+        steps = counted(found.faulty_rewards, "step")
+        yield f"The return is unknown, because the reward was NaN or infinite on {steps}."
+    elif found.true is None and found.scores is None:
         yield "The task gave no reward, or NaN. To score it, add --teacher FILE.py."
 
 

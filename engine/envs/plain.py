@@ -1,0 +1,44 @@
+"""Turns what a user's environment gives into plain values, and its exits into errors."""
+
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from engine.errors import RunError, describe_exception
+
+
+def exited(error: SystemExit) -> RunError:
+    """Left alone, it would end the program in silence, and perhaps with a status of success."""
+    return RunError(f"The environment called sys.exit, which raised {describe_exception(error)}.")
+
+
+class Plain(gym.Wrapper):
+    reward_is_none = False  # on the last step, which the NaN that stands for it cannot tell
+
+    def reset(self, **options: Any) -> tuple[Any, dict[str, Any]]:
+        try:
+            return super().reset(**options)
+        except SystemExit as error:
+            raise exited(error) from error
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        # An environment may scale its action in place, and the original is still to be recorded.
+        own = action.copy() if isinstance(action, np.ndarray) else action
+        try:
+            observation, reward, terminated, truncated, info = super().step(own)
+        except SystemExit as error:
+            raise exited(error) from error
+        # Arithmetic on a one-dimensional state gives arrays of one number. None becomes NaN.
+        paid, self.reward_is_none = np.asarray(reward, float), reward is None
+        if paid.size != 1:
+            raise ValueError(f"a reward must be one number, not {reward}")
+        return observation, paid.item(), bool(terminated), bool(truncated), info
+
+    def close(self) -> None:
+        try:
+            super().close()
+        except SystemExit as error:
+            # A `close` that ends with a plain sys.exit(), as pygame programs do, has succeeded.
+            if error.code:
+                raise exited(error) from error

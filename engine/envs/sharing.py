@@ -1,0 +1,173 @@
+"""Finds out, by playing two of them, whether a task's instances in one process share a world.
+
+They do when the simulator keeps its state in globals, as PyBullet does when it is called with
+no `physicsClientId`. Each instance then needs a process of its own.
+"""
+
+import copy
+import random
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from engine.envs.images import is_atari
+from engine.envs.make import Recipe
+from engine.errors import InputError
+from engine.frames import are_frames, pixels
+from engine.transitions import Array
+
+STEPS = 12  # of a replay
+# So that rare noise is not taken for sharing, many replays must be spoiled, or a few alike.
+SPOILED, SPOILED_ALIKE = 10, 3
+# A task that does not replay is judged by the Mann-Whitney test, a round of jumps at a time.
+ROUNDS, PAIRS, BURST = 8, 8, 6
+SUSPECT = 0.7  # the share of disturbed jumps that must be the longer, for the test to go on
+CERTAIN = 5.2  # standard errors, which chance reaches once in ten million tries
+
+_known: dict[str, bool] = {}
+_lock = threading.Lock()
+
+
+def shares_world(recipe: Recipe) -> bool:
+    """Found once in a process. Ask before making an instance that is to be kept."""
+    if recipe.task.built_in or is_atari(recipe.task.env_id):
+        return False
+    with _lock:
+        if (key := repr(recipe)) not in _known:
+            with _global_generators_kept():
+                shared = _probe(recipe)
+            if shared and recipe.is_private():
+                name = recipe.task.name
+                raise InputError(
+                    f"Instances of {name} share one world, so each needs a process, but only this "
+                    f"program has registered it. Register it in a module, and name it "
+                    f"module:{name}."
+                )
+            _known[key] = shared
+        return _known[key]
+
+
+class _Instance:
+    """Plays at random, and alike for the same seed even if it draws from the global generators."""
+
+    def __init__(self, env: gym.Env) -> None:
+        self.env, self.actions = env, copy.deepcopy(env.action_space)
+        self.seed, self.over = 0, True
+
+    def restart(self, seed: int) -> Array:
+        self.actions.seed(seed)
+        self.seed = seed
+        return self.reset()
+
+    def reset(self) -> Array:
+        self._pin()
+        self.over = False
+        return _numbers(self.env.reset(seed=self.seed)[0], 0.0)
+
+    def step(self, action: Any = None) -> Array:
+        """What it observes and is paid. After an episode's end, this starts the next."""
+        if self.over:
+            return self.reset()
+        self._pin()
+        seen, reward, *ends, _ = self.env.step(self.actions.sample() if action is None else action)
+        self.over = any(ends)
+        return _numbers(seen, reward)
+
+    def _pin(self) -> None:
+        self.seed += 1
+        random.seed(self.seed)
+        np.random.seed(self.seed)  # noqa: NPY002
+
+
+def _numbers(observation: Array, reward: Any) -> Array:
+    seen = pixels(observation[-1:]) if are_frames(observation) else observation
+    return np.nan_to_num(np.append(seen, reward).astype(np.float32))
+
+
+def _probe(recipe: Recipe) -> bool:
+    with _opened(recipe) as one:
+        try:
+            alone = _replay(one)
+        except Exception:  # The task fails by itself. Playing it meets the error, and reports it.
+            return False
+        try:
+            spoiled: list[Array] = []
+            while len(spoiled) < SPOILED:
+                spoiled.append(trace := _replay_in_company(one, recipe))
+                if np.array_equal(trace, alone):
+                    return False
+                if not np.array_equal(_replay(one), alone):
+                    with _opened(recipe) as other:
+                        return _jumps_with(one, other)
+                if sum(np.array_equal(trace, each) for each in spoiled) == SPOILED_ALIKE:
+                    break
+        except Exception:
+            pass  # It plays alone, but not beside another.
+        return True
+
+
+def _replay(one: _Instance) -> Array:
+    return np.array([one.restart(0), *(one.step() for _ in range(STEPS))])
+
+
+def _replay_in_company(one: _Instance, recipe: Recipe) -> Array:
+    """The same play, while another instance is made, reset, stepped and closed."""
+    trace = [one.restart(0), one.step()]
+    with _opened(recipe) as other:
+        other.restart(1000)
+        while len(trace) < STEPS:
+            other.step()
+            trace.append(one.step())
+    return np.array([*trace, one.step()])
+
+
+def _jumps_with(one: _Instance, other: _Instance) -> bool:
+    """Whether some observation changes more in a step if the other instance has just played."""
+    jumps: dict[bool, list[Array]] = {True: [], False: []}
+    rng, seen, pause = np.random.default_rng(0), one.restart(0), 0.0
+    other.restart(1000)
+    for _ in range(ROUNDS):
+        for disturbed in rng.permutation([True, False] * PAIRS).tolist():
+            seen = one.reset() if one.over else seen
+            if disturbed:
+                began, action = time.monotonic(), other.actions.sample()
+                other.reset()
+                for _ in range(BURST):
+                    other.step(action)
+                pause = time.monotonic() - began
+            else:
+                time.sleep(pause)  # A task that runs in real time moves as far in either case.
+            before, seen = seen, one.step()
+            jumps[disturbed].append(np.abs(seen - before))
+        calm = np.array(jumps[False])
+        longer = np.mean([np.sign(jump - calm).mean(axis=0) for jump in jumps[True]], axis=0)
+        if (share := (1 + longer.max()) / 2) < SUSPECT:
+            return False
+        if share - 0.5 > CERTAIN * np.sqrt((2 * len(calm) + 1) / 12) / len(calm):
+            return True
+    return False
+
+
+@contextmanager
+def _opened(recipe: Recipe) -> Iterator[_Instance]:
+    env = recipe.make()
+    try:
+        yield _Instance(env)
+    finally:
+        with suppress(Exception):  # A shared world may have been closed already.
+            env.close()
+
+
+@contextmanager
+def _global_generators_kept() -> Iterator[None]:
+    python, numpy = random.getstate(), np.random.get_state()  # noqa: NPY002
+    try:
+        yield
+    finally:
+        random.setstate(python)
+        np.random.set_state(numpy)  # noqa: NPY002

@@ -1,0 +1,37 @@
+"""Whether a task is shown in its simulator's own viewer."""
+
+from contextlib import closing
+from functools import partial
+
+import gymnasium as gym
+
+from engine.envs.bullet import is_bullet
+from engine.envs.make import Recipe
+from engine.envs.sharing import shares_world
+from engine.envs.workers import Worker
+from engine.scenes.choice import camera_kind, is_mujoco
+from engine.scenes.solids import ModelCamera
+
+
+class _Inspector:
+    """For a worker to build, since the instances that it makes take up PyBullet's connections."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        self._recipe = recipe
+
+    def draws_one_model(self) -> bool:
+        if shares_world(self._recipe):
+            return False
+        with closing(self._recipe.make()) as env:
+            return issubclass(camera_kind(env), ModelCamera)
+
+
+def has_own_viewer(env: gym.Env, recipe: Recipe) -> bool:
+    """Whether its scenes hold poses that the simulator's viewer can strike."""
+    if not (is_mujoco(env) or is_bullet(env)):
+        return False
+    if not recipe.task.own_module:
+        return True
+    with closing(Worker(partial(_Inspector, recipe))) as inspector:
+        inspector.ask("draws_one_model")
+        return inspector.answer()
