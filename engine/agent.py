@@ -1,6 +1,5 @@
 """What a run learned, for use in other programs: its policy, and its reward."""
 
-from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +10,7 @@ from gymnasium.spaces import Box, Discrete
 from engine.envs.make import native_action
 from engine.errors import InputError
 from engine.frames import STACK, frame_shape, from_stacks
-from engine.lesson import Reward
-from engine.methods import METHODS
-from engine.runs import Run, find_run
+from engine.runs import find_run
 from engine.spaces import Spaces
 from engine.transitions import Array, Transitions
 from engine.trust import open_run
@@ -57,12 +54,14 @@ class LearnedReward(gym.Wrapper):
     def __init__(
         self, env: gym.Env, run: str | Path, recentre: bool = True, trust: bool = False
     ) -> None:
+        from engine.sources import load_reward  # It loads torch, which `Agent` does without.
+
         super().__init__(env)
         self._recentre, self._centre, self._counted = recentre, 0.0, 0
         opened = open_run(run, trust)
         self.discount, self._spaces = opened.settings.discount, opened.load_policy().spaces
         _check_fit(env, self._spaces, run)
-        self._reward = _last_reward(opened)
+        self._reward = load_reward(opened)
 
     def reset(self, **keywords: Any) -> tuple[Any, dict[str, Any]]:
         observation, info = self.env.reset(**keywords)
@@ -105,26 +104,3 @@ def _check_fit(env: gym.Env, spaces: Spaces, run: str | Path) -> None:
             f"{run} observes {spaces.input_size} numbers and acts in a {kind.__name__} of "
             f"{spaces.action_size}. This environment has {found[0]}, and {env.action_space}."
         )
-
-
-def _last_reward(run: Run) -> Reward:
-    import torch
-    from threadpoolctl import threadpool_limits
-
-    from engine.loop import Training
-
-    method = METHODS[run.settings.method]
-    if not (method.uses_labels or method.uses("discriminator")):
-        raise InputError(f"The method {method.name} learns no reward.")
-    # Training seeds torch and limits its threads, which the caller's program must not notice.
-    threads = torch.get_num_threads()
-    with (
-        torch.random.fork_rng(devices=[]),
-        threadpool_limits(),
-        closing(Training(run, run.load_demos())) as training,
-    ):
-        torch.set_num_threads(threads)
-        if not training.teaching.desk.opened.is_set():
-            raise InputError(f"{run.folder} has not learned a reward yet.")
-        training.reward.update(training.teaching.desk.play.blind())
-        return training.reward

@@ -11,7 +11,6 @@ from torch.nn.grad import conv2d_input, conv2d_weight
 
 from engine.frames import STACK
 from engine.mlp import Layers, Mlp, Trace, through_relu
-from engine.policy import Policy
 
 log = logging.getLogger(__name__)
 
@@ -62,12 +61,6 @@ class ConvNet(Mlp):
         return [
             (blocks[2 * n].view(each), blocks[2 * n + 1]) for n, each in enumerate(self._kernels)
         ]
-
-    def load(self, policy: Policy) -> None:
-        super().load(policy)
-        for (weight, bias), frozen in zip(self.encoder, policy.encoder, strict=True):
-            weight.copy_(torch.tensor(frozen.weight))
-            bias.copy_(torch.tensor(frozen.bias))
 
     def trace(self, inputs: Tensor) -> Trace:
         """The images and each layer's maps of them, then the `Mlp`'s own trace."""

@@ -32,8 +32,12 @@ class Setup:
 
 class Reward(Stateful, Protocol):
     @property
-    def trust(self) -> float:
-        """From 0 to 1: how far the labels justify leaving the demonstrations behind."""
+    def confidence(self) -> float:
+        """From 0 to 1: how far this reward justifies leaving the demonstrations behind.
+
+        A model of the labels earns it by evidence (`rewards.confidence`), and has 0 before any
+        label. A reward that is given has 1, and one for imitating has 0.
+        """
 
     def update(self, rollout: Rollout) -> Metrics:
         """Learn from the newest play."""
@@ -58,12 +62,19 @@ class Buffered(Protocol):
 
 
 class Learner(Stateful, Protocol):
-    """Built from a `Setup` and the policy that the phase before left, if there was one."""
+    """Built from a `Setup` and the policy to start from, if there is one.
+
+    Once prepared it acts as that policy did, whichever learner made it, but for what `prepare`
+    itself has taught it. `learners.hand_over.warm_start` does that for any network.
+    """
 
     updates: int  # gradient steps so far
 
-    def prepare(self) -> Metrics:
-        """Whatever is learned before the first rollout. A resumed run does not repeat it."""
+    def prepare(self, play: Transitions | None, reward: Reward) -> Metrics:
+        """Whatever is learned before the first rollout. A resumed run does not repeat it.
+
+        `play` is the newest play of the phases before, if they played.
+        """
 
     def learn(self, rollout: Rollout, reward: Reward, progress: float) -> Metrics:
         """`progress` runs from 0 to 1 over the run's steps, or over those of its part."""

@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import softplus
+from torch.nn.functional import kl_div, softplus
 
 from engine.transitions import Array
 
@@ -94,6 +94,13 @@ def human_reward_loss(predicted: Tensor, given: Tensor) -> Tensor:
     return (given - predicted).square().mean()
 
 
-def distillation_loss(outputs: Tensor, means: Tensor) -> Tensor:
-    """How far an actor that squashes its `outputs` is from a policy that clips its `means`."""
-    return (outputs.tanh() - means.clamp(-1, 1)).square().mean()
+def distillation_loss(outputs: Tensor, means: Tensor, squash: bool = True) -> Tensor:
+    """Squared error from a teacher's mean actions. With `squash` the student acts by tanh."""
+    errors = outputs.tanh() - means.clamp(-1, 1) if squash else outputs - means
+    return errors.square().mean()
+
+
+def logit_distillation_loss(logits: Tensor, teacher_logits: Tensor) -> Tensor:
+    """KL(teacher ‖ student), averaged over the batch. Both are [batch, actions]."""
+    student, teacher = logits.log_softmax(dim=1), teacher_logits.log_softmax(dim=1)
+    return kl_div(student, teacher, reduction="batchmean", log_target=True)

@@ -22,19 +22,20 @@ class Term:
     source: Literal["discriminator", "human", "environment"]
     weight: float | str = 1.0  # a number, or the name of the setting that holds it
     learning: bool = True
-    fades: bool = False  # give way as the labels earn trust
+    fades: bool = False  # give way as confidence in the labels grows
 
 
 @dataclass(frozen=True)
 class Phase:
     name: str
-    learner: str
+    learner: str  # a key of `components.LEARNERS`
     terms: tuple[Term, ...] = ()
     until: float = 1.0  # the share of the run's steps at which it stops
     gate: tuple[str, ...] = ()  # metrics that stop it sooner, once all reach `gate_accuracy`
     second_part: bool = False  # It has a budget of its own, and the policy is handed over to it.
     continuous_learner: str | None = None  # in place of `learner`, where actions are continuous
-    reads: Mapping[str, str] = field(default_factory=dict)  # for a setting, the one in its place
+    # For a setting of its learner or its rollouts, the one that is read in its place.
+    substitutes: Mapping[str, str] = field(default_factory=dict)
 
     def learner_for(self, discrete: bool) -> str:
         return self.learner if discrete else self.continuous_learner or self.learner
@@ -54,7 +55,7 @@ class Method:
     phases: tuple[Phase, ...]
     defaults: Mapping[str, object] = field(default_factory=dict)  # settings that it changes
     actions: Actions = "any"
-    label_model: str = "bayesian"  # these two are keys of the tables in `engine.sources`
+    label_model: str = "bayesian"  # these two are keys of the tables in `engine.components`
     discriminator: str = "absorbing"
     requires_demos: bool = False  # whatever its phases
     by_task: Mapping[str, Mapping[str, object]] = field(default_factory=dict)  # further defaults
@@ -88,7 +89,8 @@ class Method:
 
     @property
     def uses_demos(self) -> bool:
-        return self.requires_demos or self.uses("discriminator") or CLONE in self.phases
+        clones = any(phase.learner == CLONE.learner for phase in self.phases)
+        return self.requires_demos or self.uses("discriminator") or clones
 
     @property
     def needs_demos(self) -> bool:
@@ -194,7 +196,7 @@ def _in_two_parts(name: str, summary: str, actions: Actions, *terms: Term) -> Me
         terms,
         second_part=True,
         continuous_learner="td3",
-        reads={"rollout_steps": "rl_rollout_steps", "initial_std": "rl_std"},
+        substitutes={"rollout_steps": "rl_rollout_steps", "initial_std": "rl_std"},
     )
     return Method(
         name,
@@ -252,7 +254,7 @@ _PREFERENCES = Method(
             "untrained",
             (Term("human"),),
             until=OPENING_STEPS,
-            reads={"rollout_steps": "clip_steps"},
+            substitutes={"rollout_steps": "clip_steps"},
         ),
         Phase("improve", "a2c", (Term("human"),), continuous_learner="trpo"),
     ),

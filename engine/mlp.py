@@ -2,6 +2,7 @@
 
 At this size, autograd's bookkeeping for each layer costs as much as the layer. Here all weights
 are one vector and a whole pass is one node, so losses and encoders still compose by autograd.
+It is only a fast path: `gradients.py` and `layers.py` take a plain `nn.Module` in its place.
 """
 
 from collections.abc import Sequence
@@ -10,8 +11,6 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-
-from engine.policy import Policy
 
 Layers = list[tuple[Tensor, Tensor]]  # weights, [inputs, outputs], and biases
 Trace = list[Tensor]  # a pass's inputs, then each layer's outputs
@@ -75,12 +74,6 @@ class Mlp(nn.Module):
         rows = [block.view(-1, outs) for block, (_, outs) in zip(blocks, self.shapes, strict=True)]
         return [(each[:-1], each[-1]) for each in rows]
 
-    def load(self, policy: Policy) -> None:
-        """Take the weights of a frozen policy of the same shape."""
-        for layer, *arrays in zip(self.layers, policy.weights, policy.biases, strict=True):
-            for own, values in zip(layer, arrays, strict=True):
-                own.copy_(torch.tensor(values))
-
     def forward(self, inputs: Tensor) -> Tensor:
         if torch.is_grad_enabled() and (self.flat.requires_grad or inputs.requires_grad):
             return _Pass.apply(self.flat, inputs, self)
@@ -125,11 +118,7 @@ class Mlp(nn.Module):
     def regression(
         self, inputs: Tensor, targets: Tensor, chosen: Tensor | None = None, *, limit: float = 0
     ) -> tuple[Tensor, Tensor]:
-        """The gradient of the outputs' mean squared error, and the errors.
-
-        `chosen`, [batch, 1], says which output of each row has a target, if only one does.
-        An error past `limit`, if there is one, pulls no harder: that is Huber's loss, doubled.
-        """
+        """The fast path of `gradients.regression_gradients`."""
         trace = self.trace(inputs)
         errors = (trace[-1] if chosen is None else trace[-1].gather(1, chosen)) - targets
         slopes = (errors.clamp(-limit, limit) if limit else errors) * (2 / errors.numel())

@@ -1,6 +1,6 @@
 """The torch networks, and their passage to and from NumPy."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,8 @@ from torch import Tensor, nn
 
 from engine.convnet import STRIDES, ConvNet
 from engine.distributions import Categorical, Gaussian
+from engine.gradients import regression_gradients
+from engine.layers import activation_of, linear_layers, load_policy
 from engine.mlp import Mlp
 from engine.optimiser import Adam, RMSprop
 from engine.policy import Convolution, Policy
@@ -19,15 +21,38 @@ from engine.transitions import Array
 
 INPUTS_AT_ONCE = 2**21  # numbers that are scaled together, so that many images fit in memory
 
+Saved = nn.Module | Adam | RMSprop | torch.optim.Optimizer  # what `torch_state` can save
+
 
 def network_for(
-    spaces: Spaces, settings: Settings, outputs: int, output_gain: float, others: int = 0
-) -> Mlp:
-    """From scaled observations, followed by `others` more numbers."""
-    sizes = [spaces.input_size + others, *settings.hidden, outputs]
+    spaces: Spaces,
+    settings: Settings,
+    outputs: int,
+    output_gain: float,
+    others: int = 0,
+    *,
+    hidden: Sequence[int] | None = None,
+    activation: str | None = None,
+) -> nn.Module:
+    """From scaled observations and `others` more numbers. Its shape is by default the run's."""
+    sizes = [spaces.input_size + others, *(settings.hidden if hidden is None else hidden), outputs]
+    activation = activation or settings.activation
     if spaces.frame is None:
-        return Mlp(sizes, settings.activation, output_gain)
-    return ConvNet(spaces.frame, sizes, settings.activation, output_gain, settings.device)
+        return Mlp(sizes, activation, output_gain)
+    return ConvNet(spaces.frame, sizes, activation, output_gain, settings.device)
+
+
+def network_of(policy: Policy) -> nn.Module:
+    """A torch copy of the policy's network, made without drawing from torch's generator."""
+    frame, sizes = policy.spaces.frame, [policy.spaces.input_size, *map(len, policy.biases)]
+    with torch.random.fork_rng(devices=[]):
+        network = (
+            Mlp(sizes, policy.activation)
+            if frame is None
+            else ConvNet(frame, sizes, policy.activation, 1.0, "cpu")
+        )
+    load_policy(network, policy.scaler, policy)
+    return network
 
 
 def follow(target: nn.Module, network: nn.Module, rate: float) -> None:
@@ -40,13 +65,13 @@ def array(tensor: Tensor) -> Array:
     return tensor.numpy(force=True).copy()
 
 
-def freeze(network: Mlp, spaces: Spaces, scaler: Scaler, **exploration: Any) -> Policy:
-    weights, biases = ([array(each) for each in kind] for kind in zip(*network.layers, strict=True))
+def freeze(network: nn.Module, spaces: Spaces, scaler: Scaler, **exploration: Any) -> Policy:
+    """A NumPy copy of a network that acts. `layers.py` says which networks can."""
+    activation, linear = activation_of(network), linear_layers(network)
+    weights, biases = ([array(each) for each in kind] for kind in zip(*linear, strict=True))
     layers = zip(network.encoder, STRIDES, strict=True) if isinstance(network, ConvNet) else ()
     encoder = [Convolution(array(weight), array(bias), stride) for (weight, bias), stride in layers]
-    return Policy(
-        spaces, scaler, weights, biases, network.activation, encoder=encoder, **exploration
-    )
+    return Policy(spaces, scaler, weights, biases, activation, encoder=encoder, **exploration)
 
 
 class StochasticPolicy(nn.Module):
@@ -57,7 +82,8 @@ class StochasticPolicy(nn.Module):
         self.spaces, self.scaler = spaces, scaler
         self.persistence = float(np.exp(-spaces.step_seconds / (settings.noise_seconds or 1e-9)))
         self.network = network_for(spaces, settings, spaces.action_size, output_gain=0.01)
-        log_std = self.network.flat.new_full([spaces.action_size], np.log(settings.initial_std))
+        weights = next(self.network.parameters())
+        log_std = weights.new_full([spaces.action_size], np.log(settings.initial_std))
         self.log_std = None if spaces.discrete else nn.Parameter(log_std)
 
     def forward(self, inputs: Tensor) -> Any:
@@ -78,9 +104,9 @@ class StochasticPolicy(nn.Module):
 
     @torch.no_grad()
     def thaw(self, policy: Policy) -> None:
-        """Take over a frozen policy of the same shape."""
-        self.network.load(policy)
-        if self.log_std is not None:
+        """Take a frozen policy's exploration, and its weights if they fit this network."""
+        load_policy(self.network, self.scaler, policy)
+        if self.log_std is not None and policy.log_std is not None:
             self.log_std.copy_(torch.tensor(policy.log_std))
 
 
@@ -105,8 +131,8 @@ class ValueFunction(nn.Module):
         """Descend the squared error for some epochs. Returns that of the last batch."""
         scaled = ((targets - self.mean) / self.std)[:, None]
         for batch in minibatches(settings, inputs, scaled):
-            gradient, errors = self.network.regression(*batch)
-            optimiser.step([gradient])
+            gradients, errors = regression_gradients(self.network, *batch)
+            optimiser.step(gradients)
         return errors.square().mean().item()
 
     def standardise(self, advantages: Tensor, rate: float = 0.05) -> Tensor:
@@ -120,7 +146,7 @@ class ValueFunction(nn.Module):
         """Move towards the targets' scale, leaving every prediction as it is."""
         mean = self.mean.lerp(targets.mean(), rate)
         std = self.std.lerp((targets - mean).square().mean().sqrt(), rate).clamp(min=1e-3)
-        weight, bias = self.network.layers[-1]
+        weight, bias = linear_layers(self.network)[-1]
         weight.mul_(self.std / std)
         bias.mul_(self.std).add_(self.mean).sub_(mean).div_(std)
         self.mean, self.std = mean, std
@@ -133,14 +159,26 @@ def minibatches(settings: Settings, *columns: Tensor) -> Iterator[tuple[Tensor, 
         yield from zip(*(each[order].split(settings.batch_size) for each in columns), strict=True)
 
 
-def torch_state(**parts: nn.Module | Adam | RMSprop) -> State:
+def torch_state(**parts: Saved) -> State:
     """Networks' and optimisers' state as NumPy arrays."""
-    return {
-        name: {key: array(tensor) for key, tensor in part.state_dict().items()}
-        for name, part in parts.items()
-    }
+    return {name: _arrays(part.state_dict()) for name, part in parts.items()}
 
 
-def restore_torch_state(state: State, **parts: nn.Module | Adam | RMSprop) -> None:
+def restore_torch_state(state: State, **parts: Saved) -> None:
     for name, part in parts.items():
-        part.load_state_dict({key: torch.tensor(values) for key, values in state[name].items()})
+        saved = _tensors(state[name])
+        if isinstance(part, torch.optim.Optimizer):  # It numbers its parameters, and JSON cannot.
+            saved["state"] = {int(number): each for number, each in saved["state"].items()}
+        part.load_state_dict(saved)
+
+
+def _arrays(node: Any) -> Any:
+    if isinstance(node, dict):
+        return {str(key): _arrays(value) for key, value in node.items()}
+    return array(node) if isinstance(node, Tensor) else node
+
+
+def _tensors(node: Any) -> Any:
+    if isinstance(node, dict):
+        return {key: _tensors(value) for key, value in node.items()}
+    return torch.tensor(node) if isinstance(node, np.ndarray) else node

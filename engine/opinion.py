@@ -47,8 +47,14 @@ class Opinion(ABC):
         return zip(order, order, strict=False)
 
     @property
+    def confidence(self) -> float:
+        """In the labels, from 0 to 1. A model that shows no evidence for them has none."""
+        return 0.0
+
+    @property
     def trust(self) -> float:
-        return 1.0
+        """`confidence`, by the name that the console's protocol has for it."""
+        return self.confidence
 
     @property
     def agreement(self) -> Mapping[int, float]:
@@ -81,7 +87,7 @@ class Opinion(ABC):
 
 
 class LabelModel(Reward, Protocol):
-    """A reward learned from the journal. Built from a `Setup`, the journal and the usual play."""
+    """A reward learned from labels. Built from a `Setup`, a `LabelFeed` and the usual play."""
 
     def opinion(self) -> Opinion:
         """The newest there is. Any thread may ask."""

@@ -9,6 +9,12 @@ import torch
 from torch import Tensor
 
 
+def gradients_of(loss: Tensor, parameters: Sequence[Tensor]) -> list[Tensor]:
+    """One for each parameter: zero where the loss does not depend on it."""
+    gradients = torch.autograd.grad(loss, parameters, materialize_grads=True)
+    return [each.contiguous() for each in gradients]  # Adam's kernel reads memory in order.
+
+
 class Adam:
     def __init__(
         self,
@@ -27,8 +33,7 @@ class Adam:
 
     def descend(self, loss: Tensor) -> None:
         """One step. No gradient is kept for any parameter but this optimiser's own."""
-        gradients = torch.autograd.grad(loss, self.parameters)
-        self.step([each.contiguous() for each in gradients])  # The kernel reads memory in order.
+        self.step(gradients_of(loss, self.parameters))
 
     def step(self, gradients: Sequence[Tensor]) -> None:
         """One step, given a gradient for each parameter."""
@@ -65,19 +70,21 @@ class RMSprop:
     """With Hinton's decay of 0.9, and no momentum."""
 
     def __init__(self, parameters: Iterable[Tensor], rate: float) -> None:
-        (self.parameter,), self.rate = parameters, rate
-        self._square = torch.zeros_like(self.parameter)
+        self.parameters, self.rate = list(parameters), rate
+        self._squares = [torch.zeros_like(each) for each in self.parameters]
 
     def descend(self, loss: Tensor) -> None:
-        (gradient,) = torch.autograd.grad(loss, self.parameter)
-        self._square.lerp_(gradient.square(), 0.1)
-        self.parameter.detach().addcdiv_(gradient, self._square.sqrt() + 1e-8, value=-self.rate)
+        gradients = gradients_of(loss, self.parameters)
+        for weight, gradient, square in zip(self.parameters, gradients, self._squares, strict=True):
+            square.lerp_(gradient.square(), 0.1)
+            weight.detach().addcdiv_(gradient, square.sqrt() + 1e-8, value=-self.rate)
 
     def state_dict(self) -> dict[str, Tensor]:
-        return {"square": self._square}
+        return {f"square{index or ''}": each for index, each in enumerate(self._squares)}
 
     def load_state_dict(self, state: dict[str, Tensor]) -> None:
-        self._square.copy_(state["square"])
+        for name, own in self.state_dict().items():
+            own.copy_(state[name])
 
 
 def annealed(learning_rate: float, progress: float) -> float:

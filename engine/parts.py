@@ -54,7 +54,7 @@ def check_parts(settings: Settings, method: Method) -> None:
     parts = [("--steps", settings.steps - rl_steps, settings.labels - rl_labels, rl_steps)]
     if method.in_parts and not settings.phase:
         parts.append(("rl_steps", rl_steps, rl_labels, 0))
-    watches = settings.mode == "live" and settings.asks_for_labels and not settings.by_a_person
+    watches = settings.mode == "live" and settings.teacher_spec.is_simulated
     for option, steps, labels, others in parts:
         if watches and steps < (least := LIVE_STEPS_A_LABEL * labels):
             raise InputError(
@@ -109,9 +109,9 @@ def inherited(task: Task, given: Mapping[str, Any], at_console: bool) -> dict[st
         raise InputError(f"The demonstrations are those of {folder}. Leave out --demos.")
     values = {key: getattr(first, key) for key in (*fixed, "method", "seed", "gail_reward")}
     if taught and not at_console and "teacher" not in given and given.get("labels") != 0:
-        if first.teacher.endswith(".py"):
+        if first.teacher_spec.kind == "file":
             raise InputError(f"{folder} was taught by {first.teacher}. Name a --teacher.")
-        if first.teacher.startswith("simulated"):
+        if first.teacher_spec.kind == "simulated":
             values["teacher"] = first.teacher
     whole = {"phase": 2, "origin": str(folder.absolute()), "demos": str(run.demos_path)}
     return values | dict(given) | whole

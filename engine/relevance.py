@@ -1,115 +1,108 @@
-"""Which parts of a run read each setting, so that one which would do nothing is refused."""
+"""Refusing a setting that none of a run's components would read."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
+from engine.components import (
+    DISCRIMINATORS,
+    GATE,
+    LABEL_MODELS,
+    LEARNERS,
+    PART_BUDGETS,
+    RUN,
+    SCHEDULE,
+    TEACHER,
+    Component,
+    Need,
+)
 from engine.errors import InputError
-from engine.methods import method_of
+from engine.methods import METHODS, Method, Phase, method_of
 from engine.settings import Settings
 from engine.tasks import find_task
 
-_TEACHER = "a teacher who gives new labels"
-_LABELS = "labels"
-_DEMOS = "demonstrations"
-_MODULE = "a task named as module:Id-v0"
-_PLAY = "a method that plays the task"
-_BAYESIAN, _NETWORK = "the bayesian model of the labels", "the network model of the labels"
-_ENSEMBLE = "the ensemble model of the labels"
-_FIRST, _SECOND = "a paper method's first part", "a paper method's second part"
-_NOT_SECOND = "a phase other than a paper method's second part"
+Reading = tuple[str, Need | None]  # a setting, and what it needs in order to count
 
-# Every group of a setting needs one of its members in the run: a learner, or a part named above.
-# A setting that is not listed counts for any run.
-_NEEDS: dict[str, list[tuple[str, ...]]] = {
-    "mode": [(_TEACHER,)],
-    "clip_steps": [(_TEACHER,)],
-    "module_folder": [(_MODULE,)],
-    "judged_seconds": [(_TEACHER,)],
-    "demo_pairs": [(_DEMOS,)],
-    "alpha": [(_LABELS,), ("a reward that alpha weighs",)],
-    "first_alpha": [(_LABELS,), (_FIRST,)],
-    "outcome_reward": [(_NETWORK,)],
-    "human_updates": [(_LABELS,), (_NETWORK,)],
-    "gail_reward": [("the plain discriminator",)],
-    "gate_accuracy": [(_FIRST,)],
-    "gate_after": [(_FIRST,)],
-    "rl_steps": [(_FIRST,), (_SECOND,)],
-    "rl_label_share": [(_LABELS,), (_FIRST,), (_SECOND,)],
-    "rl_rollout_steps": [(_SECOND,)],
-    "rl_std": [(_SECOND,), ("td3",)],
-    "warm_up_updates": [(_SECOND,), ("td3",)],
-    "rollout_steps": [(_NOT_SECOND,)],
-    "initial_std": [(_NOT_SECOND,)],
-    "predictors": [(_ENSEMBLE,)],
-    "predictor_updates": [(_ENSEMBLE,)],
-    "response_noise": [(_ENSEMBLE,)],
-    "queries": [(_ENSEMBLE,), (_TEACHER,)],
-    "opening_share": [(_ENSEMBLE,), (_TEACHER,)],
-    "hide_ends": [("a2c", "trpo", "ppo")],
-    "goal_value": [(_LABELS,), (_BAYESIAN,)],
-    "fail_value": [(_LABELS,), (_BAYESIAN,)],
-    "imitation": [("the absorbing discriminator",), (_DEMOS,)],
-    "clone_updates": [("cloning",), (_DEMOS,)],
-    "leash": [("ppo",), (_DEMOS,)],
-    "learning_rate": [(_PLAY,)],
-    "batch_size": [(_PLAY,)],
-    "discount": [(_PLAY,)],
-    "clip_range": [("ppo",)],
-    "epochs": [("ppo", "trpo", "a2c")],
-    "entropy": [("ppo", "trpo", "a2c")],
-    "gae_lambda": [("ppo", "trpo", "a2c")],
-    "noise_seconds": [("ppo", "trpo", "a2c")],
-    "max_kl": [("ppo", "trpo")],
-    "updates_per_step": [("dqn", "dqfd", "td3")],
-    "replay_size": [("dqn", "dqfd", "td3")],
-    "learning_starts": [("dqn", "dqfd", "td3")],
-    "target_interval": [("dqn", "dqfd")],
-    "initial_epsilon": [("dqn", "dqfd")],
-    "double_q": [("dqn", "dqfd")],
-    "error_limit": [("dqn",)],
-    "anneal": [("dqn", "dqfd")],
-    "final_epsilon": [("dqn", "dqfd")],
-    "epsilon_share": [("dqn", "dqfd")],
-    "pretrain_updates": [("dqfd",)],
-    "n_step": [("dqfd",)],
-    "margin": [("dqfd",)],
-    "one_step_weight": [("dqfd",)],
-    "n_step_weight": [("dqfd",)],
-    "margin_weight": [("dqfd",)],
-    "l2": [("dqfd",)],
-    "target_rate": [("td3",)],
-}
-CONTINUOUS_ONLY = ("initial_std",)
+CONTINUOUS_ONLY = tuple(
+    sorted({key for each in LEARNERS.values() for key in each.reads_if.get(Need.CONTINUOUS, ())})
+)
+_SOURCE_NEEDS = {"human": Need.LABELS, "discriminator": Need.DEMONSTRATIONS}
 
 
 def refuse_idle(given: Iterable[str], settings: Settings, discrete: bool | None = None) -> None:
     """`discrete` is None until the task's actions are known."""
-    parts = _parts(settings, discrete)
-    for key in given:
-        for group in _NEEDS.get(key, ()):
-            if parts.isdisjoint(group):
-                raise InputError(
-                    f"{key} would have no effect on this {settings.method} run: "
-                    f"it needs {' or '.join(group)}. Leave it out."
-                )
-
-
-def _parts(settings: Settings, discrete: bool | None) -> set[str]:
     method = method_of(settings)
-    phases, kinds = method.phases, (True, False) if discrete is None else (discrete,)
+    readings, met = list(_readings(method, discrete)), _needs_met(settings, discrete)
+    for key in given:
+        needs = [need for name, need in readings if name == key]
+        if any(need is None or need in met for need in needs):
+            continue
+        lacking = next((f"it needs {need.value}" for need in needs if need), None)
+        raise InputError(
+            f"{key} would have no effect on this {settings.method} run: "
+            f"{lacking or _why_unread(key, method)}. Leave it out."
+        )
+
+
+def _readings(method: Method, discrete: bool | None) -> Iterator[Reading]:
+    """Every setting that one of the method's components declares."""
     if method.actions != "any":
-        kinds = (method.actions == "discrete",)
-    present = {
-        _TEACHER: settings.asks_for_labels,
-        _LABELS: settings.teacher != "none" or settings.control == "constant",
-        _DEMOS: settings.demos != "none",
-        _MODULE: find_task(settings.task).own_module,
-        _PLAY: method.plays,
-        f"the {method.discriminator} discriminator": method.uses("discriminator"),
-        f"the {method.label_model} model of the labels": method.uses_labels,
-        "a reward that alpha weighs": any(t.weight == "alpha" for x in phases for t in x.terms),
-        _FIRST: any(phase.gate for phase in phases),
-        _SECOND: any(phase.second_part for phase in phases),
-        _NOT_SECOND: not all(phase.second_part for phase in phases),
+        discrete = method.actions == "discrete"
+    for phase in method.phases:
+        kinds = (True, False) if discrete is None else (discrete,)
+        for component in (RUN, *(LEARNERS[phase.learner_for(kind)] for kind in kinds)):
+            for key, need in component.settings.items():
+                yield phase.substitutes.get(key, key), need
+        for term in phase.terms:
+            if isinstance(term.weight, str):
+                yield term.weight, _SOURCE_NEEDS.get(term.source)
+    used = [
+        (TEACHER, True),
+        (SCHEDULE, True),
+        (GATE, any(phase.gate for phase in method.phases)),
+        (PART_BUDGETS, any(phase.second_part for phase in method.phases[1:])),
+        (LABEL_MODELS[method.label_model], method.uses_labels),
+        (DISCRIMINATORS[method.discriminator], method.uses("discriminator")),
+    ]
+    for component, present in used:
+        if present:
+            yield from component.settings.items()
+
+
+def _needs_met(settings: Settings, discrete: bool | None) -> set[Need]:
+    method, teacher = method_of(settings), settings.teacher_spec
+    met = {
+        Need.CONTINUOUS: not discrete,
+        Need.DEMONSTRATIONS: settings.demos != "none",
+        Need.EARLIER_POLICY: len(METHODS[settings.method].phases) > 1 or bool(settings.origin),
+        Need.LABELS: teacher.kind != "none" or settings.control == "constant",
+        Need.MODULE: find_task(settings.task).own_module,
+        Need.NEW_LABELS: teacher.gives_new_labels,
+        Need.PLAY: method.plays,
     }
-    learners = {phase.learner_for(kind) for phase in phases for kind in kinds}
-    return {part for part in present if present[part]} | learners
+    return {need for need in Need if met[need]}
+
+
+def _why_unread(key: str, method: Method) -> str:
+    """For a setting that the run has no reader for: what would read it."""
+    for phase in method.phases:
+        if key in phase.substitutes:
+            return f"its phase '{phase.name}' reads {phase.substitutes[key]} in its place"
+    named: dict[str, Component] = {
+        **LEARNERS,
+        **{f"the {name} model of the labels": each for name, each in LABEL_MODELS.items()},
+        **{f"the {name} discriminator": each for name, each in DISCRIMINATORS.items()},
+        "a paper method's first part": GATE,
+        "both parts of a paper method": PART_BUDGETS,
+    }
+    if readers := [name for name, each in named.items() if key in each.settings]:
+        return f"it needs {' or '.join(readers)}"
+    phases = [
+        f"'{phase.name}' of {name}"
+        for name, each in METHODS.items()
+        for phase in each.phases
+        if key in _named_by(phase)
+    ]
+    return f"it needs a phase that uses it, such as {phases[0]}" if phases else "nothing reads it"
+
+
+def _named_by(phase: Phase) -> list[object]:
+    return [*phase.substitutes.values(), *(term.weight for term in phase.terms)]

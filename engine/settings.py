@@ -1,8 +1,13 @@
-"""Every setting of a run, with its default. A run folder holds them all, resolved."""
+"""Every setting of a run, with its default. A run folder holds them all, resolved.
+
+`components.py` declares which part of a run reads each.
+"""
 
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
+
+from engine.teacher_spec import TeacherSpec
 
 Count = Annotated[int, Meta(ge=1)]
 Whole = Annotated[int, Meta(ge=0)]
@@ -95,7 +100,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     gail_reward: Literal["penalty", "bonus"] = "penalty"  # log D, or -log(1 - D)
     outcome_reward: Annotated[float, Meta(ge=1, le=1e6)] = 10.0  # N
     human_updates: Count = 20  # of the human reward network, for each key
-    warm_up_updates: Count = 2000  # of TD3's actor, then as many of its critics, at the hand-over
+    warm_up_updates: Count = 2000  # of TD3's actor, then as many of its critics, on taking over
 
     # Learning from preferences
     predictors: Annotated[int, Meta(ge=1, le=32)] = 3
@@ -106,14 +111,13 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     hide_ends: bool = False  # The learner sees all episodes as one that never ends.
 
     @property
-    def by_a_person(self) -> bool:
-        return self.teacher == PERSON
+    def teacher_spec(self) -> TeacherSpec:
+        return TeacherSpec.parse(self.teacher)
 
     @property
     def reuses_labels(self) -> bool:
-        """Whether the teacher is another run, which is stored as its folder with a slash."""
-        return self.teacher.endswith("/")
+        return self.teacher_spec.kind == "run"
 
     @property
     def asks_for_labels(self) -> bool:
-        return self.teacher != "none" and not self.reuses_labels
+        return self.teacher_spec.gives_new_labels

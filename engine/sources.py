@@ -1,38 +1,72 @@
-"""The sources of reward that a method can name, and how a run's are put together."""
+"""Building the rewards that a run's method names, for training or for use elsewhere."""
 
-from collections.abc import Callable
+import torch
 
+from engine.checkpoints import load_checkpoint
+from engine.components import DISCRIMINATORS, LABEL_MODELS
+from engine.errors import InputError
 from engine.journal import Journal
-from engine.lesson import Imitator, Reward, Setup
-from engine.methods import Method
+from engine.label_feed import LabelFeed
+from engine.lesson import Reward, Setup
+from engine.methods import method_of
 from engine.opinion import LabelModel
-from engine.rewards.bayesian import BayesianReward
-from engine.rewards.discriminator import Discriminator
-from engine.rewards.fixed import ConstantReward
-from engine.rewards.human_network import HumanNetwork
-from engine.rewards.plain_discriminator import PlainDiscriminator
-from engine.rewards.preferences import PreferenceEnsemble
+from engine.policy import Policy
+from engine.rewards.fixed import ConstantReward, EnvironmentReward
+from engine.rewards.mixture import Mixture
+from engine.rollout import Rollout
+from engine.runs import Run
+from engine.seeds import Stream, generator
+from engine.settings import Settings
 from engine.tasks import find_task
+from engine.transitions import Transitions
 from engine.usual import UsualPlay
 
-LABEL_MODELS: dict[str, Callable[[Setup, Journal, UsualPlay], LabelModel]] = {
-    "bayesian": BayesianReward,
-    "ensemble": PreferenceEnsemble,
-    "network": HumanNetwork,
-}
-DISCRIMINATORS: dict[str, Callable[[Setup], Imitator]] = {
-    "absorbing": Discriminator,
-    "plain": PlainDiscriminator,
-}
+
+def usable_demos(settings: Settings, demos: Transitions | None) -> Transitions | None:
+    """As learners and rewards may see them: thinned, and without a true reward they may not use."""
+    if demos is not None and not method_of(settings).uses_true_reward:
+        demos = demos.blind()
+    if demos is not None and settings.demo_pairs:
+        demos = demos.thinned(settings.demo_pairs, generator(settings.seed, Stream.DEMONSTRATION))
+    return demos
+
+
+def label_model(run: Run, setup: Setup, journal: Journal) -> LabelModel:
+    component = LABEL_MODELS[method_of(run.settings).label_model]
+    return component.build(setup, LabelFeed(journal, run.settings), UsualPlay(run.usual_path))
 
 
 def reward_sources(
-    method: Method, setup: Setup, human: LabelModel, environment: Reward
+    setup: Setup, human: LabelModel, environment: Reward | None = None
 ) -> dict[str, Reward]:
     """By the names that terms use. Without demonstrations there is no discriminator."""
-    sources: dict[str, Reward] = {"environment": environment, "human": human}
+    method = method_of(setup.settings)
+    sources = {"environment": environment or EnvironmentReward(), "human": human}
     if method.uses("discriminator") and setup.demos is not None:
-        sources["discriminator"] = DISCRIMINATORS[method.discriminator](setup)
+        sources["discriminator"] = DISCRIMINATORS[method.discriminator].build(setup)
     if setup.settings.control == "constant":
         sources["human"] = ConstantReward(find_task(setup.settings.task).helpful_sign)
     return sources
+
+
+def load_reward(run: Run) -> Reward:
+    """The run's learned reward at its last checkpoint, brought up to date with every label.
+
+    It makes no environment, and leaves torch's generators and thread counts as they were.
+    """
+    settings, method = run.settings, method_of(run.settings)
+    if not (method.uses_labels or method.uses("discriminator")):
+        raise InputError(f"The method {method.name} learns no reward.")
+    saved = load_checkpoint(run.checkpoints_path)
+    if saved is None or not saved["teaching"]["recent"]:
+        raise InputError(f"{run.folder} has not learned a reward yet.")
+    policy = Policy.from_state(saved["policy"])
+    setup = Setup(settings, policy.spaces, policy.scaler, usable_demos(settings, run.load_demos()))
+    # Rewards draw from the CPU's generator alone. `torch.manual_seed` would reseed CUDA's too.
+    with torch.random.fork_rng(devices=[]):
+        sources = reward_sources(setup, label_model(run, setup, Journal(run.journal_path)))
+        reward = Mixture(method.phases[saved["phase"]].terms, sources, settings)
+        reward.restore(saved["reward"])
+        torch.set_rng_state(torch.tensor(saved["torch"]))
+        reward.update(Rollout.from_state(saved["teaching"]["recent"]).blind())
+    return reward

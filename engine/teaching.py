@@ -1,32 +1,24 @@
 """A run's source of labels, and the pace that it sets."""
 
-from pathlib import Path
-
 from engine.desk import Desk
 from engine.journal import Journal
-from engine.lesson import Setup
-from engine.methods import METHODS
+from engine.opinion import LabelModel
 from engine.policy import Policy
 from engine.rollout import Rollout
 from engine.runs import Run
-from engine.settings import PERSON
-from engine.sources import LABEL_MODELS
 from engine.storage import State
 from engine.teachers.simulated import SimulatedTeacher
 from engine.teachers.tastes import standard_taste, taste_from_file
-from engine.teachers.variants import STANDARD, VARIANTS
+from engine.teachers.variants import VARIANTS
 from engine.usual import UsualPlay
 
 RECENT_STEPS = 5000  # The play that questions come from, and that "usual" means.
 
 
 class Teaching:
-    def __init__(self, run: Run, setup: Setup, journal: Journal) -> None:
-        self.settings, self.journal = setup.settings, journal
-        usual_play = UsualPlay(run.usual_path)
-        model = LABEL_MODELS[METHODS[self.settings.method].label_model]
-        self.human = model(setup, journal, usual_play)
-        self.desk = Desk(setup.settings, journal, usual_play, self.human)
+    def __init__(self, run: Run, journal: Journal, human: LabelModel) -> None:
+        self.settings, self.journal, self.human = run.settings, journal, human
+        self.desk = Desk(run.settings, journal, UsualPlay(run.usual_path), human)
         self.simulated = _simulated_teacher(run)
         self._recent: Rollout | None = None
         self._step = 0
@@ -35,13 +27,17 @@ class Teaching:
     @property
     def patient(self) -> bool:
         """Whether training waits for keys."""
-        return self.settings.teacher == PERSON and not self._dismissed
+        return self.settings.teacher_spec.kind == "person" and not self._dismissed
 
     def dismiss(self) -> None:
         self._dismissed = True
 
     def recall(self) -> None:
         self._dismissed = False
+
+    @property
+    def has_play(self) -> bool:
+        return self._recent is not None
 
     @property
     def recent(self) -> Rollout:
@@ -86,11 +82,11 @@ class Teaching:
 
 
 def _simulated_teacher(run: Run) -> SimulatedTeacher | None:
-    settings, name = run.settings, run.settings.teacher
-    if name.endswith(".py"):
-        taste = taste_from_file(run.teacher_path, Path(name))
-        return SimulatedTeacher(settings, f"simulated:{Path(name).name}", taste, STANDARD)
-    if name.partition(":")[0] == "simulated":
-        variant = VARIANTS[name.partition(":")[2] or "standard"]
-        return SimulatedTeacher(settings, name, standard_taste(settings.task), variant)
-    return None
+    settings, spec = run.settings, run.settings.teacher_spec
+    if spec.kind == "file":
+        name, taste = f"simulated:{spec.path.name}", taste_from_file(run.teacher_path, spec.path)
+    elif spec.kind == "simulated":
+        name, taste = spec.text, standard_taste(settings.task)
+    else:
+        return None
+    return SimulatedTeacher(settings, name, taste, VARIANTS[spec.variant])

@@ -5,8 +5,6 @@ import pytest
 from engine.config import Options, bundled_demos, resolve
 from engine.errors import InputError
 from engine.methods import METHODS
-from engine.relevance import _NEEDS, CONTINUOUS_ONLY
-from engine.settings import Settings
 from engine.tasks import TASKS
 
 
@@ -59,10 +57,6 @@ def test_no_labels_means_no_teacher(given):
 def test_at_the_console_a_person_teaches_if_the_method_takes_labels():
     assert resolve(Options("Pendulum-v1", at_console=True)).teacher == "person"
     assert resolve(Options("cartpole", "bc", at_console=True)).teacher == "none"
-
-
-def test_relevance_names_only_real_settings():
-    assert {*_NEEDS, *CONTINUOUS_ONLY} <= set(Settings.__struct_fields__)
 
 
 @pytest.mark.parametrize(

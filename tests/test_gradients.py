@@ -12,7 +12,7 @@ from torch.optim.adam import adam as torchs_adam
 from torch.testing import assert_close
 
 from engine.distributions import Categorical, Gaussian
-from engine.learners.td3 import actor_gradient
+from engine.gradients import actor_gradients
 from engine.mlp import Mlp
 from engine.optimiser import Adam
 
@@ -66,7 +66,7 @@ def test_pushing_a_direction_gives_the_jacobians_product(network):
 def test_td3s_actor_climbs_its_critic(network):
     critic, inputs = Mlp([5, 4, 1], "tanh"), torch.randn(6, 3)
     worth = plain(critic, torch.cat([inputs, plain(network, inputs).tanh()], dim=1))
-    assert_close(actor_gradient(network, critic, inputs), grad(-worth.mean(), network.flat)[0])
+    assert_close(actor_gradients(network, critic, inputs), grad(-worth.mean(), network.flat))
 
 
 def test_a_copy_computes_with_its_own_weights(network):

@@ -29,6 +29,7 @@ from engine.errors import InputError
 from engine.frames import STACK, pixels
 from engine.journal import Journal
 from engine.labels import Clip, Label
+from engine.layers import load_policy
 from engine.networks import freeze, network_for
 from engine.policy import Policy
 from engine.runs import Run
@@ -121,7 +122,7 @@ def test_a_frozen_policy_sees_what_its_network_does():
     scaler, network = Scaler.fit(steps.observations), network_for(spaces, small(), 2, 1.0)
     policy, twin = freeze(network, spaces, scaler), copy.deepcopy(network)
     twin.flat.detach().zero_()
-    twin.load(Policy.from_state(policy.state()))
+    assert load_policy(twin, policy.scaler, Policy.from_state(policy.state()))
     outputs = twin(torch.from_numpy(scaler(steps.observations))).detach().numpy()
     assert policy.outputs(steps.observations) == pytest.approx(outputs, abs=1e-4)
     assert np.array_equal(

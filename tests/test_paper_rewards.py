@@ -15,10 +15,11 @@ from engine import losses
 from engine.credit import even_credit, live_credit
 from engine.insight import explain
 from engine.journal import Journal
+from engine.label_feed import LabelFeed
 from engine.labels import Clip, Label
 from engine.learners.actor_critic import Batch
-from engine.learners.hand_over import linear_values
 from engine.learners.trpo import TRPO
+from engine.learners.value_start import linear_values
 from engine.lesson import Setup
 from engine.methods import METHODS
 from engine.optimiser import RMSprop
@@ -140,11 +141,16 @@ def test_the_discriminator_learns_to_pay_the_experts_pairs_more():
 
 
 @pytest.fixture
-def human():
+def journal():
+    return Journal(Path("labels.jsonl"))
+
+
+@pytest.fixture
+def human(journal):
     """Taught that the agent's steps are bad."""
-    network = HumanNetwork(setup(human_updates=150), Journal(Path("labels.jsonl")), None)
+    network = HumanNetwork(setup(human_updates=150), LabelFeed(journal, small()), None)
     assert network.update(None) == {}
-    network.journal.add(label("bad", OTHERS))
+    journal.add(label("bad", OTHERS))
     network.update(None)
     return network
 
@@ -154,11 +160,11 @@ def test_h_learns_the_keys_and_takes_the_demonstrations_for_good(human):
     assert human.score(DEMOS).mean() == approx(1, abs=0.4)
 
 
-def test_h_learns_only_when_feedback_comes_and_a_changed_key_is_feedback(human):
+def test_h_learns_only_when_feedback_comes_and_a_changed_key_is_feedback(human, journal):
     shown, before = human.opinion(), human.score(OTHERS)
     human.update(None)
     assert np.array_equal(human.score(OTHERS), before)
-    human.journal.change(1, "good")
+    journal.change(1, "good")
     human.update(None)
     assert human.score(OTHERS).mean() == approx(1, abs=0.4)
     assert np.array_equal(shown.rewards(OTHERS), before)
@@ -166,9 +172,10 @@ def test_h_learns_only_when_feedback_comes_and_a_changed_key_is_feedback(human):
 
 def test_h_is_the_same_whether_or_not_the_console_asks_after_each_key():
     def taught(name, asked):
-        network = HumanNetwork(setup(human_updates=3), Journal(Path(name)), None)
+        journal = Journal(Path(name))
+        network = HumanNetwork(setup(human_updates=3), LabelFeed(journal, small()), None)
         for time, key in enumerate(("bad", "good", "failed")):
-            network.journal.add(label(key, OTHERS, time=float(time)))
+            journal.add(label(key, OTHERS, time=float(time)))
             if asked:
                 assert network.opinion().rewards(OTHERS).any()
         network.update(None)
@@ -177,9 +184,9 @@ def test_h_is_the_same_whether_or_not_the_console_asks_after_each_key():
     assert np.array_equal(taught("watched", asked=True), taught("alone", asked=False))
 
 
-def test_the_second_buffer_has_the_demonstrations_but_not_the_first_parts_keys(human):
+def test_the_second_buffer_has_the_demonstrations_but_not_the_first_parts_keys(human, journal):
     human.change_buffer()
-    human.journal.add(label("good", OTHERS, time=1.0))
+    journal.add(label("good", OTHERS, time=1.0))
     human.update(None)
     assert human.score(OTHERS).mean() == approx(1, abs=0.4)  # not the two keys' mean
     assert human.score(DEMOS).mean() == approx(1, abs=0.4)

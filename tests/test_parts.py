@@ -78,7 +78,7 @@ def test_the_shortest_first_part_is_not_used_up_by_the_survey():
 def test_the_gate_ends_the_first_part_but_not_before_its_least_steps(lag):
     training = finish(create("run", gate_accuracy=0, gate_after=0.5, lag=lag, **WHOLE))
     first_steps = 92 + 2 * 256  # the survey, and the rollouts that pass half of 944
-    assert training.stops == {"imitate": "gate"}
+    assert training.schedule.stops == {"imitate": "gate"}
     assert (training.steps, len(training.journal)) == (first_steps + 256, 16)
 
 

@@ -12,6 +12,7 @@ from toy_tasks import MATCHING, SCRAMBLED, counted, small, train, trained, weigh
 from engine import losses
 from engine.credit import even_credit
 from engine.journal import Journal
+from engine.label_feed import LabelFeed
 from engine.labels import Clip, Label
 from engine.learners.a2c import A2C
 from engine.learners.trpo import TRPO
@@ -107,7 +108,7 @@ def test_the_ensemble_learns_the_order_of_clips_and_standardises_its_reward(mode
             for a, b in rng.normal(size=(24, 2))
         )
     )
-    ensemble = PreferenceEnsemble(setup(predictor_updates=2), journal, None)
+    ensemble = PreferenceEnsemble(setup(predictor_updates=2), LabelFeed(journal, small()), None)
     play = counted(0, 50, observations=np.linspace(-1, 1, 50, dtype=np.float32)[:, None])
     assert not ensemble.score(play).any()
     assert ensemble.update(rollout(play))["held_out_loss"] < 0.69

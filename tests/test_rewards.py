@@ -4,10 +4,11 @@ import torch
 
 from engine.credit import even_credit
 from engine.journal import Journal
+from engine.label_feed import LabelFeed, shuffled
 from engine.labels import Clip, Label
 from engine.lesson import Setup
 from engine.rewards.discriminator import Discriminator
-from engine.rewards.human import HumanReward, shuffled
+from engine.rewards.human import HumanReward
 from engine.rewards.probit import VARIANCES, Regression, answer_chance, information, prior_sizes
 from engine.rewards.queries import best_clips, best_pairs
 from engine.rollout import Rollout
@@ -40,7 +41,7 @@ class Lessons:
     def __init__(self, folder):
         self.rng = np.random.default_rng(0)
         self.journal, self.usual = Journal(folder / "labels.jsonl"), UsualPlay(folder / "usual")
-        self.human = HumanReward(setup(), self.journal, self.usual)
+        self.human = HumanReward(setup(), LabelFeed(self.journal, setup().settings), self.usual)
 
     def play(self, count, centre=0.0):
         return [stretch(self.rng, centre) for _ in range(count)]
@@ -86,7 +87,7 @@ def first(observations):
 def test_ratings_with_slips_recover(lessons, score):
     lessons.rate(score, 150)
     assert lessons.correlation(score) > 0.85
-    assert lessons.human.belief().trust > 0.5
+    assert lessons.human.belief().confidence > 0.5
 
 
 def test_early_praise_does_not_contradict_late_blame(lessons):
@@ -111,7 +112,7 @@ def test_choices_teach_the_same_reward(lessons):
 
 def test_random_keys_earn_no_trust(lessons):
     lessons.rate(lambda observations: lessons.rng.normal(size=1), 150)
-    assert lessons.human.belief().trust < 0.2
+    assert lessons.human.belief().confidence < 0.2
 
 
 def test_a_removed_label_leaves_no_trace(lessons):

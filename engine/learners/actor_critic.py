@@ -8,12 +8,14 @@ import torch
 from torch import Tensor, nn
 
 from engine import losses
+from engine.learners.hand_over import warm_start
 from engine.lesson import Metrics, Reward, Setup
 from engine.networks import StochasticPolicy, ValueFunction, restore_torch_state, torch_state
 from engine.optimiser import Adam
 from engine.policy import Policy
 from engine.rollout import Rollout
 from engine.storage import State
+from engine.transitions import Transitions
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class Batch:
 
 class ActorCritic:
     def __init__(self, setup: Setup, start: Policy | None) -> None:
+        self.setup, self.start = setup, start
         self.settings, self.scaler = setup.settings, setup.scaler
         self.actor = StochasticPolicy(setup.spaces, setup.scaler, setup.settings)
         self.critic = ValueFunction(setup.spaces, setup.settings)
@@ -35,8 +38,8 @@ class ActorCritic:
         if start is not None:
             self.actor.thaw(start)
 
-    def prepare(self) -> Metrics:
-        return {}
+    def prepare(self, play: Transitions | None, reward: Reward) -> Metrics:
+        return warm_start(self.actor.network, self.start, self.setup, play) if self.start else {}
 
     def policy(self) -> Policy:
         return self.actor.freeze()

@@ -3,12 +3,15 @@
 import torch
 from torch.nn.functional import cross_entropy
 
+from engine.gradients import regression_gradients
+from engine.learners.hand_over import warm_start
 from engine.lesson import Metrics, Reward, Setup
 from engine.networks import StochasticPolicy
 from engine.optimiser import Adam
 from engine.policy import Policy
 from engine.rollout import Rollout
 from engine.storage import State
+from engine.transitions import Transitions
 
 BATCH = 256
 LEARNING_RATE = 3e-3
@@ -18,11 +21,15 @@ LEAST_SIZE = 0.05  # of the demonstrated actions, as exploration counts it
 
 class Cloning:
     def __init__(self, setup: Setup, start: Policy | None) -> None:
-        self.setup = setup
+        self.setup, self.start = setup, start
         self.actor = StochasticPolicy(setup.spaces, setup.scaler, setup.settings)
         self.updates = 0
+        if start is not None:
+            self.actor.thaw(start)
 
-    def prepare(self) -> Metrics:
+    def prepare(self, play: Transitions | None, reward: Reward) -> Metrics:
+        if self.start is not None:
+            warm_start(self.actor.network, self.start, self.setup, play)
         demos, spaces, updates = (
             self.setup.demos,
             self.setup.spaces,
@@ -32,7 +39,7 @@ class Cloning:
             return {}
         inputs = torch.tensor(self.setup.scaler(demos.observations))
         targets = torch.tensor(spaces.samples(demos.actions))
-        if self.actor.log_std is not None:
+        if self.actor.log_std is not None and self.start is None:
             # Noise that suits a runner's full torques would fell a pendulum balanced by touches.
             size = targets.square().mean().sqrt().clamp(min=LEAST_SIZE)
             self.actor.log_std.detach().add_(size.log())
@@ -45,8 +52,8 @@ class Cloning:
                 loss = cross_entropy(network(seen), done, label_smoothing=SMOOTHING)
                 optimiser.descend(loss)
             else:
-                gradient, errors = network.regression(seen, done)
-                optimiser.step([gradient])
+                gradients, errors = regression_gradients(network, seen, done)
+                optimiser.step(gradients)
         self.updates = updates
         return {"clone_loss": (loss if spaces.discrete else errors.square().mean()).item()}
 

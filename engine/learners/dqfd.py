@@ -13,6 +13,7 @@ from engine.lesson import Metrics, Reward, Setup
 from engine.policy import Policy
 from engine.priorities import PrioritisedReplay
 from engine.rollout import Rollout
+from engine.transitions import Transitions
 
 FIRST_IMPORTANCE = 0.6  # the exponent that corrects for priorities; it is 1 by the end
 DRAWN_AT_ONCE = 32  # batches, by the priorities as they stood before the first
@@ -42,8 +43,10 @@ class DQfD(DQN):
         paid = None if setup.demos is None else setup.demos.rewards
         self.reward_unit = 1.0 if paid is None else max(1.0, float(np.sqrt(np.mean(paid**2))))
 
-    def prepare(self) -> Metrics:
-        return self.train(self.settings.pretrain_updates) if self.replay.kept else {}
+    def prepare(self, play: Transitions | None, reward: Reward) -> Metrics:
+        metrics = self.take_over(self.start, play) if self.start else {}
+        self.values_due = False  # Pre-training fits them.
+        return metrics | (self.train(self.settings.pretrain_updates) if self.replay.kept else {})
 
     def remember(self, rollout: Rollout) -> None:
         self.replay.add_play(rollout)

@@ -2,23 +2,41 @@
 
 import copy
 
+import numpy as np
 from torch import Tensor, nn
 
 from engine import losses
+from engine.gradients import predict, regression_gradients
+from engine.layers import load_policy
+from engine.learners.hand_over import warm_start
 from engine.learners.off_policy import Batch, OffPolicy
+from engine.learners.value_start import logits_to_values
 from engine.lesson import Metrics, Reward, Setup
 from engine.networks import follow, freeze, network_for
 from engine.optimiser import Adam, annealed
 from engine.policy import Policy
 from engine.rollout import Rollout
+from engine.transitions import Transitions
 
 
 class DQN(OffPolicy):
     def __init__(self, setup: Setup, start: Policy | None) -> None:
-        super().__init__(setup)
+        super().__init__(setup, start)
         self.network = network_for(self.spaces, self.settings, self.spaces.action_size, 0.1)
+        if start and load_policy(self.network, self.scaler, start) and start.epsilon is not None:
+            self.values_due = False  # Its outputs are Q-values already.
         self.target = copy.deepcopy(self.network).requires_grad_(False)
         self.optimiser = Adam(self.network.parameters(), self.settings.learning_rate)
+
+    def take_over(self, start: Policy, play: Transitions | None) -> Metrics:
+        metrics = warm_start(self.network, start, self.setup, play) if self.values_due else {}
+        follow(self.target, self.network, rate=1.0)
+        return metrics
+
+    def fit_values(self, reward: Reward) -> None:
+        play = self.replay[np.arange(len(self.replay))]
+        logits_to_values(self.network, self.setup, play, reward.score(play))
+        follow(self.target, self.network, rate=1.0)
 
     def learn(self, rollout: Rollout, reward: Reward, progress: float) -> Metrics:
         # At a constant rate the greedy policy keeps changing, and a run ends on any one of them.
@@ -29,14 +47,16 @@ class DQN(OffPolicy):
     def update(self, batch: Batch) -> dict[str, Tensor]:
         targets = self.targets(batch.rewards, batch.discounts, batch.next_inputs)[:, None]
         taken, limit = batch.samples[:, None], self.settings.error_limit
-        gradient, errors = self.network.regression(batch.inputs, targets, taken, limit=limit)
-        self.optimiser.step([gradient])
+        gradients, errors = regression_gradients(
+            self.network, batch.inputs, targets, taken, limit=limit
+        )
+        self.optimiser.step(gradients)
         self.follow()
         return {"value_loss": errors.square(), "q_value": errors + targets}
 
     def targets(self, rewards: Tensor, discounts: Tensor, reached: Tensor) -> Tensor:
-        values = self.target.trace(reached)[-1]
-        picking = self.network.trace(reached)[-1] if self.settings.double_q else values
+        values = predict(self.target, reached)
+        picking = predict(self.network, reached) if self.settings.double_q else values
         return losses.double_q_targets(rewards, discounts, picking, values)
 
     def follow(self) -> None:

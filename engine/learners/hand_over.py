@@ -1,91 +1,98 @@
-"""Line 17 of the GAIRL paper's Algorithm 1: DQN or TD3 goes on from TRPO's policy.
+"""Warm starts: making a learner's network act as the policy that it is given, whoever made it.
 
-That policy is neither a Q-network nor a squashed actor, and has no critics. They are made from
-the first part's last play, which also starts the replay, so no step of the budget is spent.
+The weights are copied where that gives the same actions, and otherwise the policy is distilled.
+For the GAIRL paper's methods this is line 17 of Algorithm 1.
 """
+
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
-from scipy.special import softmax
+from torch import nn
 
 from engine import losses
-from engine.learners.dqn import DQN
-from engine.learners.td3 import TD3
-from engine.lesson import Learner, Metrics, Reward
-from engine.networks import array, follow
+from engine.errors import RunError
+from engine.gradients import predict
+from engine.layers import load_policy
+from engine.lesson import Metrics, Setup
+from engine.networks import network_of
 from engine.optimiser import Adam, annealed
 from engine.policy import Policy
 from engine.transitions import Array, Transitions
 
-RIDGE = 1e-3
-JITTER = 0.03  # of scaled observations, so that the actor also agrees beside the states played
-WARM_TARGET_RATE = 0.05  # Values travel one step back for each 1 / rate updates.
+JITTER = 0.03  # of scaled observations, so that the network also agrees beside the states seen
+LOGIT_GAP = 3.0  # The best action by Q-values is typically e³ = 20 times as likely as the next.
+IMAGINED_STATES = 4096  # drawn from the observations' scale, where none has been seen
 
 
-def hand_over(learner: Learner, start: Policy, play: Transitions, reward: Reward) -> Metrics:
-    assert isinstance(learner, DQN | TD3)
-    learner.replay.add(play)
-    if isinstance(learner, DQN):
-        _distil_into_values(learner, start, play, reward.score(play))
-        return {}
-    error = _distil_into_actor(learner, start, play)
-    _warm_up_critics(learner, reward)
-    return {"distillation_loss": error}
+@dataclass(frozen=True)
+class Distillation:
+    updates: int = 1000
+    batch_size: int = 256
+    learning_rate: float = 3e-3
 
 
-def _distil_into_values(dqn: DQN, start: Policy, play: Transitions, rewards: Array) -> None:
-    """Q(s, a) = k logit(s, a) + V(s), whose best action is the policy's in every state.
+def warm_start(
+    network: nn.Module,
+    start: Policy,
+    setup: Setup,
+    play: Transitions | None,
+    *,
+    squash: bool = False,
+    distillation: Distillation | None = None,
+) -> Metrics:
+    """Make the network's outputs the logits or the mean action of `start`.
 
-    k makes the usual gap between actions as large as the reward's deviation. V is linear in the
-    policy's last hidden layer, and solves the policy's Bellman equation on the play.
+    With `squash` it is their tanh that becomes the mean action. Distillation is done on the
+    states of `play`, or else of the demonstrations, and reports its loss.
     """
-    dqn.network.load(start)
-    (features, logits), (next_features, next_logits) = (
-        map(array, dqn.network.trace(torch.from_numpy(dqn.scaler(seen)))[-2:])
-        for seen in (play.observations, play.next_observations)
+    if start.epsilon is not None:
+        start = _with_logits(start, _states(setup, play))
+    if load_policy(network, setup.scaler, start) and start.squash == squash:
+        return {}
+    states = _states(setup, play)
+    loss = _distil(network, start, setup, states, squash, distillation or Distillation())
+    return {"distillation_loss": loss}
+
+
+def _states(setup: Setup, play: Transitions | None) -> Array:
+    if seen := play or setup.demos:
+        return seen.observations
+    if setup.spaces.frame:
+        raise RunError("This policy of images can only be taken over with play or demonstrations.")
+    draws = torch.randn(IMAGINED_STATES, setup.spaces.observation_size).numpy()
+    return setup.scaler.mean + setup.scaler.std * draws
+
+
+def _with_logits(policy: Policy, states: Array) -> Policy:
+    """A softmax policy with the same best actions as this one, whose outputs are Q-values."""
+    ranked = np.sort(policy.outputs(states[:: 1 + len(states) // 512]), axis=1)
+    scale = LOGIT_GAP / max(float(np.ptp(ranked[:, -2:], axis=1).mean()), 1e-6)
+    weight, bias = (
+        scale * (last - last.mean(axis=-1, keepdims=True))  # The state's own value drops out.
+        for last in (policy.weights[-1], policy.biases[-1])
     )
-    scale = float(max(rewards.std(), 1e-3) / max(np.ptp(logits, axis=1).mean(), 1e-3))
-    discounts = dqn.settings.discount * ~play.terminations
-    taken = logits[np.arange(len(play)), dqn.spaces.samples(play.actions)]
-    expected = (softmax(next_logits, axis=1) * next_logits).sum(axis=1)
-    left_to_v = rewards + scale * (discounts * expected - taken)
-    solution = torch.tensor(linear_values(features, next_features, left_to_v, discounts))
-    weight, bias = dqn.network.layers[-1]
-    weight.mul_(scale).add_(solution[:-1, None])
-    bias.mul_(scale).add_(solution[-1])
-    follow(dqn.target, dqn.network, rate=1.0)
+    weights, biases = [*policy.weights[:-1], weight], [*policy.biases[:-1], bias]
+    return replace(policy, weights=weights, biases=biases, epsilon=None)
 
 
-def linear_values(features: Array, following: Array, rewards: Array, discounts: Array) -> Array:
-    """LSTD (Bradtke and Barto, 1996): the weights, then the bias, of V = r + discount V'."""
-    centre, ones = features.mean(axis=0, dtype=np.float64), np.ones((len(features), 1))
-    now, then = (np.hstack([each - centre, ones]) for each in (features, following))
-    ridge = RIDGE * len(now) * np.diag([*np.ones(len(centre)), 0])
-    solution = np.linalg.solve(now.T @ (now - discounts[:, None] * then) + ridge, now.T @ rewards)
-    solution[-1] -= centre @ solution[:-1]
-    return solution
-
-
-def _distil_into_actor(td3: TD3, start: Policy, play: Transitions) -> float:
-    """Starting from the policy's weights, fit tanh of the outputs to its clipped mean action."""
-    settings, inputs = td3.settings, torch.from_numpy(td3.scaler(play.observations))
-    td3.actor.load(start)
-    td3.target_actor.load(start)  # which is the teacher meanwhile
-    optimiser = Adam(td3.actor.parameters(), settings.learning_rate)
-    for update in range(settings.warm_up_updates):
-        optimiser.rate = annealed(settings.learning_rate, update / settings.warm_up_updates)
-        batch = inputs[torch.randint(len(inputs), [settings.batch_size])]
-        batch += JITTER * torch.randn_like(batch)
-        loss = losses.distillation_loss(td3.actor(batch), td3.target_actor(batch))
+def _distil(
+    network: nn.Module, start: Policy, setup: Setup, states: Array, squash: bool, plan: Distillation
+) -> float:
+    teacher = network_of(start)
+    unit = torch.from_numpy(setup.scaler.std / start.scaler.std)  # of jitter, for the teacher
+    optimiser = Adam(network.parameters(), plan.learning_rate)
+    for update in range(plan.updates):
+        optimiser.rate = annealed(plan.learning_rate, update / plan.updates)
+        seen = states[torch.randint(len(states), [plan.batch_size]).numpy()]
+        inputs = torch.from_numpy(setup.scaler(seen))
+        jitter = JITTER * torch.randn_like(inputs)
+        outputs = network(inputs + jitter)
+        targets = predict(teacher, torch.from_numpy(start.scaler(seen)) + unit * jitter)
+        if setup.spaces.discrete:
+            loss = losses.logit_distillation_loss(outputs, targets)
+        else:
+            means = targets.tanh() if start.squash else targets
+            loss = losses.distillation_loss(outputs, means, squash)
         optimiser.descend(loss)
-    follow(td3.target_actor, td3.actor, rate=1.0)
-    td3.updates += settings.warm_up_updates
     return loss.item()
-
-
-def _warm_up_critics(td3: TD3, reward: Reward) -> None:
-    """With the actor held still, so that its first advice is about the policy that it has."""
-    for batch in td3.batches(td3.settings.warm_up_updates, reward):
-        td3.fit_critics(batch)
-        follow(td3.target_critics, td3.critics, WARM_TARGET_RATE)
-        td3.updates += 1

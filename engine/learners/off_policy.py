@@ -10,9 +10,11 @@ from torch import Tensor, nn
 from engine.lesson import Metrics, Reward, Setup
 from engine.networks import INPUTS_AT_ONCE, restore_torch_state, torch_state
 from engine.optimiser import Adam
+from engine.policy import Policy
 from engine.replay import Replay
 from engine.rollout import Rollout
 from engine.storage import State
+from engine.transitions import Transitions
 
 # Drawn, scaled and scored together, as those calls cost more than their rows. With many more, a
 # reward network's layers no longer fit the cache, and scoring takes three times as long.
@@ -28,12 +30,26 @@ class Batch(NamedTuple):
 
 
 class OffPolicy(ABC):
-    def __init__(self, setup: Setup) -> None:
+    """Given a policy to start from, it takes that policy over at once. It fits values to it
+    before its first update: on the earlier phases' play if there is any, or else on its own.
+    """
+
+    def __init__(self, setup: Setup, start: Policy | None) -> None:
+        self.setup, self.start = setup, start
         self.settings, self.spaces, self.scaler = setup.settings, setup.spaces, setup.scaler
         self.replay = Replay(self.settings.replay_size)
         self.updates = 0
         self.progress = 0.0
         self._owed = 0.0  # the fraction of an update that the last rollout left over
+        self.values_due = start is not None
+
+    @abstractmethod
+    def take_over(self, start: Policy, play: Transitions | None) -> Metrics:
+        """Make the networks act as `start` does."""
+
+    @abstractmethod
+    def fit_values(self, reward: Reward) -> None:
+        """Estimate the policy's values from the replay, without changing how it acts."""
 
     @abstractmethod
     def update(self, batch: Batch) -> dict[str, Tensor]:
@@ -47,14 +63,26 @@ class OffPolicy(ABC):
     def started(self) -> bool:
         return self.replay.added >= self.settings.learning_starts
 
-    def prepare(self) -> Metrics:
-        return {}
+    def prepare(self, play: Transitions | None, reward: Reward) -> Metrics:
+        if self.start is None:
+            return {}
+        metrics = self.take_over(self.start, play)
+        if play is not None:
+            self.replay.add(play)
+            self._fit_values_once(reward)
+        return metrics
+
+    def _fit_values_once(self, reward: Reward) -> None:
+        if self.values_due:
+            self.fit_values(reward)
+            self.values_due = False
 
     def learn(self, rollout: Rollout, reward: Reward, progress: float) -> Metrics:
         self.remember(rollout)
         self.progress = progress
         if not self.started:
             return {}
+        self._fit_values_once(reward)
         count, self._owed = divmod(self._owed + len(rollout) * self.settings.updates_per_step, 1)
         return self.train(int(count), reward)
 
@@ -88,9 +116,11 @@ class OffPolicy(ABC):
             **torch_state(**self.parts()),
             "replay": self.replay.state(),
             "schedule": [self.updates, self.progress, self._owed],
+            "values_due": self.values_due,
         }
 
     def restore(self, state: State) -> None:
         restore_torch_state(state, **self.parts())
         self.replay.restore(state["replay"])
         self.updates, self.progress, self._owed = state["schedule"]
+        self.values_due = state.get("values_due", False)

@@ -1,4 +1,4 @@
-"""PPO, on a leash to the policy it starts from that slackens as the labels earn trust."""
+"""PPO, with a KL penalty towards the policy it starts from that fades as confidence grows."""
 
 import copy
 
@@ -9,11 +9,12 @@ from engine import losses
 from engine.distributions import Categorical
 from engine.learners.actor_critic import ActorCritic
 from engine.lesson import Metrics, Reward, Setup
-from engine.networks import minibatches
+from engine.networks import follow, minibatches, restore_torch_state, torch_state
 from engine.optimiser import Adam, annealed
 from engine.policy import Policy
 from engine.rollout import Rollout
 from engine.storage import State
+from engine.transitions import Transitions
 
 WARM_UP = 0.02  # of the run: a clone waits this long for the critic, whose first advice is noise
 # Until near the end, two small losses let habits change.
@@ -34,12 +35,17 @@ class PPO(ActorCritic):
         self.optimiser = Adam(self.actor.parameters(), self.settings.learning_rate, eps=1e-5)
         self.step_size = self.settings.learning_rate / 4
 
+    def prepare(self, play: Transitions | None, reward: Reward) -> Metrics:
+        metrics = super().prepare(play, reward)
+        follow(self.anchor, self.actor, rate=1.0)
+        return metrics
+
     def learn(self, rollout: Rollout, reward: Reward, progress: float) -> Metrics:
         settings, batch = self.settings, self.batch(rollout, reward)
-        leash = settings.leash * (1 - reward.trust) if self.cloned else 0.0
+        leash = settings.leash * (1 - reward.confidence) if self.cloned else 0.0
         openness = max(0.0, 1 - progress / 0.8)
         if self.actor.log_std is not None:
-            openness *= reward.trust
+            openness *= reward.confidence
         warming = self.cloned and progress < WARM_UP
         self.optimiser.rate = 0.0 if warming else annealed(self.step_size, progress)
         anchors = self.anchor.network(batch.inputs) if leash else batch.inputs[:, :0]
@@ -87,11 +93,13 @@ class PPO(ActorCritic):
         return super().parts() | {"optimiser": self.optimiser}
 
     def state(self) -> State:
-        return super().state() | {"step_size": self.step_size}
+        return super().state() | torch_state(anchor=self.anchor) | {"step_size": self.step_size}
 
     def restore(self, state: State) -> None:
         super().restore(state)
         self.step_size = state["step_size"]
+        if "anchor" in state:  # A checkpoint without one has the start's very weights for it.
+            restore_torch_state(state, anchor=self.anchor)
 
 
 def _divergence(log_ratios: Tensor) -> float:

@@ -1,37 +1,58 @@
 """TD3 (Fujimoto et al., 2018): a deterministic actor that climbs the first of two critics."""
 
 import copy
-from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from engine import losses
+from engine.gradients import actor_gradients, regression_gradients
+from engine.layers import load_policy
+from engine.learners.hand_over import Distillation, warm_start
 from engine.learners.off_policy import Batch, OffPolicy
-from engine.lesson import Setup
-from engine.mlp import Mlp
-from engine.networks import follow, freeze
+from engine.lesson import Metrics, Reward, Setup
+from engine.networks import follow, freeze, network_for
 from engine.optimiser import Adam
 from engine.policy import Policy
+from engine.transitions import Transitions
 
 ACTOR_DELAY = 2  # critic updates for each of the actor's
 TARGET_NOISE = 0.2
 TARGET_NOISE_LIMIT = 0.5
+WARM_TARGET_RATE = 0.05  # Values travel one step back for each 1 / rate updates.
 
 
 class TD3(OffPolicy):
     def __init__(self, setup: Setup, start: Policy | None) -> None:
-        super().__init__(setup)
+        super().__init__(setup, start)
         spaces, settings = self.spaces, self.settings
-        sizes = [spaces.observation_size, *settings.hidden, spaces.action_size]
-        self.actor = Mlp(sizes, settings.activation, output_gain=0.01)
-        sizes = [spaces.observation_size + spaces.action_size, *settings.hidden, 1]
-        self.critics: Any = nn.ModuleList(Mlp(sizes, settings.activation, 0.1) for _ in range(2))
+        self.actor = network_for(spaces, settings, spaces.action_size, output_gain=0.01)
+        self.critics = nn.ModuleList(
+            network_for(spaces, settings, 1, 0.1, others=spaces.action_size) for _ in range(2)
+        )
+        if start is not None:
+            load_policy(self.actor, self.scaler, start)
         self.target_actor = copy.deepcopy(self.actor).requires_grad_(False)
         self.target_critics = copy.deepcopy(self.critics).requires_grad_(False)
         self.actor_optimiser = Adam(self.actor.parameters(), settings.learning_rate)
         self.critic_optimiser = Adam(self.critics.parameters(), settings.learning_rate)
+
+    def take_over(self, start: Policy, play: Transitions | None) -> Metrics:
+        settings = self.settings
+        plan = Distillation(settings.warm_up_updates, settings.batch_size, settings.learning_rate)
+        metrics = warm_start(self.actor, start, self.setup, play, squash=True, distillation=plan)
+        follow(self.target_actor, self.actor, rate=1.0)
+        if metrics:
+            self.updates += plan.updates
+        return metrics
+
+    def fit_values(self, reward: Reward) -> None:
+        """With the actor held still, so that its first advice is about the policy that it has."""
+        for batch in self.batches(self.settings.warm_up_updates, reward):
+            self.fit_critics(batch)
+            follow(self.target_critics, self.critics, WARM_TARGET_RATE)
+            self.updates += 1
 
     def act(self, inputs: Tensor) -> Tensor:
         return self.actor(inputs).tanh()
@@ -55,17 +76,17 @@ class TD3(OffPolicy):
         next_values = torch.stack([critic(ahead)[:, 0] for critic in self.target_critics])
         targets = losses.clipped_q_targets(batch.rewards, batch.discounts, next_values)[:, None]
         now = torch.cat([batch.inputs, batch.samples], dim=1)
-        fits = [critic.regression(now, targets) for critic in self.critics]
-        self.critic_optimiser.step([gradient for gradient, _ in fits])
+        fits = [regression_gradients(critic, now, targets) for critic in self.critics]
+        self.critic_optimiser.step([each for gradients, _ in fits for each in gradients])
         errors = fits[0][1]
         return {"value_loss": errors.square(), "q_value": errors + targets}
 
     def improve_actor(self, batch: Batch) -> None:
-        self.actor_optimiser.step([actor_gradient(self.actor, self.critics[0], batch.inputs)])
+        self.actor_optimiser.step(actor_gradients(self.actor, self.critics[0], batch.inputs))
 
     def policy(self) -> Policy:
-        # Until learning starts, play covers the whole range of actions.
-        std = self.settings.initial_std if self.started else 1.0
+        # With no policy to start from, play covers all actions until learning starts.
+        std = self.settings.initial_std if self.started or self.start else 1.0
         log_std = np.full(self.spaces.action_size, np.log(std), np.float32)
         return freeze(self.actor, self.spaces, self.scaler, log_std=log_std, squash=True)
 
@@ -78,12 +99,3 @@ class TD3(OffPolicy):
             "actor_optimiser": self.actor_optimiser,
             "critic_optimiser": self.critic_optimiser,
         }
-
-
-def actor_gradient(actor: Mlp, critic: Mlp, inputs: Tensor) -> Tensor:
-    """Of -mean Q(s, tanh(actor(s))). Autograd would also work out the critic's own gradient."""
-    acted = actor.trace(inputs)
-    samples = acted[-1].tanh()
-    judged = critic.trace(torch.cat([inputs, samples], dim=1))
-    slopes = critic.input_slopes(judged, torch.full_like(judged[-1], -1 / len(inputs)))
-    return actor.gradient(acted, slopes[:, inputs.shape[1] :] * (1 - samples.square()))

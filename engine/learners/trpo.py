@@ -6,13 +6,14 @@ import numpy as np
 import torch
 from scipy.sparse.linalg import LinearOperator, cg
 from torch import Tensor
-from torch.nn.utils import parameters_to_vector
 
 from engine import losses
 from engine.distributions import Distribution
 from engine.learners.actor_critic import ActorCritic, Batch
 from engine.lesson import Metrics, Reward
+from engine.mlp import Mlp
 from engine.networks import StochasticPolicy
+from engine.optimiser import gradients_of
 from engine.rollout import Rollout
 
 CONJUGATE_STEPS = 10
@@ -31,12 +32,12 @@ class TRPO(ActorCritic):
         parameters, max_kl = list(self.actor.parameters()), self.settings.max_kl
         before = self.actor(batch.inputs)
         loss = self._loss(before, batch)
-        gradient = torch.cat(torch.autograd.grad(loss, parameters))
+        gradient = _flat(gradients_of(loss, parameters))
         curvature = fisher_product(self.actor, batch.inputs[::FISHER_STRIDE])
         step = natural_step(-gradient, curvature, max_kl)
         self.updates += 1
         with torch.no_grad():
-            origin = parameters_to_vector(parameters)
+            origin = _flat(parameters)
             for shortenings in range(SHORTENINGS):
                 _assign(parameters, origin + SHORTER**shortenings * step)
                 after = self.actor(batch.inputs)
@@ -52,13 +53,27 @@ class TRPO(ActorCritic):
         return losses.surrogate(log_ratios, batch.advantages) - bonus
 
 
-@torch.no_grad()
 def fisher_product(actor: StochasticPolicy, inputs: Tensor) -> Callable[[Tensor], Tensor]:
-    """v -> (F + damping) v, where F is the Hessian of the divergence from the actor as it is.
+    """v -> (F + damping) v, where F is the Hessian of the divergence from the actor as it is."""
+    if isinstance(actor.network, Mlp):
+        return _fast_fisher_product(actor, actor.network, inputs)
+    parameters = list(actor.parameters())
+    with torch.no_grad():
+        fixed = actor(inputs)
+    divergence = fixed.divergence(actor(inputs)).mean()
+    gradient = _flat(torch.autograd.grad(divergence, parameters, create_graph=True))
 
-    F = JᵀMJ, with J the Jacobian of the outputs and M the divergence's Hessian at the outputs.
-    """
-    network = actor.network
+    def product(v: Tensor) -> Tensor:
+        return _flat(torch.autograd.grad(gradient @ v, parameters, retain_graph=True)) + DAMPING * v
+
+    return product
+
+
+@torch.no_grad()
+def _fast_fisher_product(
+    actor: StochasticPolicy, network: Mlp, inputs: Tensor
+) -> Callable[[Tensor], Tensor]:
+    """F = JᵀMJ, with J the outputs' Jacobian and M the divergence's Hessian at the outputs."""
     trace = network.trace(inputs.contiguous())
     policy = actor.distribution(trace[-1])
 
@@ -79,6 +94,10 @@ def natural_step(ascent: Tensor, curvature: Callable[[Tensor], Tensor], max_kl: 
     )
     direction = ascent.new_tensor(cg(matrix, ascent.numpy(force=True), maxiter=CONJUGATE_STEPS)[0])
     return direction * (2 * max_kl / (direction @ curvature(direction) + 1e-20)).sqrt()
+
+
+def _flat(parts: Sequence[Tensor]) -> Tensor:
+    return torch.cat([part.flatten() for part in parts])
 
 
 def _assign(parameters: Sequence[Tensor], flat: Tensor) -> None:

@@ -33,8 +33,8 @@ class BayesianOpinion(Opinion):
         return best_pairs(self.belief, stretches, rng)
 
     @property
-    def trust(self) -> float:
-        return self.belief.trust
+    def confidence(self) -> float:
+        return self.belief.confidence
 
     @property
     def agreement(self) -> Mapping[int, float]:

@@ -24,7 +24,7 @@ LOGIT_LIMIT = 4.0
 
 
 class Discriminator:
-    trust = 0.0
+    confidence = 0.0
 
     def __init__(self, setup: Setup) -> None:
         assert setup.demos is not None

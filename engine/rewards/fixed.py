@@ -9,7 +9,7 @@ from engine.transitions import Array, Transitions
 
 
 class _Fixed:
-    trust = 1.0
+    confidence = 1.0
 
     def update(self, rollout: Rollout) -> Metrics:
         return {}

@@ -2,23 +2,21 @@
 
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from engine.journal import Journal
+from engine.label_feed import LabelFeed
 from engine.labels import Label
 from engine.lesson import Metrics, Setup
+from engine.rewards.confidence import confidence_from
 from engine.rewards.outcomes import OutcomeModel
 from engine.rewards.ratings import RatingFitter, RatingModel
 from engine.rollout import Rollout
-from engine.seeds import Stream, generator
 from engine.settings import Settings
 from engine.storage import State
 from engine.transitions import Array, Transitions
 from engine.usual import UsualPlay
-
-TRUSTED_EVIDENCE = (1.0, 12.0)  # nats, between which trust grows from none to full
 
 
 @dataclass(frozen=True)
@@ -48,15 +46,15 @@ class Belief:
         return endings * np.where(endings > 0, settings.goal_value, settings.fail_value)
 
     @property
-    def trust(self) -> float:
+    def confidence(self) -> float:
         if self.ratings is None:
             return 0.0
-        return float(np.interp(self.ratings.evidence, TRUSTED_EVIDENCE, [0, 1]))
+        return confidence_from(self.ratings.evidence)
 
 
 class HumanReward:
-    def __init__(self, setup: Setup, journal: Journal, usual_play: UsualPlay) -> None:
-        self.settings, self.scaler, self.journal = setup.settings, setup.scaler, journal
+    def __init__(self, setup: Setup, feed: LabelFeed, usual_play: UsualPlay) -> None:
+        self.settings, self.scaler, self.feed = setup.settings, setup.scaler, feed
         self._fitter = RatingFitter(setup.spaces, usual_play)
         self._lock = threading.Lock()
         self._newest, self._version = Belief(), 0
@@ -65,18 +63,18 @@ class HumanReward:
     def belief(self) -> Belief:
         """As of the newest label. Any thread may ask."""
         with self._lock:
-            if (version := self.journal.version) != self._version:
-                self._newest, self._version = self._fit(self.journal.in_force()), version
+            if (version := self.feed.version) != self._version:
+                self._newest, self._version = self._fit(self.feed.in_force()), version
             return self._newest
 
     @property
-    def trust(self) -> float:
-        return self._in_use.trust
+    def confidence(self) -> float:
+        return self._in_use.confidence
 
     def update(self, rollout: Rollout) -> Metrics:
         self._in_use = self.belief()
         self._centre = float(self._in_use.step_rewards(rollout.steps).mean())
-        return {"trust": self.trust}
+        return {}
 
     def score(self, steps: Transitions) -> Array:
         """Ratings fix no zero, so usual play earns 0, and only goal and fail keys price an end:
@@ -87,8 +85,6 @@ class HumanReward:
         return (rewards + end_values / (1 - self.settings.discount)).astype(np.float32)
 
     def _fit(self, labels: Sequence[Label]) -> Belief:
-        if self.settings.control == "shuffled":
-            labels = shuffled(labels, self.settings.seed)
         # A key is taken for what it can say: "bad" on a fall tells how the episode ended, and
         # "goal" in mid-flight is praise.
         ended = [x for x in labels if x.kind != "choice" and x.clips[0].terminated]
@@ -105,16 +101,3 @@ class HumanReward:
 
     def restore(self, state: State) -> None:
         pass
-
-
-def shuffled(labels: Sequence[Label], seed: int) -> list[Label]:
-    """The keys dealt out anew among labels of their kind. A new label moves only one other."""
-    draws = generator(seed, Stream.SHUFFLE).random(len(labels))
-    keys = [label.key for label in labels]
-    places: dict[str, list[int]] = {}
-    for index, label in enumerate(labels):
-        alike = places.setdefault(label.kind, [])
-        alike.append(index)
-        other = alike[int(draws[index] * len(alike))]
-        keys[index], keys[other] = keys[other], keys[index]
-    return [replace(label, key=key) for label, key in zip(labels, keys, strict=True)]

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from engine import losses
-from engine.journal import Journal
+from engine.label_feed import LabelFeed, LabelSet
 from engine.labels import Label
 from engine.lesson import Metrics, Setup
 from engine.methods import method_of
@@ -19,7 +19,7 @@ from engine.networks import restore_torch_state, torch_state
 from engine.opinion import Effect, Opinion
 from engine.optimiser import RMSprop
 from engine.parts import reserved
-from engine.rewards.human import shuffled
+from engine.rewards.confidence import HeldOutRecord
 from engine.rollout import Rollout
 from engine.seeds import Stream, generator
 from engine.storage import State
@@ -30,8 +30,9 @@ from engine.usual import UsualPlay
 @dataclass(frozen=True)
 class NetworkOpinion(Opinion):
     setup: Setup
-    network: Mlp
+    network: nn.Module
     trained: bool
+    confidence: float = 0.0
 
     @torch.no_grad()
     def rewards(self, steps: Transitions) -> Array:
@@ -49,10 +50,8 @@ class HumanNetwork:
     catch up at any moment, and the weights are what they would have been without.
     """
 
-    trust = 1.0
-
-    def __init__(self, setup: Setup, journal: Journal, usual_play: UsualPlay) -> None:
-        self.setup, self.settings, self.journal = setup, setup.settings, journal
+    def __init__(self, setup: Setup, feed: LabelFeed, usual_play: UsualPlay) -> None:
+        self.setup, self.settings, self.feed = setup, setup.settings, feed
         inputs = setup.spaces.observation_size + setup.spaces.action_size
         self.network = Mlp([inputs, *self.settings.hidden, 1], "relu", output_gain=0.01)
         self.optimiser = RMSprop(self.network.parameters(), self.settings.learning_rate)
@@ -60,22 +59,27 @@ class HumanNetwork:
         self._learned: set[tuple[float, str]] = set()
         self._earlier: list[float] | None = None  # those of B1, once B2 has taken its place
         self._rounds, self._metrics = 0, Metrics()
+        self._record, self._confidence = HeldOutRecord(), 0.0
         self._lock = threading.Lock()
         self._newest = self._in_use = self._snapshot()
 
     def opinion(self) -> Opinion:
         with self._lock:
             labels = self._labels()
-            marks = [(label.time, str(label.key)) for label in labels]
+            marks = labels.marks
             # How many labels the buffer holds for each round. A changed or undone key gets one too.
             known = len(self._learned)
             sizes = [max(known, n) for n, x in enumerate(marks, start=1) if x not in self._learned]
             if set(marks) != self._learned:
                 for size in sizes or [len(labels)]:
-                    self._learn(labels[:size])
+                    self._learn(labels.subset(range(size)).labels())
                 self._learned = set(marks)
                 self._newest = self._snapshot()
             return self._newest
+
+    @property
+    def confidence(self) -> float:
+        return self._in_use.confidence
 
     def update(self, rollout: Rollout) -> Metrics:
         self._in_use = self.opinion()
@@ -91,8 +95,7 @@ class HumanNetwork:
     def _learn(self, labels: Sequence[Label]) -> None:
         """Lines 8 and 9 of Algorithm 1, or 21 and 22."""
         settings = self.settings
-        if settings.control == "shuffled":
-            labels = shuffled(labels, settings.seed)
+        self._test_unlearned(labels)
         pairs, targets, weights = self._buffer(labels)
         rng = generator(settings.seed, Stream.HUMAN_NETWORK, self._rounds)
         shape = settings.human_updates, settings.batch_size
@@ -102,13 +105,22 @@ class HumanNetwork:
             self.optimiser.descend(loss)
         self._rounds, self._metrics = self._rounds + 1, {"human_loss": loss.item()}
 
-    def _labels(self) -> list[Label]:
-        labels = self.journal.in_force()
+    def _test_unlearned(self, labels: Sequence[Label]) -> None:
+        """Predict each label before it is first learned, so that it counts as held out."""
+        so_far = NetworkOpinion(self.setup, self.network, trained=True)
+        for label in filter(self._record.lacks, labels):
+            means = [float(so_far.rewards(clip.steps) @ clip.credit) for clip in label.clips]
+            self._record.note(label, means[0] - sum(means[1:]))
+        self._confidence = self._record.confidence(labels)
+
+    def _labels(self) -> LabelSet:
+        labels = self.feed.now()
         if self._earlier is not None:
-            return [label for label in labels if label.time not in self._earlier]
+            marks = enumerate(labels.marks)
+            return labels.subset(n for n, (time, _) in marks if time not in self._earlier)
         if self.settings.reuses_labels:  # All are there from the start, B2's too.
             _, later = reserved(method_of(self.settings).phases[1:], self.settings)
-            return labels[: self.settings.labels - later]
+            return labels.subset(range(len(labels))[: self.settings.labels - later])
         return labels
 
     def _buffer(self, labels: Sequence[Label]) -> tuple[Tensor, Tensor, Array]:
@@ -126,7 +138,8 @@ class HumanNetwork:
         )
 
     def _snapshot(self) -> Opinion:
-        return NetworkOpinion(self.setup, copy.deepcopy(self.network), trained=self._rounds > 0)
+        network = copy.deepcopy(self.network)
+        return NetworkOpinion(self.setup, network, self._rounds > 0, self._confidence)
 
     def state(self) -> State:
         with self._lock:
@@ -134,12 +147,15 @@ class HumanNetwork:
                 "learned": sorted(self._learned),
                 "earlier": self._earlier,
                 "rounds": self._rounds,
+                "confidence": self._confidence,
+                **self._record.state(),
             }
 
     def restore(self, state: State) -> None:
         restore_torch_state(state, network=self.network, optimiser=self.optimiser)
         self._learned, self._earlier = set(map(tuple, state["learned"])), state["earlier"]
-        self._rounds = state["rounds"]
+        self._rounds, self._confidence = state["rounds"], state.get("confidence", 0.0)
+        self._record.restore(state)
         self._newest = self._in_use = self._snapshot()
 
 

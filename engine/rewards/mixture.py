@@ -18,17 +18,21 @@ class Mixture:
     def __init__(
         self, terms: Sequence[Term], sources: Mapping[str, Reward], settings: Settings
     ) -> None:
-        self.terms, self.sources, self.settings = terms, sources, settings
+        """A term whose source the run lacks is left out."""
+        self.terms = [term for term in terms if term.source in sources]
+        self.sources, self.settings = sources, settings
 
     @property
-    def trust(self) -> float:
-        return max((self.sources[term.source].trust for term in self.terms), default=0.0)
+    def confidence(self) -> float:
+        return max((self.sources[term.source].confidence for term in self.terms), default=0.0)
 
     def update(self, rollout: Rollout) -> Metrics:
         metrics: Metrics = {}
         for term in self.terms:
             if term.learning:
                 metrics |= self.sources[term.source].update(rollout)
+        if any(term.source == "human" for term in self.terms):
+            metrics["trust"] = self.sources["human"].confidence
         return metrics
 
     def score(self, steps: Transitions) -> Array:
@@ -36,7 +40,7 @@ class Mixture:
         for term in self.terms:
             weight = term.weight
             weight = getattr(self.settings, weight) if isinstance(weight, str) else weight
-            share = 1 - self.trust if term.fades else 1.0
+            share = 1 - self.confidence if term.fades else 1.0
             if share > NEGLIGIBLE:
                 total += weight * share * self.sources[term.source].score(steps)
         return total

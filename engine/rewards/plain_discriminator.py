@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from engine import losses
+from engine.gradients import predict
 from engine.lesson import Metrics, Setup
 from engine.mlp import Mlp
 from engine.networks import restore_torch_state, torch_state
@@ -17,7 +18,7 @@ from engine.transitions import Array, Transitions
 
 
 class PlainDiscriminator:
-    trust = 0.0
+    confidence = 0.0
 
     def __init__(self, setup: Setup) -> None:
         assert setup.demos is not None
@@ -42,7 +43,7 @@ class PlainDiscriminator:
         return imitation_reward(logits, self.setup.settings.gail_reward).numpy()
 
     def _logits(self, pairs: Tensor) -> Tensor:
-        return self.network.trace(pairs)[-1][:, 0]
+        return predict(self.network, pairs)[:, 0]
 
     def state(self) -> State:
         return torch_state(network=self.network, optimiser=self.optimiser)

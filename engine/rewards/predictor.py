@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
-from msgspec.structs import replace
 from torch import Tensor, nn
 
 from engine import losses
@@ -21,8 +20,10 @@ class Predictor(nn.Module):
 
     def __init__(self, setup: Setup) -> None:
         super().__init__()
-        spaces, settings = setup.spaces, replace(setup.settings, hidden=HIDDEN, activation="relu")
-        self.network = network_for(spaces, settings, 1, 0.01, others=spaces.action_size)
+        spaces = setup.spaces
+        self.network = network_for(
+            spaces, setup.settings, 1, 0.01, spaces.action_size, hidden=HIDDEN, activation="relu"
+        )
         self._at_once = INPUTS_AT_ONCE // spaces.input_size + 1
         self._pairs, self._noise = setup.pairs, setup.settings.response_noise
 

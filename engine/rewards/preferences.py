@@ -3,20 +3,20 @@
 import copy
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import zip_longest
+from itertools import compress, zip_longest
 
 import numpy as np
 import torch
 from scipy.special import expit
 
-from engine.journal import Journal
+from engine.label_feed import LabelFeed
 from engine.labels import Label
 from engine.lesson import Metrics, Setup
 from engine.networks import restore_torch_state, torch_state
 from engine.opinion import Effect, Opinion
 from engine.optimiser import Adam
 from engine.pacing import ROUND
-from engine.rewards.human import shuffled
+from engine.rewards.confidence import HeldOutRecord
 from engine.rewards.predictor import Predictor
 from engine.rollout import Rollout
 from engine.seeds import Stream, generator
@@ -38,6 +38,7 @@ class EnsembleOpinion(Opinion):
     predictors: Sequence[Predictor]  # none before the first label
     moments: Array  # [2, predictors]: the mean and the mean square of each over recent play
     by_disagreement: bool
+    confidence: float = 0.0
 
     @torch.no_grad()
     def outputs(self, steps: Transitions) -> Array:
@@ -93,28 +94,32 @@ class PreferenceEnsemble:
     set that keeps growing, and it leaves 1/e of the labels out, to steer that predictor's L2.
     """
 
-    trust = 1.0
     _opinion: EnsembleOpinion
 
-    def __init__(self, setup: Setup, journal: Journal, usual_play: UsualPlay) -> None:
-        self.settings, self.journal = setup.settings, journal
+    def __init__(self, setup: Setup, feed: LabelFeed, usual_play: UsualPlay) -> None:
+        self.settings, self.feed = setup.settings, feed
         self._batch = IMAGE_BATCH if setup.spaces.frame else BATCH
         self.predictors = [Predictor(setup) for _ in range(self.settings.predictors)]
         self.optimisers = [
             Adam(each.parameters(), RATE, weight_decay=L2_START) for each in self.predictors
         ]
         self._learned: list[str] = []  # the keys in force at the last fit
+        self._record, self._confidence = HeldOutRecord(), 0.0
         self._publish(np.zeros((2, len(self.predictors))))
 
     def opinion(self) -> Opinion:
         return self._opinion
 
+    @property
+    def confidence(self) -> float:
+        return self._opinion.confidence
+
     def update(self, rollout: Rollout) -> Metrics:
-        labels, metrics = self.journal.in_force(), {}
-        keys = [str(label.key) for label in labels]
+        labels, metrics = self.feed.now(), {}
+        keys = [key for _, key in labels.marks]
         if changed := sum(now != then for now, then in zip_longest(keys, self._learned)):
             self._learned = keys
-            metrics = self._fit(labels, changed * self.settings.predictor_updates)
+            metrics = self._fit(labels.labels(), changed * self.settings.predictor_updates)
             self._publish(self._opinion.moments)
         if labels:
             outputs = self._opinion.outputs(rollout.steps).astype(np.float64)
@@ -130,8 +135,6 @@ class PreferenceEnsemble:
         return self._opinion.rewards(steps)
 
     def _fit(self, labels: Sequence[Label], updates: int) -> Metrics:
-        if self.settings.control == "shuffled":
-            labels = shuffled(labels, self.settings.seed)
         rng = generator(self.settings.seed, Stream.BOOTSTRAP)
         draws = torch.tensor(rng.poisson(size=(len(labels), len(self.predictors))).T).double()
         found = []
@@ -150,12 +153,25 @@ class PreferenceEnsemble:
                     )
                 optimiser.weight_decay = steered_l2(optimiser.weight_decay, drawn, held_out)
                 found.append((drawn, held_out, optimiser.weight_decay))
+        self._test_out_of_bag(labels, draws)
         names = ("preference_loss", "held_out_loss", "l2")
         return dict(zip(names, np.mean(found, axis=0).tolist(), strict=True)) if found else {}
 
+    @torch.no_grad()
+    def _test_out_of_bag(self, labels: Sequence[Label], draws: torch.Tensor) -> None:
+        """Have each new label predicted by the fitted predictors that never draw it."""
+        for label, judges in zip(
+            labels, ((draws == 0) & draws.any(1, True)).T.numpy(), strict=True
+        ):
+            if self._record.lacks(label) and judges.any():
+                totals = [each.totals([label]) for each in compress(self.predictors, judges)]
+                self._record.note(label, torch.cat(totals).tanh().mean().item())
+        self._confidence = self._record.confidence(labels)
+
     def _publish(self, moments: Array) -> None:
         copies = copy.deepcopy(self.predictors) if self._learned else []
-        self._opinion = EnsembleOpinion(copies, moments, self.settings.queries == "disagreement")
+        by_disagreement = self.settings.queries == "disagreement"
+        self._opinion = EnsembleOpinion(copies, moments, by_disagreement, self._confidence)
 
     def state(self) -> State:
         return {
@@ -166,6 +182,8 @@ class PreferenceEnsemble:
             ],
             "learned": self._learned,
             "moments": self._opinion.moments,
+            "confidence": self._confidence,
+            **self._record.state(),
         }
 
     def restore(self, state: State) -> None:
@@ -174,7 +192,8 @@ class PreferenceEnsemble:
         ):
             restore_torch_state(saved, predictor=predictor, optimiser=optimiser)
             optimiser.weight_decay = saved["l2"]
-        self._learned = state["learned"]
+        self._learned, self._confidence = state["learned"], state.get("confidence", 0.0)
+        self._record.restore(state)
         self._publish(state["moments"])
 
 

@@ -1,0 +1,50 @@
+"""Turning a policy's logits into Q-values that choose the same actions and suit a reward."""
+
+import numpy as np
+import torch
+from scipy.special import softmax
+from torch import nn
+
+from engine.layers import features_and_outputs, linear_layers
+from engine.lesson import Setup
+from engine.networks import INPUTS_AT_ONCE, array
+from engine.transitions import Array, Transitions
+
+RIDGE = 1e-3
+
+
+def logits_to_values(network: nn.Module, setup: Setup, play: Transitions, rewards: Array) -> None:
+    """Rewrite the last layer as Q(s, a) = k logit(s, a) + V(s).
+
+    k makes the usual gap between actions as large as the reward's deviation. V is linear in the
+    last hidden layer, and solves the policy's Bellman equation on the play.
+    """
+    features, logits = _features_and_logits(network, setup, play.observations)
+    next_features, next_logits = _features_and_logits(network, setup, play.next_observations)
+    scale = float(max(rewards.std(), 1e-3) / max(np.ptp(logits, axis=1).mean(), 1e-3))
+    discounts = setup.settings.discount * ~play.terminations
+    taken = logits[np.arange(len(play)), setup.spaces.samples(play.actions)]
+    expected = (softmax(next_logits, axis=1) * next_logits).sum(axis=1)
+    left_to_v = rewards + scale * (discounts * expected - taken)
+    weight, bias = linear_layers(network)[-1]
+    solved = linear_values(features, next_features, left_to_v, discounts)
+    solution = torch.tensor(solved, device=weight.device)
+    weight.mul_(scale).add_(solution[:-1, None])
+    bias.mul_(scale).add_(solution[-1])
+
+
+def linear_values(features: Array, following: Array, rewards: Array, discounts: Array) -> Array:
+    """LSTD (Bradtke and Barto, 1996): the weights, then the bias, of V = r + discount V'."""
+    centre, ones = features.mean(axis=0, dtype=np.float64), np.ones((len(features), 1))
+    now, then = (np.hstack([each - centre, ones]) for each in (features, following))
+    ridge = RIDGE * len(now) * np.diag([*np.ones(len(centre)), 0])
+    solution = np.linalg.solve(now.T @ (now - discounts[:, None] * then) + ridge, now.T @ rewards)
+    solution[-1] -= centre @ solution[:-1]
+    return solution
+
+
+def _features_and_logits(network: nn.Module, setup: Setup, states: Array) -> list[Array]:
+    at_once = 1 + INPUTS_AT_ONCE // setup.spaces.input_size
+    chunks = (setup.scaler(states[row : row + at_once]) for row in range(0, len(states), at_once))
+    passes = (features_and_outputs(network, torch.from_numpy(chunk)) for chunk in chunks)
+    return [array(torch.cat(column)) for column in zip(*passes, strict=True)]

@@ -1,0 +1,44 @@
+"""Who teaches a run: the `teacher` setting, parsed."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, Self
+
+Kind = Literal["none", "person", "simulated", "file", "run"]
+
+
+@dataclass(frozen=True)
+class TeacherSpec:
+    kind: Kind
+    text: str  # as it is stored
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """`none`, `person`, `simulated[:VARIANT]`, `FILE.py`, or else a run's folder."""
+        if text == "none":
+            return cls("none", text)
+        if text == "person":
+            return cls("person", text)
+        if text.partition(":")[0] == "simulated":
+            return cls("simulated", text)
+        # A run's folder is stored with a closing slash, so one named like a file stays a run.
+        return cls("file" if text.endswith(".py") else "run", text)
+
+    @property
+    def variant(self) -> str:
+        """Of a simulated teacher: a key of `teachers.variants.VARIANTS`."""
+        return (self.kind == "simulated" and self.text.partition(":")[2]) or "standard"
+
+    @property
+    def path(self) -> Path:
+        """The teacher file, or the folder of the run whose labels are reused."""
+        return Path(self.text)
+
+    @property
+    def is_simulated(self) -> bool:
+        """Whether a program judges: by the task's own reward, or by a teacher file."""
+        return self.kind in ("simulated", "file")
+
+    @property
+    def gives_new_labels(self) -> bool:
+        return self.kind == "person" or self.is_simulated
