@@ -15,6 +15,7 @@ from engine.board import require_tensorboard
 from engine.config import NONE, Options, chosen, resolve
 from engine.demos.found import Demos
 from engine.demos.reading import read_demos
+from engine.demos.target import Target
 from engine.envs.make import Recipe, describe
 from engine.envs.trial import trial_steps
 from engine.errors import InputError
@@ -62,6 +63,7 @@ def plan_run(options: Options) -> Plan:
     with closing(recipe.make()) as env:
         settings = resolve(options)
         spaces = describe(env, settings)
+        target = Target.of(settings.task, env, given.get("variant_of"))
         played = trial_steps(env)
     _check_task(settings, spaces, played)
     refuse_idle(given, settings, spaces.discrete)
@@ -78,14 +80,16 @@ def plan_run(options: Options) -> Plan:
         for rows in played.episodes():
             if played.terminations[rows][-1]:
                 taste.outcome(played[rows])
-    demos = None if settings.demos == NONE else read_demos(Path(settings.demos), spaces)
+    demos = None
+    if settings.demos != NONE:
+        demos = read_demos(Path(settings.demos), spaces, target=target)
     if demos and METHODS[settings.method].uses_true_reward:
         _check_rewarded(demos, settings.method)
     if settings.origin:
         FirstPart.load(Run(Path(settings.origin)))
     labels = []
     if settings.reuses_labels:
-        labels = _reused_labels(find_run(settings.teacher), given.get("labels"), settings, spaces)
+        labels = _reused_labels(find_run(settings.teacher), given.get("labels"), target, spaces)
         settings = msgspec.structs.replace(settings, labels=len(labels))
     return Plan(settings, spaces, out, demos, labels)
 
@@ -141,9 +145,7 @@ def _check_rewarded(demos: Demos, method: str) -> None:
         raise InputError(f"{method} needs to know what each step led to, which {demos.path} lacks.")
 
 
-def _reused_labels(
-    source: Run, wanted: int | None, settings: Settings, spaces: Spaces
-) -> list[Label]:
+def _reused_labels(source: Run, wanted: int | None, target: Target, spaces: Spaces) -> list[Label]:
     labels = Journal(source.journal_path).in_force()
     if not labels or len(labels) < (wanted or 0):
         raise InputError(f"{source.folder} has {len(labels)} labels, and {wanted or 1} are needed.")
@@ -153,8 +155,13 @@ def _reused_labels(
     except InputError as error:
         raise InputError(
             f"The labels of {source.folder}, a run on {source.settings.task}, "
-            f"do not fit {settings.task}. {error}"
+            f"do not fit {target.name}. {error}"
         ) from error
+    if not target.accepts(taught := source.settings.task):
+        raise InputError(
+            f"The labels of {source.folder} were given on {taught}, not on {target.name}. "
+            f"If that is a variant of the same task, add --set variant_of={taught}."
+        )
     return labels[:wanted]
 
 

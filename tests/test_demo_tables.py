@@ -32,16 +32,6 @@ b,11,,,0
 SEMICOLONS = CLEAN.replace(",", ";")
 
 
-@pytest.fixture(params=["short", "long"])
-def either_reader(request, monkeypatch):
-    """Long tables are first offered to a quicker reader, which must make no difference."""
-    if request.param == "long":
-        monkeypatch.setattr(sheet, "LONG", 0)
-
-
-both_ways = pytest.mark.usefixtures("either_reader")
-
-
 def table(text, name="demos.csv"):
     Path(name).write_bytes(text if isinstance(text, bytes) else text.encode())
     return Path(name)
@@ -56,7 +46,6 @@ def each_line(change, text=CLEAN):
     return "".join(change(line) + "\n" for line in text.splitlines())
 
 
-@both_ways
 def test_a_clean_table_is_read_by_its_column_names():
     assert columns(CLEAN) == {
         "observations": [[0.5, -1.25], [1.5, 1234.5], [10.5, 3.5], [11.5, 4.5]],
@@ -93,19 +82,16 @@ SAVED = {
 
 
 @pytest.mark.parametrize("form", SAVED)
-@both_ways
 def test_a_table_as_people_save_it_reads_the_same(form):
     assert columns(SAVED[form]) == columns(CLEAN)
 
 
-@both_ways
 def test_a_compressed_table_reads_the_same():
     assert columns(gzip.compress(CLEAN.encode()), "demos.csv.gz") == columns(CLEAN)
 
 
-def test_a_long_clean_table_is_not_parsed_cell_by_cell(monkeypatch):
-    monkeypatch.delattr(sheet.Sheet, "_parse")
-    count = sheet.LONG + 100
+def test_a_table_of_many_blocks_is_read_whole():
+    count = 3 * sheet.ROWS_AT_ONCE
     rows = [f"run {row // 100},{row},1,{row % 100 == 99}" for row in range(count)]
     steps = read_demos(
         table("\r\n".join(["Title", "", "episode,obs,action,terminated", *rows]))
@@ -121,7 +107,6 @@ def test_numbered_columns_are_in_the_order_of_their_numbers():
 
 
 @pytest.mark.parametrize("flags", [(1, ""), (0, 1)])
-@both_ways
 def test_a_row_without_an_action_holds_its_episodes_last_observation(flags):
     assert columns(CLOSED.format(*flags)) == {
         "observations": [[0], [1], [10]],
@@ -176,7 +161,6 @@ def test_without_episode_marks_no_step_is_paired_and_no_return_claimed():
         ("", "empty"),
     ],
 )
-@both_ways
 def test_a_fault_or_an_ambiguity_is_named_with_its_line(text, message):
     with pytest.raises(InputError, match=re.escape(message)):
         read_demos(table(text))

@@ -2,7 +2,7 @@
 
 import math
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +11,9 @@ from typing import IO, Any
 import numpy as np
 from numpy.lib import format as npy
 
+from engine.demos.columns import USUAL
 from engine.demos.limits import check_size, unpacking
+from engine.demos.names import plain
 from engine.errors import InputError
 from engine.transitions import Array
 
@@ -37,23 +39,55 @@ class Arrays:
     def has(self, *names: str) -> bool:
         return all(name in self.headers for name in names)
 
+    def named_for(self, role: str) -> str:
+        """The array with one of the usual names for a table's column of that role, if any."""
+        return next((name for name in self.headers if plain(name) in USUAL[role]), "")
+
     def take(self, **names: str) -> dict[str, Any]:
         """The numbers under each name in the file, by the keyword given for it, if it is there."""
         present = {key: name for key, name in names.items() if self.has(name)}
-        for name in present.values():
-            if (kind := self.headers[name][1]).kind not in "biuf":
-                held = "pickled objects, which are never loaded" if kind.hasobject else kind
-                raise InputError(f"'{name}' must be numbers, but holds {held}.\n{how_to_convert()}")
-        shape = self.headers[present["actions"]][0]
-        size = sum(_size(self.headers[name]) for name in present.values())
-        check_size(shape[0] if shape else 0, size)
+        self._check(list(present.values()), [present["actions"]])
         return {key: self._unpacked(name) for key, name in present.items()}
+
+    def numbers(self, name: str) -> Array:
+        self._check([name], [])
+        return self._unpacked(name)
+
+    def episodes(self, names: Sequence[Sequence[str]]) -> tuple[list[Array], list[int]]:
+        """Each column with its episodes joined, and their lengths.
+
+        `names` has, for each episode, the name of its array for each column, actions first.
+        """
+        if not names:
+            raise InputError("It holds no steps.")
+        self._check([name for own in names for name in own], [own[0] for own in names])
+        lengths = [self._length(own[0]) for own in names]
+        for own, length in zip(names, lengths, strict=True):
+            for name, first in zip(own, names[0], strict=True):
+                due = (length, *self.headers[first][0][1:])
+                if (shape := self.headers[name][0]) != due:
+                    raise InputError(f"Its array '{name}' has shape {shape}, but needs {due}.")
+        columns = zip(*names, strict=True)
+        return [np.concatenate([*map(self._unpacked, column)]) for column in columns], lengths
 
     def text(self, name: str) -> str | None:
         if not (self.has(name) and self.headers[name][1].kind == "U"):
             return None
         check_size(size=_size(self.headers[name]))
         return str(self._unpacked(name))
+
+    def _check(self, names: Sequence[str], actions: Sequence[str]) -> None:
+        for name in names:
+            if not self.has(name):
+                raise InputError(f"It lacks the array '{name}'.")
+            if (kind := self.headers[name][1]).kind not in "biuf":
+                held = "pickled objects, which are never loaded" if kind.hasobject else kind
+                raise InputError(f"'{name}' must be numbers, but holds {held}.\n{how_to_convert()}")
+        size = sum(_size(self.headers[name]) for name in names)
+        check_size(sum(map(self._length, actions)), size)
+
+    def _length(self, name: str) -> int:
+        return next(iter(self.headers[name][0]), 0)
 
     def _unpacked(self, name: str) -> Array:
         with unpacking(f"Its array '{name}'"):

@@ -8,7 +8,7 @@ import numpy as np
 
 from engine.demos.found import counted
 from engine.demos.limits import check_size
-from engine.demos.recording import Recording
+from engine.demos.recording import Recording, as_rows
 from engine.errors import InputError
 from engine.frames import STACK, are_frames, frame_shape, from_stacks
 from engine.spaces import Spaces
@@ -134,7 +134,7 @@ def _observations(name: str, values: Array) -> Array:
 def _rows(name: str, values: Array) -> Array:
     if values.ndim == 0 or 0 in values.shape[1:]:
         raise InputError(f"Its {name} have shape {values.shape}, but need a row a step.")
-    return values.reshape(len(values), np.prod(values.shape[1:], dtype=int))
+    return as_rows(values)
 
 
 def _single(values: Array) -> Array:

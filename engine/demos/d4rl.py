@@ -10,9 +10,9 @@ def read_d4rl(arrays: Arrays) -> Recording | None:
     columns = arrays.take(
         observations="observations",
         actions="actions",
-        next_observations="next_observations",
+        next_observations=arrays.named_for("next_observations"),
         rewards="rewards",
         terminations="terminals",
-        truncations="timeouts",
+        truncations=arrays.named_for("truncated"),
     )
     return Recording("D4RL", **columns)

@@ -12,6 +12,7 @@ import numpy as np
 from engine.demos.arrays import Arrays
 from engine.demos.checks import flags
 from engine.demos.limits import check_size, unpacking
+from engine.demos.nested import arrow_rows
 from engine.demos.recording import Recording, last_rows
 from engine.errors import InputError
 from engine.transitions import Array
@@ -83,17 +84,8 @@ def _read_shards(paths: list[Path]) -> Any:
 
 def _flattened(name: str, episodes: Any) -> tuple[Array, Array]:
     """From a list for each episode to each list's length, and all their rows."""
-    import pyarrow as pa
     import pyarrow.compute as pc
 
     with unpacking(f"Its column {name}"):
-        lengths, values = pc.list_value_length(episodes).fill_null(0), episodes.flatten()
-        rows = len(values)
-        while pa.types.is_nested(values.type) and not pa.types.is_struct(values.type):
-            if len(pc.unique(pc.list_value_length(values))) > 1:
-                raise InputError(f"The rows of its column {name} differ in length.")
-            values = values.flatten()
-        numbers = values.to_numpy(zero_copy_only=False)
-        if numbers.dtype.kind not in "biuf":
-            raise InputError(f"Its column {name} must be numbers, but holds {values.type}.")
-        return lengths.to_numpy(), numbers.reshape(rows, -1)
+        lengths = pc.list_value_length(episodes).fill_null(0)
+        return lengths.to_numpy(), arrow_rows(name, episodes.flatten())

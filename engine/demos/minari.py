@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from engine.demos.keys import side_by_side
 from engine.demos.limits import check_size, unpacking
 from engine.demos.recording import Recording, last_rows
 from engine.errors import InputError
+from engine.frames import STACK, from_pixels
 from engine.transitions import Array
 
 
@@ -46,9 +48,9 @@ def _read_episodes(storage: Any, described: dict[str, Any]) -> Recording:
     parts: dict[str, list[Array]] = {
         name: [] for name in ("observations", "actions", "rewards", "terminations", "truncations")
     }
-    steps = 0
+    steps, names = 0, list[str]()
     for episode in storage.get_episodes(range(storage.total_episodes)):
-        episode["observations"] = _flatten(observed, episode["observations"])
+        episode["observations"], names = _observations(observed, episode["observations"])
         length = len(episode["actions"])
         steps += length
         check_size(steps, steps * row_size)
@@ -65,7 +67,34 @@ def _read_episodes(storage: Any, described: dict[str, Any]) -> Recording:
     columns: dict[str, Any] = {name: np.concatenate(column) for name, column in parts.items()}
     stops = last_rows([len(actions) for actions in parts["actions"]])
     metadata = {"dataset": described["dataset_id"]} if "dataset_id" in described else {}
-    return Recording("Minari", **columns, stops=stops, metadata=metadata)
+    # Only the id is taken from the spec: making one would import what it names.
+    if task := json.loads(described.get("env_spec") or "{}").get("id"):
+        metadata["task"] = task
+    return Recording("Minari", **columns, stops=stops, names=names, metadata=metadata)
+
+
+def _observations(space: Any, values: Any) -> tuple[Array, list[str]]:
+    """An episode's observations as the task gives them, with names if they are a Dict's."""
+    from gymnasium.spaces import Dict
+
+    from engine.envs.images import is_image
+
+    if is_image(space):
+        recent = np.arange(len(values))[:, None] + np.arange(1 - STACK, 1)
+        return from_pixels(values)[np.maximum(recent, 0)], []
+    if isinstance(space, Dict):
+        return side_by_side(_parts(space, values))
+    return _flatten(space, values), []
+
+
+def _parts(space: Any, values: Any, stem: str = "") -> dict[str, Array]:
+    """A Dict's leaves, each named by the keys that lead to it."""
+    from gymnasium.spaces import Dict
+
+    if not isinstance(space, Dict):
+        return {stem: _flatten(space, values)}
+    nested = (_parts(part, values[key], f"{stem} {key}".lstrip()) for key, part in space.items())
+    return {name: rows for parts in nested for name, rows in parts.items()}
 
 
 def _flatten(space: Any, values: Any) -> Array:
@@ -73,7 +102,7 @@ def _flatten(space: Any, values: Any) -> Array:
     from gymnasium import spaces
 
     if isinstance(space, spaces.Dict):
-        return np.hstack([_flatten(part, values[key]) for key, part in space.items()])
+        return side_by_side(_parts(space, values))[0]
     if isinstance(space, spaces.Tuple):
         return np.hstack([_flatten(*each) for each in zip(space, values, strict=True)])
     if isinstance(space, spaces.Box):

@@ -10,22 +10,28 @@ from typing import Any
 import numpy as np
 
 from engine.demos.arrays import Arrays
+from engine.demos.columns import FLAGS
 from engine.demos.recording import Recording
 from engine.errors import InputError
 from engine.frames import CHANNELS, Album, are_frames, from_pixels
 from engine.storage import write_atomically
 from engine.transitions import Array, Transitions
 
+# These may also go by the names that a table's columns have, such as `terminated`.
+_ROLES = FLAGS | {"reward": "rewards", "next_observations": "next_observations"}
+
 
 def read_native(arrays: Arrays) -> Recording | None:
     if not arrays.has("observations", "actions"):
         return None
     names = ["dones", "frames", *(each.name for each in fields(Transitions))]
-    columns = arrays.take(**{name: name for name in names})
+    sources = {name: name for name in names}
+    sources |= {own: arrays.named_for(role) for role, own in _ROLES.items() if not arrays.has(own)}
+    columns = arrays.take(**sources)
     metadata: dict[str, Any] = {}
     with contextlib.suppress(ValueError, TypeError):  # The steps are of use without it.
         metadata = dict(json.loads(arrays.text("metadata") or "{}"))
-    unread = sorted(arrays.headers.keys() - {*columns, "metadata"})
+    unread = sorted(arrays.headers.keys() - {*sources.values(), "metadata"})
     notes = [f"Arrays not read: {', '.join(unread)}."] if unread else []
     if (images := columns.pop("frames", None)) is not None:
         columns |= _look_up(images, columns)

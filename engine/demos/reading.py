@@ -1,6 +1,8 @@
 """The one way in for demonstrations, whatever their format."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from engine.demos.arrays import (
@@ -11,23 +13,36 @@ from engine.demos.arrays import (
     unknown_layout,
 )
 from engine.demos.checks import check_finite, fitted, places, standardised
-from engine.demos.columns import Names
+from engine.demos.columns import NO_ACTIONS, USUAL, Names
+from engine.demos.d3rlpy import read_d3rlpy_1, read_d3rlpy_2
 from engine.demos.d4rl import read_d4rl
 from engine.demos.found import Demos
 from engine.demos.headerless import read_headerless, read_headerless_folder
 from engine.demos.imitation import read_imitation, read_imitation_folder
+from engine.demos.keys import Naming, in_task_order
+from engine.demos.lerobot import read_lerobot
 from engine.demos.limits import unpacking
 from engine.demos.minari import read_minari
+from engine.demos.names import is_flat
 from engine.demos.native import read_native
 from engine.demos.pairing import pair_steps
 from engine.demos.recording import Recording
+from engine.demos.robomimic import read_robomimic
 from engine.demos.stable_baselines import read_stable_baselines
 from engine.demos.table import read_table
+from engine.demos.target import Target
 from engine.errors import InputError
 from engine.spaces import Spaces
 
 # Each reader gives None for what is not its own. The first to give more is believed.
-_LAYOUTS = (read_d4rl, read_native, read_imitation, read_stable_baselines)
+_LAYOUTS = (
+    read_d3rlpy_1,
+    read_d3rlpy_2,
+    read_d4rl,
+    read_native,
+    read_imitation,
+    read_stable_baselines,
+)
 _FOLDERS = (read_minari, read_imitation_folder, read_headerless_folder)
 _CONTAINERS = {".npz": open_npz, ".hdf5": open_hdf5, ".h5": open_hdf5, ".hdf": open_hdf5}
 _DATASET_PARTS = ("main_data.hdf5", "metadata.json", "state.json", "dataset_info.json")
@@ -44,21 +59,33 @@ class Hints:
     clip_actions: bool = False
 
 
-def read_demos(path: Path, spaces: Spaces | None = None, hints: Hints | None = None) -> Demos:
-    """Read a file or a dataset folder. Given a task's spaces, check it and give it their types."""
+def read_demos(
+    path: Path,
+    spaces: Spaces | None = None,
+    hints: Hints | None = None,
+    target: Target | None = None,
+) -> Demos:
+    """Read a file or a dataset folder. Given a task's spaces, check it and give it their types.
+
+    Given the task itself too, refuse demonstrations that name another.
+    """
     hints = hints or Hints()
     for each in filter(None, (path, hints.actions_file)):
         if not each.exists():
             raise InputError(f"There are no demonstrations at {each}: no such file or folder.")
     try:
-        recording = standardised(_read(path, hints))
-        if hints.columns and recording.format != "table":
-            raise InputError("Column options are for a table with a header. Leave them out.")
+        namings = _namings(spaces, target)
+        recording = standardised(_read(path, hints, namings))
+        _check_options(recording.format, hints.columns)
+        if spaces is not None:
+            recording = in_task_order(recording, namings)
         steps, notes = pair_steps(recording, spaces.time_limit if spaces else None)
         place = places(steps, recording.lines)
         check_finite(steps, place)
         if spaces is not None:
             steps = fitted(steps, spaces, place, hints.clip_actions)
+        if target is not None:
+            _check_task(recording.metadata.get("task"), target)
     except InputError as error:
         raise InputError(f"Could not use {path}. {error}") from error
     except OSError as error:
@@ -68,35 +95,58 @@ def read_demos(path: Path, spaces: Spaces | None = None, hints: Hints | None = N
     return Demos(path, recording.format, steps, recording.metadata, (*recording.notes, *notes))
 
 
-def _read(path: Path, hints: Hints) -> Recording:
-    suffix = path.suffix.lower()
+def _namings(spaces: Spaces | None, target: Target | None) -> list[Naming]:
+    """The task's names for its observations: its Dict's keys, and those that it shows."""
+    namings = [target.keys if target else (), spaces.observation_names if spaces else ()]
+    return [naming for naming in namings if not is_flat(naming)]
+
+
+def _check_options(format: str, columns: Names) -> None:
+    keyed = format.startswith(("robomimic", "LeRobot"))
+    if format != "table" and columns.keys() - ({"observations"} if keyed else set()):
+        raise InputError("Column options are for a table with a header. Leave them out.")
+
+
+def _check_task(named: object, target: Target) -> None:
+    if isinstance(named, str) and not target.accepts(named):
+        raise InputError(
+            f"It was recorded on {named}, not on {target.name}. If that is a variant of the same "
+            f"task, convert it with `gairl demos import --variant-of {named}`."
+        )
+
+
+def _read(path: Path, hints: Hints, namings: list[Naming]) -> Recording:
+    suffix, keys = path.suffix.lower(), hints.columns.get("observations", ())
     if hints.actions_file:
         return read_headerless(path, hints.actions_file)
     if path.is_dir():
-        return _read_folder(path)
+        return _read_folder(path, keys)
     if not path.is_file():
         raise InputError("It is not an ordinary file. Save it as one first.")
     if path.name in _DATASET_PARTS or suffix == ".arrow":
-        return _read_folder(path.parent)
+        return _read_folder(path.parent, keys)
     _refuse_unreadable(path, suffix)
     if suffix not in _CONTAINERS:
-        return read_table(path, hints.columns)
+        return read_table(path, hints.columns, namings)
     with _CONTAINERS[suffix](path) as arrays:
-        for layout in _LAYOUTS:
+        for layout in (*_LAYOUTS, partial(read_robomimic, given=keys)):
             if recording := layout(arrays):
                 return recording
+        roles = {role for role in USUAL if arrays.named_for(role)}
+        if len(roles) == len(arrays.headers) and "observations" in roles and "actions" not in roles:
+            raise InputError(NO_ACTIONS)
         raise unknown_layout(arrays.headers)
 
 
-def _read_folder(folder: Path) -> Recording:
-    for reader in _FOLDERS:
+def _read_folder(folder: Path, keys: Sequence[str]) -> Recording:
+    for reader in (*_FOLDERS, partial(read_lerobot, given=keys)):
         if recording := reader(folder):
             return recording
     names = sorted(path.name for path in folder.iterdir())
     held = ", ".join(names[:12]) + ("…" if len(names) > 12 else "") or "nothing"
     raise InputError(
-        "A folder must be a Minari dataset, one of imitation's, or a headerless observations.csv "
-        f"and actions.csv. This one holds {held}."
+        "A folder must be a dataset of Minari, LeRobot or imitation, or a headerless "
+        f"observations.csv and actions.csv. This one holds {held}."
     )
 
 

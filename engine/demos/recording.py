@@ -1,5 +1,6 @@
 """Demonstrations as a format holds them, before their steps are paired up and checked."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -24,8 +25,15 @@ class Recording:
     stops: Array | None = None  # the last step recorded of an episode, over or not
     followed: Array | None = None  # as in `Transitions`
     lines: Array | None = None  # where a text file has each step
+    names: Sequence[str] = ()  # of each number of an observation, where the format has them
+    unordered_keys: Sequence[str] = ()  # its keys, if the format keeps them in no order
     metadata: dict[str, Any] = field(default_factory=dict)
     notes: Sequence[str] = ()
+
+
+def as_rows(values: Array) -> Array:
+    """[steps, size], whatever shape each step has."""
+    return values.reshape(len(values), math.prod(values.shape[1:]))
 
 
 def last_rows(lengths: Sequence[int] | Array) -> Array:

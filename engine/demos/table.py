@@ -1,38 +1,57 @@
 """A CSV or TSV file with named columns and a row a step."""
 
 import re
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import reduce
 from pathlib import Path
 
 import numpy as np
 
-from engine.demos.columns import Names, assign, likeness
+from engine.demos.cells import is_number
+from engine.demos.columns import FLAGS, Names, assign, likeness
+from engine.demos.keys import Naming
+from engine.demos.names import locate
+from engine.demos.ordering import before_gaps, check_clock, episode_stops, in_time_order
 from engine.demos.recording import Recording
-from engine.demos.sheet import SEPARATORS, Cells, Sheet, as_actions, check_filled, is_number, split
+from engine.demos.sheet import SEPARATORS, Sheet, as_actions, check_filled, split
 from engine.errors import InputError
 from engine.transitions import Array
 
-_FLAGS = {"terminated": "terminations", "truncated": "truncations", "done": "dones"}
 
-
-def read_table(path: Path, given: Names) -> Recording:
+def read_table(path: Path, given: Names, namings: Sequence[Naming] = ()) -> Recording:
     sheet = Sheet(path)
     line, separator, header = _find_header(sheet.top, given)
-    roles = assign(header, given)
+    roles = assign(header, given, namings)
+    clock = roles.pop("clock", [])
     notes = [_describe(header, roles)]
+    names = [header[index] for index in roles["observations"]]
+    if "next_observations" in roles:
+        roles["next_observations"] = _paired(names, roles["next_observations"], header)
     (label,) = roles.pop("episode", None) or (None,)
+    counter = roles.pop("step", [])
     wanted = [index for indices in roles.values() for index in indices]
-    cells = sheet.read(separator, line, header, wanted, label)
+    cells = sheet.read(separator, line, header, wanted, label, counter or clock)
+    counts = cells.numbers[:, -1] if counter else None
+    episode, step = "" if label is None else header[label], header[counter[0]] if counter else ""
+    if "step" in given and len(blank := cells.lines[np.isnan(cells.numbers[:, -1])]):
+        raise InputError(f"On line {blank[0]}, {step} is neither a number nor an ISO 8601 time.")
+    if clock and not counter:
+        check_clock(cells.numbers[:, -1], cells, header[clock[0]])
+    cells = replace(cells, numbers=cells.numbers[:, : len(wanted)])
+    if counts is not None and (order := in_time_order(cells, counts, episode, step)) is not None:
+        cells, counts = cells[order], counts[order]
+        notes.append(f"Its rows were put in the order of {episode} and {step}.")
+    stops = episode_stops(cells, counts, episode)
     role_of = np.repeat(list(roles), [len(indices) for indices in roles.values()])
     values = {role: cells.numbers[:, role_of == role] for role in roles}
     flags = {
         name: _flags(values[role][:, 0], header[roles[role][0]], cells.lines)
-        for role, name in _FLAGS.items()
+        for role, name in FLAGS.items()
         if role in roles
     }
-    stops = None if label is None else _episode_stops(cells, header[label])
     closing = _closing_rows(values, stops, flags)
-    may_be_empty = np.isin(role_of, list(_FLAGS)) | (closing[:, None] & (role_of != "observations"))
+    may_be_empty = np.isin(role_of, list(FLAGS)) | (closing[:, None] & (role_of != "observations"))
     if "reward" in values and np.isnan(values["reward"]).all():
         may_be_empty |= role_of == "reward"
     check_filled(cells, [header[index] for index in wanted], may_be_empty)
@@ -47,13 +66,16 @@ def read_table(path: Path, given: Names) -> Recording:
     lines = cells.lines[~closing]
     _check_ends(marks, lines)
     steps = {role: column[~closing] for role, column in values.items()}
+    gaps = None if counts is None or "next_observations" in steps else before_gaps(counts, stops)
     return Recording(
         "table",
         observations=(steps if "next_observations" in steps else values)["observations"],
         actions=as_actions(steps["actions"]),
         next_observations=steps.get("next_observations"),
         rewards=steps.get("reward"),
+        followed=None if gaps is None else ~gaps[~closing],
         lines=lines,
+        names=names,
         notes=notes + sheet.notes,
         **marks,  # type: ignore[arg-type]
     )
@@ -80,6 +102,13 @@ def _find_header(top: list[str], given: Names) -> tuple[int, str, list[str]]:
     return best
 
 
+def _paired(names: list[str], following: list[int], header: list[str]) -> list[int]:
+    """The next observation's columns in the observation's order, if their names tell which."""
+    places = locate(names, [header[index] for index in following], "next")
+    found = [following[place] for place in places if place is not None]
+    return found if sorted(found) == sorted(following) else following
+
+
 def _describe(header: list[str], roles: dict[str, list[int]]) -> str:
     def span(indices: list[int]) -> str:
         names = [header[index] for index in indices]
@@ -100,18 +129,6 @@ def _flags(values: Array, name: str, lines: Array) -> Array:
     return values == 1
 
 
-def _episode_stops(cells: Cells, name: str) -> Array:
-    if len(empty := cells.lines[cells.labels < 0]):
-        raise InputError(f"On line {empty[0]}, {name} is empty.")
-    changes = np.diff(cells.labels)
-    if len(back := cells.lines[1:][changes < 0]):
-        raise InputError(
-            f"Line {back[0]} goes back to an earlier {name}. Keep each episode's rows together "
-            "and in time order, and give each episode a number of its own."
-        )
-    return np.append(changes > 0, True)
-
-
 def _closing_rows(values: dict[str, Array], stops: Array | None, flags: dict[str, Array]) -> Array:
     """The rows that hold only an episode's last observation, if every episode has one."""
     idle = np.asarray(np.isnan(values["actions"]).all(axis=1))
@@ -124,7 +141,7 @@ def _closing_rows(values: dict[str, Array], stops: Array | None, flags: dict[str
 
 
 def _check_ends(marks: dict[str, Array], lines: Array) -> None:
-    for role, name in _FLAGS.items():
+    for role, name in FLAGS.items():
         if {"stops", name} <= marks.keys() and len(early := lines[marks[name] & ~marks["stops"]]):
             raise InputError(
                 f"Line {early[0]} is marked {role}, but its episode goes on below. "

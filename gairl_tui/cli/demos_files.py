@@ -13,6 +13,7 @@ from gairl_tui.cli.output import check_new_file, print_json, stdout_reserved
 
 if TYPE_CHECKING:
     from engine.demos.found import Demos
+    from engine.demos.target import Target
     from engine.spaces import Spaces
 
 Source = Annotated[Path, Argument(metavar="PATH", help="A file, or a dataset's folder.")]
@@ -35,7 +36,8 @@ def info(
 
     if overrides and task is None:
         raise InputError("--set changes a task. Name one with --task.")
-    demos = read_demos(user_path(path), None if task is None else _spaces(task, overrides))
+    spaces, target = (None, None) if task is None else _describe(task, overrides)
+    demos = read_demos(user_path(path), spaces, target=target)
     _report(demos, task, as_json)
 
 
@@ -43,10 +45,13 @@ def import_(
     path: Source,
     task: Annotated[str, Option("--task", metavar="TASK", help="The task that they show.")],
     out: Annotated[Path, Option(metavar="FILE.npz", help="Where to write them.")],
-    observations: Annotated[str | None, _column("observations, in order", "A,B,C")] = None,
+    observations: Annotated[
+        str | None, _column("observations, or a dataset's keys", "A,B,C")
+    ] = None,
     actions: Annotated[str | None, _column("action, or its parts in order", "A,B")] = None,
     next_observations: Annotated[str | None, _column("next observations", "A,B,C")] = None,
     episode: Annotated[str | None, _column("episode number or name")] = None,
+    step: Annotated[str | None, _column("step number or time, which orders an episode")] = None,
     reward: Annotated[str | None, _column("reward")] = None,
     terminated: Annotated[str | None, _column("flag that the task ended an episode")] = None,
     truncated: Annotated[str | None, _column("flag that a time limit did")] = None,
@@ -58,13 +63,16 @@ def import_(
     clip_actions: Annotated[
         bool, Option("--clip-actions", help="Bring continuous actions within the task's bounds.")
     ] = False,
+    variant_of: Annotated[
+        str | None,
+        Option(metavar="TASK", help="Accept demonstrations that were recorded on this other task."),
+    ] = None,
     overrides: EnvOptions = None,
     as_json: Json = False,
 ) -> None:
     """Convert demonstrations to gairl's own format, checked against a task."""
     from engine.demos.native import write_native
     from engine.demos.reading import Hints, read_demos
-    from engine.tasks import find_task
 
     check_new_file(out, ".npz")
     lists = {
@@ -74,6 +82,7 @@ def import_(
     }
     singles = {
         "episode": episode,
+        "step": step,
         "reward": reward,
         "terminated": terminated,
         "truncated": truncated,
@@ -82,21 +91,25 @@ def import_(
     columns = {role: text.split(",") for role, text in lists.items() if text is not None}
     columns |= {role: [text] for role, text in singles.items() if text is not None}
     hints = Hints(columns, actions_file and user_path(actions_file), clip_actions)
-    demos = read_demos(user_path(path), _spaces(task, overrides), hints)
-    origin = {"task": find_task(task).name, "imported_from": path.name}
+    spaces, target = _describe(task, overrides, variant_of)
+    demos = read_demos(user_path(path), spaces, hints, target)
+    origin = {"task": target.name, "imported_from": path.name}
     write_native(out, demos.steps, demos.metadata | origin)
     _report(demos, task, as_json)
     if not as_json:
         print(f"Wrote {out}.")
 
 
-def _spaces(task: str, overrides: list[str] | None) -> "Spaces":
+def _describe(
+    task: str, overrides: list[str] | None, variant_of: str | None = None
+) -> tuple["Spaces", "Target"]:
     from engine.config import task_alone
+    from engine.demos.target import Target
     from engine.envs.make import Recipe, describe
 
     settings = task_alone(task, overrides or ())
     with stdout_reserved(), closing(Recipe.of(settings).make()) as env:
-        return describe(env, settings)
+        return describe(env, settings), Target.of(task, env, variant_of)
 
 
 def _report(demos: "Demos", task: str | None, as_json: bool) -> None:

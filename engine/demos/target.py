@@ -1,0 +1,38 @@
+"""The task that demonstrations or labels are to be used on, and whether they were made on it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+from engine.tasks import find_task
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    keys: Sequence[str] = ()  # for each number of a flat observation, the Dict key that it is from
+    variant_of: str | None = None  # another task whose demonstrations and labels the user accepts
+
+    @classmethod
+    def of(cls, name: str, env: Any, variant_of: str | None = None) -> Self:
+        """From the task's name and the environment that its `Recipe` made."""
+        flat = "flat_observation_names"
+        keys = env.get_wrapper_attr(flat) if env.has_wrapper_attr(flat) else ()
+        return cls(find_task(name).name, keys, variant_of)
+
+    def accepts(self, task: str) -> bool:
+        return any(same_task(task, own) for own in (self.name, self.variant_of) if own)
+
+
+def same_task(first: str, second: str) -> bool:
+    """A built-in name stands for its id, and an id may leave out its module or its version."""
+    pairs = zip(_identity(first), _identity(second), strict=True)
+    return all(one == other or not (one and other) for one, other in pairs)
+
+
+def _identity(name: str) -> tuple[str, str, str]:
+    """The package that registers a task, its id and its version."""
+    module, _, env_id = find_task(name).env_id.rpartition(":")
+    stem = re.sub(r"-v\d+$", "", env_id)
+    return module.partition(".")[0], stem, env_id.removeprefix(stem)
