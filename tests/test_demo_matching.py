@@ -202,6 +202,14 @@ def test_what_cannot_be_ordered_or_learned_from_is_named(text, message):
         episodes(text)
 
 
+def test_a_step_that_starts_anew_may_end_an_episode_of_one_step():
+    assert episodes("step,obs,action,done\n0,1,0,1\n0,2,0,0\n1,3,0,1\n0,4,0,1\n") == [
+        [1],
+        [2, 3],
+        [4],
+    ]
+
+
 def test_no_step_is_paired_across_missing_rows():
     path = table("episode,step,obs,action\n0,0,1,0\n0,1,2,0\n0,5,6,0\n0,6,7,0\n")
     assert read_demos(path).steps.followed.tolist() == [True, False, True, False]

@@ -10,12 +10,15 @@ from engine.demos.keys import side_by_side
 from engine.demos.limits import check_size, unpacking
 from engine.demos.recording import Recording, last_rows
 from engine.errors import InputError
-from engine.frames import STACK, from_pixels
+from engine.frames import CHANNELS, STACK, from_pixels
 from engine.transitions import Array
 
 
-def read_minari(folder: Path) -> Recording | None:
-    """From a dataset's folder, or from the folder `data` within it."""
+def read_minari(folder: Path, images: bool) -> Recording | None:
+    """From a dataset's folder, or from the folder `data` within it.
+
+    With `images`, observations that can be frames are stacked as such, and are not flattened.
+    """
     data = folder / "data" if (folder / "data").is_dir() else folder
     if not (data / "metadata.json").is_file():
         return None
@@ -34,10 +37,10 @@ def read_minari(folder: Path) -> Recording | None:
     except ImportError as error:
         raise InputError("Minari datasets need Minari: pip install minari") from error
     with unpacking("This Minari dataset"):
-        return _read_episodes(MinariStorage.read(data), described)
+        return _read_episodes(MinariStorage.read(data), described, images)
 
 
-def _read_episodes(storage: Any, described: dict[str, Any]) -> Recording:
+def _read_episodes(storage: Any, described: dict[str, Any], images: bool) -> Recording:
     from gymnasium.spaces import Box, Discrete, flatdim
 
     observed, acted = storage.observation_space, storage.action_space
@@ -50,7 +53,7 @@ def _read_episodes(storage: Any, described: dict[str, Any]) -> Recording:
     }
     steps, names = 0, list[str]()
     for episode in storage.get_episodes(range(storage.total_episodes)):
-        episode["observations"], names = _observations(observed, episode["observations"])
+        episode["observations"], names = _observations(observed, episode["observations"], images)
         length = len(episode["actions"])
         steps += length
         check_size(steps, steps * row_size)
@@ -73,13 +76,11 @@ def _read_episodes(storage: Any, described: dict[str, Any]) -> Recording:
     return Recording("Minari", **columns, stops=stops, names=names, metadata=metadata)
 
 
-def _observations(space: Any, values: Any) -> tuple[Array, list[str]]:
+def _observations(space: Any, values: Any, images: bool) -> tuple[Array, list[str]]:
     """An episode's observations as the task gives them, with names if they are a Dict's."""
     from gymnasium.spaces import Dict
 
-    from engine.envs.images import is_image
-
-    if is_image(space):
+    if images and space.dtype == np.uint8 and len(space.shape) == 3 and space.shape[2] in CHANNELS:
         recent = np.arange(len(values))[:, None] + np.arange(1 - STACK, 1)
         return from_pixels(values)[np.maximum(recent, 0)], []
     if isinstance(space, Dict):

@@ -48,8 +48,8 @@ def episode_stops(cells: Cells, steps: Array | None, episode: str) -> Array | No
                 "together and in time order, or number them in a column named step."
             )
         return np.append(changes > 0, True)
-    if steps is not None and (restarts := np.diff(steps) < 0).any():
-        return np.append(restarts, True)
+    if steps is not None and (np.diff(steps) < 0).any():
+        return np.append(steps[1:] == np.fmin.reduce(steps), True)
     return None
 
 

@@ -43,7 +43,6 @@ _LAYOUTS = (
     read_imitation,
     read_stable_baselines,
 )
-_FOLDERS = (read_minari, read_imitation_folder, read_headerless_folder)
 _CONTAINERS = {".npz": open_npz, ".hdf5": open_hdf5, ".h5": open_hdf5, ".hdf": open_hdf5}
 _DATASET_PARTS = ("main_data.hdf5", "metadata.json", "state.json", "dataset_info.json")
 _PICKLES = {".pkl", ".pickle", ".p", ".pt", ".pth", ".joblib"}
@@ -75,7 +74,9 @@ def read_demos(
             raise InputError(f"There are no demonstrations at {each}: no such file or folder.")
     try:
         namings = _namings(spaces, target)
-        recording = standardised(_read(path, hints, namings))
+        recording = standardised(
+            _read(path, hints, namings, images=not spaces or bool(spaces.frame))
+        )
         _check_options(recording.format, hints.columns)
         if spaces is not None:
             recording = in_task_order(recording, namings)
@@ -115,16 +116,16 @@ def _check_task(named: object, target: Target) -> None:
         )
 
 
-def _read(path: Path, hints: Hints, namings: list[Naming]) -> Recording:
+def _read(path: Path, hints: Hints, namings: list[Naming], images: bool) -> Recording:
     suffix, keys = path.suffix.lower(), hints.columns.get("observations", ())
     if hints.actions_file:
         return read_headerless(path, hints.actions_file)
     if path.is_dir():
-        return _read_folder(path, keys)
+        return _read_folder(path, keys, images)
     if not path.is_file():
         raise InputError("It is not an ordinary file. Save it as one first.")
     if path.name in _DATASET_PARTS or suffix == ".arrow":
-        return _read_folder(path.parent, keys)
+        return _read_folder(path.parent, keys, images)
     _refuse_unreadable(path, suffix)
     if suffix not in _CONTAINERS:
         return read_table(path, hints.columns, namings)
@@ -138,10 +139,14 @@ def _read(path: Path, hints: Hints, namings: list[Naming]) -> Recording:
         raise unknown_layout(arrays.headers)
 
 
-def _read_folder(folder: Path, keys: Sequence[str]) -> Recording:
-    for reader in (*_FOLDERS, partial(read_lerobot, given=keys)):
-        if recording := reader(folder):
-            return recording
+def _read_folder(folder: Path, keys: Sequence[str], images: bool) -> Recording:
+    if recording := (
+        read_minari(folder, images)
+        or read_lerobot(folder, keys)
+        or read_imitation_folder(folder)
+        or read_headerless_folder(folder)
+    ):
+        return recording
     names = sorted(path.name for path in folder.iterdir())
     held = ", ".join(names[:12]) + ("…" if len(names) > 12 else "") or "nothing"
     raise InputError(
@@ -166,4 +171,5 @@ def _refuse_unreadable(path: Path, suffix: str) -> None:
             f"    data = pickle.load(open({str(path)!r}, 'rb'))\n{HOW_TO_SAVE}"
         )
     if suffix in _NOT_TEXT:
-        raise InputError(f"{suffix} files are not read. Save the table as CSV.")
+        whole = ", or give a LeRobot dataset's whole folder" if suffix == ".parquet" else ""
+        raise InputError(f"{suffix} files are not read. Save the table as CSV{whole}.")
