@@ -14,7 +14,7 @@ import msgspec
 
 from engine.address import elsewhere, private_folder
 from engine.errors import InputError, RunError
-from engine.holder import LOCK_NAME, Holder, find_holder, identity
+from engine.holder import LOCK_NAME, Holder, find_holder, identity, try_lock
 from engine.links import unshare
 
 HEARTBEAT_SECONDS = 2.0
@@ -100,13 +100,9 @@ def _acquire(folder: Path, patience: float) -> int:
         if not (holder := find_holder(folder)):
             unshare(path)
             lock = os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666)
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            if try_lock(lock, fcntl.LOCK_EX) is not False:
                 return lock
-            except OSError as error:
-                os.close(lock)
-                if not isinstance(error, BlockingIOError):
-                    raise
+            os.close(lock)
         if time.monotonic() > deadline:
             name = shlex.quote(str(folder))
             raise elsewhere(folder) or InputError(

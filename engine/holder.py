@@ -43,6 +43,17 @@ class Holder(msgspec.Struct, frozen=True):
         return f"process {self.pid} on the host {self.host}"
 
 
+def try_lock(descriptor: int, kind: int) -> bool | None:
+    """Whether the lock was taken, or None on a file system that has no locks."""
+    try:
+        fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    except OSError:
+        return None
+    return True
+
+
 def find_holder(folder: Path) -> Holder | None:
     """The engine that is running this run, if any is."""
     path = folder / LOCK_NAME
@@ -53,12 +64,12 @@ def find_holder(folder: Path) -> Holder | None:
             holder = msgspec.json.decode(file.read(), type=Holder)
             if holder.run != identity(folder):  # The file was copied with the run.
                 return None
-            try:
-                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-            except BlockingIOError:
+            free = try_lock(file.fileno(), fcntl.LOCK_SH)
+            if free is False:
                 return holder
             # Some shared file systems keep each host's locks apart, so engines also touch the file.
             silence = abs(time.time() - os.fstat(file.fileno()).st_mtime)
-            if holder.host != socket.gethostname() and silence < SILENCE_SECONDS:
+            unsure = free is None or holder.host != socket.gethostname()
+            if unsure and silence < SILENCE_SECONDS:
                 return holder
     return None

@@ -1,5 +1,7 @@
 """An engine belongs to one run, wherever its folder goes and whatever takes its place."""
 
+import errno
+import fcntl
 import json
 import os
 import shutil
@@ -106,4 +108,15 @@ def test_a_run_on_another_host_is_live_and_names_it(gairl, monkeypatch):
         Hold(run.folder, 0)
     os.utime(lock, (0, time.time() - 600))
     assert not is_live(run.folder)
+    Hold(run.folder, 0).close()
+
+
+def test_a_file_system_without_locks_still_has_one_engine_for_a_run(monkeypatch):
+    def unsupported(*_):
+        raise OSError(errno.ENOSYS, os.strerror(errno.ENOSYS))
+
+    monkeypatch.setattr(fcntl, "flock", unsupported)
+    run = cartpole_run()
+    with closing(Hold(run.folder, 0)), pytest.raises(InputError, match="Another engine"):
+        Hold(run.folder, 0)
     Hold(run.folder, 0).close()
