@@ -132,9 +132,7 @@ def fitting(monkeypatch):
         while True:
             sum(range(1000))
 
-    from engine.learners import LEARNERS
-
-    monkeypatch.setattr(LEARNERS["ppo"], "learn", learn)
+    monkeypatch.setattr("engine.learners.ppo.PPO.learn", learn)
     return begun
 
 
