@@ -28,6 +28,10 @@ class Bursts:
         self.count = 0  # of the bursts so far
 
     @property
+    def holding(self) -> bool:
+        return bool(self._held)
+
+    @property
     def patience(self) -> float:
         """For how long after the last key the held ones wait for another."""
         return TOGETHER_SECONDS if self._all_in(_QUICK) else COMMAND_SECONDS

@@ -53,9 +53,10 @@ class GuardedApp(App[Result]):
         else:
             self._newest = event
             await self._let_through(self._bursts.take(event))
-            # By way of the message queue, so that keys which have arrived are seen first.
-            loop = asyncio.get_running_loop()
-            loop.call_later(self._bursts.patience, self.call_later, self._release, event)
+            if self._bursts.holding:
+                # By way of the message queue, so that keys which have arrived are seen first.
+                loop = asyncio.get_running_loop()
+                loop.call_later(self._bursts.patience, self.call_later, self._release, event)
 
     async def handle_press(self, key: events.Key) -> None:
         """Act on a key that a person pressed. It bears the time at which it arrived."""
