@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from engine.report.findings import gather
+from engine.report.gathering import gather
 from engine.report.study import report_study
 from engine.study import records
 from engine.study.records import Job, Manifest, Point, Result

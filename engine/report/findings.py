@@ -3,13 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 from scipy.special import stdtrit
 
-from engine.study import records
-from engine.study.records import Job, Manifest, Point, Result
+from engine.study.records import Job, Point, Result
 from engine.transitions import Array
 
 EVALUATION_SEEDS = 10  # Each episode has a seed of its own, so this counts episodes.
@@ -31,6 +29,8 @@ class Variant:
     results: list[Result] = field(default_factory=list)  # of the finished seeds
     curves: list[list[Point]] = field(default_factory=list)
     failures: int = 0
+    finished: list[str] = field(default_factory=list)  # the names of those seeds' jobs
+    apart: bool = False  # from runs that were trained from other files, or by another release
 
     @property
     def job(self) -> Job:
@@ -43,8 +43,10 @@ class Variant:
 
     @property
     def means(self) -> list[float]:
-        """Each seed's final return, where it is known."""
-        return [float(np.mean(result.returns)) for result in self.results if result.returns]
+        """Each seed's final return. Empty if any is unknown, since the rest would mislead."""
+        if not all(result.returns for result in self.results):
+            return []
+        return [float(np.mean(result.returns)) for result in self.results]
 
     def band(self) -> tuple[Array, Array, Array] | None:
         """Steps, and the seeds' mean and margin there. A second part counts from its own start."""
@@ -104,18 +106,3 @@ class TaskFindings:
         if not (samples and self.scale):
             return None
         return float(np.mean([self.normalised(each).var(ddof=1) for each in samples]))
-
-
-def gather(folder: Path, manifest: Manifest) -> list[TaskFindings]:
-    tasks: dict[str, dict[str, Variant]] = {}
-    for job in manifest.jobs:
-        variant = tasks.setdefault(job.task_title, {}).setdefault(job.variant, Variant())
-        variant.jobs.append(job)
-        variant.failures += job.name in manifest.failures
-        if result := records.load(folder / job.name / records.RESULT, Result):
-            variant.results.append(result)
-            variant.curves.append(records.load_curve(folder / job.name))
-    return [
-        TaskFindings(title, manifest.optimal.get(title), list(variants.values()))
-        for title, variants in tasks.items()
-    ]

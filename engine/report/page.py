@@ -16,7 +16,11 @@ from matplotlib.figure import Figure
 from engine.storage import write_atomically
 
 PAGE = "index.html"
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
+_SECTIONS = (  # that only some reports have
+    *("curves", "labels", "returns"),
+    *("curves-discrete", "curves-continuous", "variance"),
+)
 _STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # A name may hold a dollar sign.
     "axes.spines.top": False,
@@ -71,6 +75,9 @@ class Report:
     sections: Sequence[Section]  # The first is the summary.
     notes: Sequence[str] = field(default_factory=list)
 
+    def shown_notes(self) -> list[str]:
+        return [_shown(note) for note in self.notes]
+
     def write(self, folder: Path) -> list[Path]:
         """Returns the files, the page first."""
         pictures = {each.name: png(each.draw) for each in self.sections if each.draw}
@@ -86,6 +93,8 @@ class Report:
             **{f"{each.name}.csv": each.table.csv() for each in self.sections},
         }
         folder.mkdir(parents=True, exist_ok=True)
+        for stale in {f"{name}.{kind}" for name in _SECTIONS for kind in ("csv", "png")}:
+            (folder / stale).unlink(missing_ok=True)
         for name, content in files.items():
             write_atomically(folder / name, content)
         return [folder / name for name in files]
@@ -109,8 +118,7 @@ def _shown(cell: Cell) -> str:
 
 def _inert(cell: Cell) -> Cell:
     """A spreadsheet runs text that starts like a formula, unless an apostrophe comes first."""
-    return (
-        f"'{cell}"
-        if isinstance(cell, str) and cell.lstrip(" ").startswith(_FORMULA_STARTS)
-        else cell
-    )
+    if not isinstance(cell, str):
+        return cell
+    text = _shown(cell)
+    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text

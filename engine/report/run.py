@@ -15,6 +15,7 @@ from engine.labels import Label
 from engine.overview import overview
 from engine.report.page import Cell, Report, Section, Table
 from engine.report.panels import add_legend, count_along, panels
+from engine.report.privacy import public_value
 from engine.runs import Run
 
 _RETURN = "recent return"
@@ -47,10 +48,12 @@ def report_run(run: Run) -> Report:
         sections.append(Section("curves", "Curves", caption, table, partial(_curves, rows, shown)))
     if labels:
         fields = ("id", "key", "kind", "mode", "by", "step", "time")
-        table = Table(fields, [[getattr(label, name) for name in fields] for label in labels])
+        given = [[public_value(name, getattr(label, name)) for name in fields] for label in labels]
+        table = Table(fields, given)
         caption = "The labels in force, by how far their run had trained when they were given."
         sections.append(Section("labels", "Labels", caption, table, partial(_labels, labels)))
-    values = [[key, str(value)] for key, value in msgspec.structs.asdict(settings).items()]
+    resolved = msgspec.structs.asdict(settings)
+    values = [[key, str(public_value(key, value))] for key, value in resolved.items()]
     sections.append(
         Section("settings", "Settings", "As resolved.", Table(("setting", "value"), values))
     )
@@ -66,7 +69,7 @@ def _summary(run: Run, labels: Sequence[Label], demonstrated: float | None) -> T
     facts: dict[str, Cell] = {
         "state": now.state,
         "steps": now.steps,
-        "teacher": now.teacher,
+        "teacher": public_value("teacher", now.teacher),
         "control": run.settings.control,
         "labels": len(labels),
         **{f"labels: {key}": count for key, count in counts},

@@ -7,16 +7,23 @@ from pathlib import Path
 import numpy as np
 
 from engine.report import figures
-from engine.report.findings import EVALUATION_SEEDS, TaskFindings, Variant, gather, margin
+from engine.report.findings import EVALUATION_SEEDS, TaskFindings, Variant, margin
+from engine.report.gathering import gather
 from engine.report.page import Absent, Cell, Report, Section, Table
+from engine.report.privacy import public_manifest, public_name
 from engine.study import records
-from engine.study.records import Manifest, Result
+from engine.study.records import Manifest
 from engine.transitions import Array
 
+_RUNS = "Each run by itself. `gairl study FILE --list` says why one failed."
 
-def report_study(folder: Path) -> Report:
+
+def report_study(folder: Path, private: bool = False) -> Report:
+    """A `private` one is for the study's owner, and gives varied values as they are."""
     manifest = records.load_manifest(folder)
     assert manifest is not None
+    if not private:
+        manifest = public_manifest(manifest)
     tasks = gather(folder, manifest)
     colours = figures.choose_colours(tasks)
     header = ("task", "method", "seeds", "return", "±95%", "normalised", "demonstrations", "labels")
@@ -31,7 +38,7 @@ def report_study(folder: Path) -> Report:
         *_returns([task for task in tasks if task.scale], colours),
         *_curves([task for task in tasks if task.scored], colours),
         *_variance(tasks, colours),
-        Section("runs", "Runs", "Each run by itself.", _runs(folder, manifest)),
+        Section("runs", "Runs", _RUNS, _runs(tasks, manifest)),
     ]
     return Report(manifest.title, sections, list(_notes(manifest, tasks)))
 
@@ -44,7 +51,13 @@ def _notes(manifest: Manifest, tasks: Sequence[TaskFindings]) -> Iterator[str]:
         each.teacher.startswith("simulated") or each.teacher.endswith(".py") for each in results
     ):
         yield "Labels come from a simulated teacher, not from a person."
+    if len(tasks) > len({job.task_title for job in manifest.jobs}) or any(
+        variant.apart for task in tasks for variant in task.variants
+    ):
+        yield "Runs that differ in what the [brackets] name are not averaged together."
     for task in tasks:
+        if task.results and not any(result.returns for result in task.results):
+            yield f"Returns on {task.title} are unknown: it has no reward, or never paid a run."
         if task.scored and not task.scale:
             yield f"{task.title} is not normalised: random play does as well as its optimal."
     for title, judge in {job.task_title: job.judge for job in manifest.jobs}.items():
@@ -132,15 +145,20 @@ def _variance(tasks: Sequence[TaskFindings], colours: figures.Colours) -> Iterat
         yield Section("variance", "Variance between evaluation seeds", caption, table, draw)
 
 
-def _runs(folder: Path, manifest: Manifest) -> Table:
+def _runs(tasks: Sequence[TaskFindings], manifest: Manifest) -> Table:
+    """With no failure's text: a user's code may have put anything in it."""
     rows: list[list[Cell]] = []
-    for job in manifest.jobs:
-        named: list[Cell] = [job.name, job.task_title, job.variant, job.seed]
-        if result := records.load(folder / job.name / records.RESULT, Result):
-            counts = (_mean(result.returns), result.steps, result.labels, result.seconds)
-            rows.append([*named, *counts, "finished"])
-        else:
-            failure = manifest.failures.get(job.name)
-            rows.append([*named, *[None] * 4, f"failed: {failure}" if failure else "not run"])
+    names = {job.name: public_name(job) for job in manifest.jobs}
+    for task in tasks:
+        for variant in task.variants:
+            results = dict(zip(variant.finished, variant.results, strict=True))
+            for job in variant.jobs:
+                named: list[Cell] = [names[job.name], task.title, job.variant, job.seed]
+                if result := results.get(job.name):
+                    counts = (_mean(result.returns), result.steps, result.labels, result.seconds)
+                    rows.append([*named, *counts, "finished"])
+                else:
+                    state = "failed" if job.name in manifest.failures else "not run"
+                    rows.append([*named, *[None] * 4, state])
     header = ("run", "task", "method", "seed", "return", "steps", "labels", "seconds", "state")
     return Table(header, rows)

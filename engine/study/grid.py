@@ -203,7 +203,7 @@ def _source(title: str, job: Job, earlier: list[Job]) -> str:
             for key, value in job.values.items():
                 if key.partition(".")[0] in FIXED and other.values.get(key) != value:
                     raise InputError(f"{key} cannot change after part 1. Set it for {title}.")
-            return other.name.rpartition("/")[0]
+            return other.group
     raise InputError(
         f"{job.method_title} goes on from '{title}' on {job.task_title}, but no method before it "
         "has that name, phase = 1 and the same varied settings."

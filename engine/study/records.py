@@ -16,6 +16,7 @@ from engine.storage import write_atomically
 FORMAT = 1
 MANIFEST, JOB, CURVE, RESULT = "study.json", "job.json", "curve.json", "result.json"
 JUDGE = "judge.py"  # the copy of a job's `judge`
+CODE = "code.json"  # the releases that have trained a job, in order
 REPORT = "report"  # the folder, in a run or a study
 
 Stored = TypeVar("Stored")
@@ -46,6 +47,15 @@ class Job(Struct, frozen=True, kw_only=True):
         """What tells it from the task's other jobs, seeds apart."""
         return ", ".join([self.method_title, *(f"{k}={v}" for k, v in self.varied.items())])
 
+    @property
+    def group(self) -> str:
+        """The folder that holds it and its other seeds."""
+        return self.name.rpartition("/")[0]
+
+    @property
+    def env(self) -> dict[str, Any]:
+        return {key: value for key, value in self.values.items() if key.partition(".")[0] == "env"}
+
 
 class Manifest(Struct, kw_only=True):
     format: int = FORMAT
@@ -75,6 +85,7 @@ class Result(Struct, frozen=True, kw_only=True):
     steps: int
     labels: int
     seconds: float
+    paid: bool | None = None  # whether the task ever paid it. None: stored by 0.1.0
 
 
 def save(path: Path, record: object) -> None:
@@ -100,7 +111,11 @@ def load_manifest(folder: Path) -> Manifest | None:
     header = load(folder / MANIFEST, dict[str, Any])
     if header and isinstance(number := header.get("format"), int) and number > FORMAT:
         raise InputError(f"{folder} was made by a newer gairl. Upgrade gairl to open it.")
-    return load(folder / MANIFEST, Manifest)
+    manifest = load(folder / MANIFEST, Manifest)
+    for job in manifest.jobs if manifest else ():
+        if Path(job.name).is_absolute() or ".." in Path(job.name).parts or "\0" in job.name:
+            raise InputError(f"{folder / MANIFEST} names a run outside the study: {job.name!r}.")
+    return manifest
 
 
 def default_folder(name: str) -> Path:

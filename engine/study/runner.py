@@ -12,9 +12,11 @@ from typing import Literal, Protocol
 import msgspec
 from filelock import FileLock, Timeout
 
+from engine.config import Options
 from engine.errors import InputError, RunError
-from engine.launch import plan_run
+from engine.launch import Plan, plan_run
 from engine.study import records
+from engine.study.changes import check_same_data, check_same_design, check_same_files
 from engine.study.grid import Study
 from engine.study.records import JOB, JUDGE, MANIFEST, RESULT, Job
 from engine.teachers.tastes import taste_from_file
@@ -58,8 +60,11 @@ def select(jobs: Sequence[Job], patterns: Sequence[str]) -> list[Job]:
 
 
 class Runner:
-    def __init__(self, study: Study, folder: Path, trust: bool = False) -> None:
-        self.study, self.folder, self.trust = study, folder, trust
+    def __init__(
+        self, study: Study, folder: Path, trust: bool = False, remote: bool = False
+    ) -> None:
+        """`remote`: its jobs will be trained on other machines."""
+        self.study, self.folder, self.trust, self.remote = study, folder, trust, remote
         stored = records.load_manifest(folder)
         if stored is None and folder.exists() and not _vacant(folder):
             raise InputError(f"{folder} already exists, and is not a study. Choose another --out.")
@@ -75,27 +80,32 @@ class Runner:
 
     def check(self, jobs: Sequence[Job]) -> None:
         """Raise InputError for what would make one of these fail, or mix two designs' results."""
-        for job in self.study.manifest.jobs:
-            begun = records.load(self.folder / job.name / JOB, Job)
-            if begun and (change := _difference(begun, job)):
-                raise InputError(
-                    f"{self.folder / job.name} was begun with another {change}. "
-                    "Remove the runs that the change affects, or choose another --out."
-                )
-        tried = set()
-        for job in jobs:
-            if self.state(job) == "finished":
-                continue
+        check_same_design(self.study, self.folder)
+        pending = [job for job in jobs if self.state(job) != "finished"]
+        for job in pending:
             if (self.folder / job.name).exists():
                 open_run(self.folder / job.name, self.trust)
-            elif (kind := job.name.rpartition("/")[0]) not in tried:
-                tried.add(kind)
-                try:
-                    plan_run(self.study.trial(job))
-                    if job.judge:
-                        taste_from_file(Path(job.judge))
-                except InputError as error:
-                    raise InputError(f"{job.variant} on {job.task_title}: {error}") from error
+        check_same_files(self.study, self.folder, pending)
+        waiting = [job for job in pending if not (self.folder / job.name).exists()]
+        for job in {job.group: job for job in waiting}.values():
+            try:
+                plan = self._plan(self.study.trial(job))
+                if job.judge:
+                    taste_from_file(Path(job.judge))
+            except InputError as error:
+                raise InputError(f"{job.variant} on {job.task_title}: {error}") from error
+            if job.source is None:
+                check_same_data(self.study, self.folder, job, plan)
+
+    def _plan(self, options: Options) -> Plan:
+        """A device is tried where it will be used: here, or by the worker that gets the run."""
+        values = dict(options.values)
+        device = values.pop("device", None)
+        if self.remote and device:
+            plan = plan_run(replace(options, values=values))
+            if plan.spaces.frame:
+                return replace(plan, settings=msgspec.structs.replace(plan.settings, device=device))
+        return plan_run(options)
 
     def run(self, jobs: Sequence[Job], place: Place) -> Generator[News, None, None]:
         """Work on those that are not finished. Closing the iterator stops them, resumably."""
@@ -151,7 +161,7 @@ class Runner:
         folder = self.folder / job.name
         draft = folder.with_name(f".{folder.name}.draft")
         shutil.rmtree(draft, ignore_errors=True)
-        plan = plan_run(replace(self.study.options(job, source), out=draft))
+        plan = self._plan(replace(self.study.options(job, source), out=draft))
         if "workers" not in job.values:  # The cores are taken by other runs.
             plan = replace(plan, settings=msgspec.structs.replace(plan.settings, workers=0))
         plan.create()
@@ -176,15 +186,3 @@ def _share(curve: Sequence[records.Point]) -> float:
         return 0.0
     first, last = curve[0].steps, curve[-1]
     return (last.steps - first) / max(1, last.total_steps - first)
-
-
-def _difference(begun: Job, job: Job) -> str | None:
-    """The name of something that decides the result, and has changed."""
-    then, now = (
-        each.values
-        | msgspec.structs.asdict(each.evaluation)
-        | {"task": each.task, "from": each.source}
-        | {"teacher file": each.judge and Path(each.judge).name}
-        for each in (begun, job)
-    )
-    return min((key for key in {*then, *now} if then.get(key) != now.get(key)), default=None)

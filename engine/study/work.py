@@ -6,6 +6,7 @@ finished and scored, the seconds are spent, or the process is told to stop.
 
 import math
 import os
+import platform
 import sys
 import time
 from pathlib import Path
@@ -21,6 +22,7 @@ from engine.progress import Progress
 from engine.runs import Run
 from engine.seeds import Stream, generator
 from engine.session import Session
+from engine.study.provenance import record_release
 from engine.study.records import (
     CURVE,
     JOB,
@@ -62,7 +64,7 @@ class _Examiner:
         earlier = [point for point in self.curve if point.steps < now.steps]
         due = not earlier or self._part(now.steps, now) > self._part(earlier[-1].steps, now)
         if due or now.finished:
-            returns = self._play(policy, self.job.evaluation.curve_episodes)
+            returns = self._returns(self._episodes(policy, self.job.evaluation.curve_episodes))
             mean = float(np.mean(returns)) if returns else None
             self.curve = [*earlier, Point(now.steps, now.total_steps, now.labels, mean)]
             save(self.run.folder / CURVE, self.curve)
@@ -74,36 +76,49 @@ class _Examiner:
     def conclude(self, policy: Policy, now: Progress) -> None:
         aimless = _Aimless.random(policy.spaces)
         object.__setattr__(aimless, "rng", generator(self.job.seed, Stream.EVALUATION))
-        returns, demos = self._play(policy, self.job.evaluation.episodes), self.demos
+        played, demos = self._episodes(policy, self.job.evaluation.episodes), self.demos
+        returns = self._returns(played)
+        random = self._returns(self._episodes(aimless, RANDOM_EPISODES)) if returns else []
+        paid = any([*random, *(point.mean for point in self.curve)])
         result = Result(
             returns=returns,
             demonstrations=self._returns(demos) if returns and demos and not demos.loose else [],
-            random=self._returns(self._episodes(aimless, RANDOM_EPISODES)) if returns else [],
+            random=random,
             discrete=policy.spaces.discrete,
             teacher=self.run.settings.teacher,
             steps=now.steps,
             labels=now.labels,
             seconds=now.seconds,
+            paid=paid or bool(self.taste) or is_rewarded(self.run, played, demos),
         )
         save(self.run.folder / RESULT, result)
 
     def _episodes(self, policy: Policy, count: int) -> Transitions:
         return play_episodes(Recipe.of(self.run.settings), policy, count, self.job.seed, 1)
 
-    def _play(self, policy: Policy, count: int) -> list[float]:
-        played = self._episodes(policy, count)
-        known = self.taste or is_rewarded(self.run, played, self.demos)
-        return self._returns(played) if known else []
-
     def _returns(self, steps: Transitions) -> list[float]:
         found = Returns.of(steps, self.taste.score(steps) if self.taste else steps.rewards)
         return found.returns if found else []
+
+
+def _check_device(device: str) -> None:
+    """Training would fall back on the CPU, where a run on images takes many times as long."""
+    if device != "cpu":
+        import torch
+
+        if (torch.device(device).index or 0) >= torch.cuda.device_count():
+            raise RunError(
+                f"PyTorch cannot use {device} on {platform.node()}, which was given this run. "
+                "It needs a GPU, and a CUDA build."
+            )
 
 
 def work(folder: Path, seconds: float = math.inf) -> None:
     job, parent = load(folder / JOB, Job), os.getppid()
     assert job is not None
     examiner = _Examiner(run := Run(folder), job)
+    _check_device(run.settings.device)
+    record_release(run)
     with Session(run) as session:
         training, deadline = session.training, time.monotonic() + seconds
         if not examiner.curve:

@@ -51,7 +51,7 @@ def report(
 def print_summary(found: "Report") -> None:
     table = found.sections[0].table
     print_table(table.header, table.shown(), spare=("labels", "normalised"))
-    for note in found.notes:
+    for note in found.shown_notes():
         print(note)
 
 

@@ -63,7 +63,8 @@ def study(
     with stdout_reserved():
         found = read_study(name, overrides or ())
     chosen = select(found.manifest.jobs, only or ())
-    runner = Runner(found, user_path(out) if out else default_folder(name), trust)
+    folder = user_path(out) if out else default_folder(name)
+    runner = Runner(found, folder, trust, remote=scheduler is not None)
     if listing:
         return _list(runner, chosen, as_json)
     with stdout_reserved():
@@ -103,7 +104,12 @@ def _list(runner: "Runner", chosen: Sequence["Job"], as_json: bool) -> None:
     if as_json:
         print_json({"study": str(runner.folder), "runs": _states(runner, chosen)})
     else:
-        print_table(("run", "state"), [(job.name, runner.state(job)) for job in chosen])
+        print_table(("run", "state"), [(job.name, _standing(runner, job)) for job in chosen])
+
+
+def _standing(runner: "Runner", job: "Job") -> str:
+    state = runner.state(job)
+    return f"failed: {runner.failures[job.name]}" if state == "failed" else state
 
 
 def _carry_out(runner: "Runner", chosen: Sequence["Job"], place: "Place") -> int | None:
@@ -121,12 +127,8 @@ def _carry_out(runner: "Runner", chosen: Sequence["Job"], place: "Place") -> int
         for news in course:
             if job := news.ended:
                 ended += 1
-                outcome = runner.failures.get(job.name)
-                state = "stopped" if runner.state(job) == "begun" else runner.state(job)
-                line = (
-                    f"{ended}/{len(chosen)} {job.name} {state}{f': {outcome}' if outcome else ''}"
-                )
-                print(line, file=sys.stderr, flush=True)
+                state = "stopped" if runner.state(job) == "begun" else _standing(runner, job)
+                print(f"{ended}/{len(chosen)} {job.name} {state}", file=sys.stderr, flush=True)
             show(ended, news.running)
             if caught:
                 return caught[0]
@@ -169,7 +171,7 @@ def _bars(total: int) -> Iterator[Callable[[int, dict[str, float]], None]]:
 def _conclude(runner: "Runner", chosen: Sequence["Job"], as_json: bool) -> None:
     from engine.report.study import report_study
 
-    found = report_study(runner.folder)
+    found = report_study(runner.folder, private=True)
     if as_json:
         states = _states(runner, chosen)
         print_json({"study": str(runner.folder), "runs": states, **summary_fields(found)})

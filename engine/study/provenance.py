@@ -1,0 +1,103 @@
+"""What a run was trained from besides its settings, as digests. Only like runs are averaged."""
+
+import hashlib
+import tempfile
+import zipfile
+from collections.abc import Sequence
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from engine.demos.native import write_native
+from engine.errors import InputError
+from engine.journal import Journal
+from engine.labels import Label
+from engine.launch import Plan
+from engine.runs import Run
+from engine.study.records import CODE, JUDGE, load, save
+
+RELEASE, TEACHER, SCORER = "gairl", "teacher file", "scoring file"
+DEMOS, LABELS = "demonstrations", "reused labels"
+
+Provenance = dict[str, str]  # a digest under each of those names that the run has
+
+_DEMO_ARRAYS = ("observations", "actions", "rewards", "terminations", "truncations", "frames")
+
+
+@cache
+def this_release() -> str:
+    """The version and a digest of the code that trains, which tells two of one version apart."""
+    package = Path(__file__).parents[1]
+    paths = sorted(path.relative_to(package) for path in package.rglob("*.py"))
+    code = [
+        (path.as_posix(), (package / path).read_text("utf-8"))
+        for path in paths
+        if path.parts[0] not in ("report", "bundled")
+    ]
+    return f"{metadata.version('gairl')}+{_digest(code)}"
+
+
+def record_release(run: Run) -> None:
+    """Note that this code is about to train the run."""
+    earlier = _releases(run.folder) if run.checkpoints_path.exists() else []
+    save(run.folder / CODE, list(dict.fromkeys([*earlier, this_release()])))
+
+
+def of_folder(folder: Path) -> Provenance:
+    """From the copies that a run keeps."""
+    run, found = Run(folder), {}
+    if releases := _releases(folder):
+        found[RELEASE] = " then ".join(releases)
+    for name, path in ((TEACHER, run.teacher_copy), (SCORER, folder / JUDGE)):
+        if path.is_file():
+            found[name] = _digest(path.read_bytes())
+    if run.demos_path.is_file():
+        found[DEMOS] = _of_demos(run.demos_path)
+    if str(_record(folder).get("settings", {}).get("teacher")).endswith("/"):
+        found[LABELS] = _of_labels(Journal(run.journal_path).in_force())
+    return found
+
+
+def of_plan(plan: Plan) -> Provenance:
+    """Of the demonstrations and labels that a run would be given now."""
+    found = {LABELS: _of_labels(plan.labels)} if plan.labels else {}
+    if plan.demos:
+        with tempfile.TemporaryDirectory() as scratch:
+            write_native(copy := Path(scratch, "demos.npz"), plan.demos.steps, {})
+            found[DEMOS] = _of_demos(copy)
+    return found
+
+
+def _releases(folder: Path) -> list[str]:
+    if recorded := load(folder / CODE, list[str]):
+        return recorded
+    # Two releases that recorded no digest are both 0.1.0. They differ in the settings they have.
+    if not (record := _record(folder)):
+        return []
+    return [f"{record['versions'].get('gairl')}+{_digest(sorted(record['settings']))}"]
+
+
+def _record(folder: Path) -> dict[str, Any]:
+    """The run's versions and settings as stored, with no defaults filled in."""
+    stored = load(folder / "run.json", dict[str, Any]) or {}
+    parts = {key: stored.get(key) for key in ("versions", "settings")}
+    return parts if all(isinstance(part, dict) for part in parts.values()) else {}
+
+
+def _of_demos(path: Path) -> str:
+    """By the checksums of its arrays, which do not depend on how they were compressed."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            sums = {each.filename.removesuffix(".npy"): each.CRC for each in archive.infolist()}
+    except zipfile.BadZipFile as error:
+        raise InputError(f"{path} is damaged: {error}.") from error
+    return _digest([sums.get(name) for name in _DEMO_ARRAYS])
+
+
+def _of_labels(labels: Sequence[Label]) -> str:
+    return _digest([(label.key, label.time) for label in labels])
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()[:8]
