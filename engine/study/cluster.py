@@ -7,36 +7,63 @@ gives the same archive to another.
 
 import io
 import logging
+import platform
 import shutil
 import tempfile
+import threading
+import uuid
 import zipfile
+from contextlib import suppress
 from pathlib import Path
 
 from engine.errors import InputError, RunError
 from engine.study.local import Processes
+from engine.study.provenance import this_release
 from engine.study.records import RESULT
+from engine.study.tls import check_private, client_security
 
-CONNECT_SECONDS = 10
+CONNECT_SECONDS = 30
+SAVE_SECONDS = 60  # for the workers to send their runs back, once the study is stopped
+
+_processes: dict[str, Processes] = {}  # on a worker, by the study that they train for
 
 
 class Cluster:
-    def __init__(self, address: str, sync_seconds: float, most: int | None = None) -> None:
-        try:
-            import dask
-            from distributed import Client
-        except ImportError as error:
-            raise InputError(
-                "--scheduler needs Dask. Install it with: pip install 'gairl[cluster]'"
-            ) from error
+    def __init__(
+        self,
+        address: str,
+        sync_seconds: float,
+        most: int | None = None,
+        certificate: Path | None = None,
+    ) -> None:
+        security = client_security(address, certificate)
+        import dask
+        from distributed import Client
+
         # Scattered data, which that warning advises, would be lost with the worker that held it.
         dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"})
         # It logs a lost scheduler as tracebacks. The runs that fail by it say so in a line.
         logging.getLogger("distributed.client").disabled = True
         try:
-            self._client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+            self._client = Client(
+                address,
+                timeout=CONNECT_SECONDS,
+                set_as_default=False,
+                security=security,
+                direct_to_workers=False,
+            )
         except (OSError, ValueError) as error:
-            raise InputError(f"No Dask scheduler answers at {address}: {error}.") from error
+            holding = " with this certificate" * security.require_encryption
+            raise InputError(
+                f"No Dask scheduler answers at {address}{holding}: {error}."
+            ) from error
+        try:  # Behind a tunnel, its own address is another.
+            check_private(self._client.scheduler_info()["address"])
+        except InputError:
+            self._client.close()
+            raise
         self._address, self._seconds, self._most, self._closed = address, sync_seconds, most, False
+        self._study, self._away, self._returned = uuid.uuid4().hex, 0, threading.Condition()
 
     def capacity(self) -> int:
         """With no worker yet, one job waits at the scheduler for the first."""
@@ -50,36 +77,63 @@ class Cluster:
             raise RunError(f"The scheduler at {self._address} is gone.") from error
 
     def work(self, folder: Path) -> None:
-        while not (self._closed or (folder / RESULT).exists()):
-            try:
-                future = self._client.submit(train_awhile, _pack(folder), self._seconds, pure=False)
-                archive, failure = future.result()
-            except Exception as error:  # Whatever a worker raised, or the loss of several.
-                if self._closed:
-                    return
-                cause = " ".join(f"{type(error).__name__}: {error}".split())
-                raise RunError(f"Dask could not run it. {cause}") from error
-            _replace(folder, archive)
-            if failure:
-                raise RunError(failure)
+        with self._returned:
+            self._away += 1
+        try:
+            while not (self._closed or (folder / RESULT).exists()):
+                self._send(folder)
+        finally:
+            with self._returned:
+                self._away -= 1
+                self._returned.notify_all()
+
+    def _send(self, folder: Path) -> None:
+        order = (_pack(folder), self._seconds, self._study, this_release())
+        try:
+            archive, failure = self._client.submit(train_awhile, *order, pure=False).result()
+        except Exception as error:  # Whatever a worker raised, or the loss of several.
+            if self._closed:
+                return
+            cause = " ".join(f"{type(error).__name__}: {error}".split())
+            raise RunError(f"Dask could not run it. {cause}") from error
+        _replace(folder, archive)
+        if failure:
+            raise RunError(failure)
 
     def close(self) -> None:
+        """The workers save the runs under way, and send them back."""
         self._closed = True
+        with suppress(Exception):  # The scheduler may be gone, and the last copies then stand.
+            if self._away and self._client.run(stop_training, self._study, on_error="ignore"):
+                with self._returned:
+                    self._returned.wait_for(lambda: not self._away, SAVE_SECONDS)
         self._client.close()
 
 
-def train_awhile(archive: bytes, seconds: float) -> tuple[bytes, str | None]:
+def train_awhile(
+    archive: bytes, seconds: float, study: str, release: str
+) -> tuple[bytes, str | None]:
     """What a worker runs. Returns the folder as it then stands, and why it failed if it did."""
     from distributed import get_worker
 
+    if release != this_release():
+        return archive, (
+            f"The worker on {platform.node()} has gairl {this_release()}, and the study has "
+            f"{release}. Install the same code on both, and start the worker again."
+        )
     with tempfile.TemporaryDirectory(dir=get_worker().local_directory) as scratch:
         folder, failure = Path(scratch) / "run", None
         _replace(folder, archive)
         try:
-            Processes(1).work(folder, seconds)
+            _processes.setdefault(study, Processes(1)).work(folder, seconds)
         except RunError as error:
             failure = str(error)
         return _pack(folder), failure
+
+
+def stop_training(study: str) -> None:
+    """On a worker, ask the study's runs to save and end. Those yet to start end at once."""
+    _processes.setdefault(study, Processes(1)).close()
 
 
 def _pack(folder: Path) -> bytes:

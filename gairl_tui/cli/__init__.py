@@ -7,6 +7,7 @@ import typer
 
 from engine.errors import InputError, RunError
 from gairl_tui.cli import (
+    cluster,
     console,
     demos_files,
     doctor,
@@ -52,6 +53,7 @@ demos.command("import")(demos_files.import_)
 demos.command()(console.record)
 demos.command()(generate.generate)
 app.add_typer(demos, name="demos")
+app.add_typer(cluster.app, name="cluster")
 
 
 def main() -> None:

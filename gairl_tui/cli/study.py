@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option
 
 from engine.errors import InputError, RunError
+from gairl_tui.cli.cluster import Certificate
 from gairl_tui.cli.options import Json, Overrides, Trust
 from gairl_tui.cli.output import print_json, print_table, stdout_reserved
 from gairl_tui.cli.report import print_summary, summary_fields
@@ -37,6 +38,7 @@ def study(
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Train on this Dask scheduler's workers.")
     ] = None,
+    certificate: Certificate = None,
     sync: Annotated[
         float | None,
         Option(
@@ -58,8 +60,9 @@ def study(
     from engine.study.records import default_folder
     from engine.study.runner import Runner, select
 
-    if sync is not None and scheduler is None:
-        raise InputError("--sync would have no effect without --scheduler.")
+    for option, value in (("--sync", sync), ("--certificate", certificate)):
+        if value is not None and scheduler is None:
+            raise InputError(f"{option} would have no effect without --scheduler.")
     with stdout_reserved():
         found = read_study(name, overrides or ())
     chosen = select(found.manifest.jobs, only or ())
@@ -69,7 +72,8 @@ def study(
         return _list(runner, chosen, as_json)
     with stdout_reserved():
         runner.check(chosen)
-        caught = _carry_out(runner, chosen, _place(jobs, scheduler, sync))
+        place = _place(jobs, scheduler, sync, certificate and user_path(certificate))
+        caught = _carry_out(runner, chosen, place)
     _conclude(runner, chosen, as_json)
     if caught:
         print("Stopped. Give the same command to go on.", file=sys.stderr)
@@ -80,14 +84,16 @@ def study(
         )
 
 
-def _place(jobs: int | None, scheduler: str | None, sync: float | None) -> "Place":
+def _place(
+    jobs: int | None, scheduler: str | None, sync: float | None, certificate: Path | None
+) -> "Place":
     from engine.envs.workers import allowed_cores
     from engine.study.cluster import Cluster
     from engine.study.local import Processes
 
     if scheduler is None:
         return Processes(jobs or allowed_cores())
-    cluster = Cluster(scheduler, SYNC_SECONDS if sync is None else sync, jobs)
+    cluster = Cluster(scheduler, SYNC_SECONDS if sync is None else sync, jobs, certificate)
     if not cluster.threads():
         print("The scheduler has no workers yet. Runs start as they join.", file=sys.stderr)
     return cluster
