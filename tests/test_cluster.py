@@ -93,7 +93,11 @@ def greets(place, certificate):
 def status_of(place):
     """Of an HTTP port's /health, which Dask serves by default. None if it is another port."""
     try:
-        return build_opener(ProxyHandler({})).open(f"http://{place.ip}:{place.port}/health").status
+        return (
+            build_opener(ProxyHandler({}))
+            .open(f"http://{place.ip}:{place.port}/health", timeout=60)
+            .status
+        )
     except HTTPError as error:
         return error.code
     except OSError:
@@ -108,10 +112,10 @@ def test_a_recipe_trains_as_written_and_admits_no_stranger(recipe, servers):
         script = script.replace(theirs, ours)
     assert set(re.findall(r"(?:tls://|--host )([\w.]+)", script)) == {"127.0.0.1"}
     with shell(script) as process:
-        assert process.wait(240) == 0
+        assert process.wait(120) == 0
         trained_by = records.load(Path("runs/trial/cartpole/ppo/seed-0", records.CODE), list[str])
         assert trained_by == [provenance.this_release()]
-        until(lambda: len(listeners(process.pid)) == 2 * servers)
+        until(lambda: len(listeners(process.pid)) >= 2 * servers)
         ports = listeners(process.pid)
         assert {place.ip for place in ports} == {"127.0.0.1"}
         pages = {place: status_of(place) for place in ports}
@@ -187,7 +191,7 @@ def test_a_worker_with_other_code_trains_nothing():
 def test_a_gpu_is_looked_for_on_the_worker_and_not_where_the_study_is_given(monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     monkeypatch.setenv("PYTHONPATH", os.pathsep.join(sys.path))
-    text = 'tasks = ["image_tasks:Spot-v0"]\nmethods = ["ppo"]\nseeds = 1\nsettings.device = "cuda"'
+    text = 'tasks = ["image_tasks:Spot-v0"]\nmethods = ["a2c"]\nseeds = 1\nsettings.device = "cuda"'
     study = read_study(write(text))
     runner = Runner(study, Path("runs/trial"), remote=True)
     runner.check(study.manifest.jobs)

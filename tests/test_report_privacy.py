@@ -31,7 +31,7 @@ def study(workplace):
     demos = [str(workplace / home / "shown.npz") for home in ("alice", "bob")]
     Path("trial.toml").write_text(
         f'tasks = ["cartpole"]\nmethods = ["bc"]\nseeds = 1\nvary.demos = {json.dumps(demos)}\n'
-        'vary.env.sutton_barto_reward = ["hunter2", "swordfish"]'
+        'vary.env.token = ["hunter2", "swordfish"]'
     )
     manifest = read_study("trial.toml").manifest
     for job in manifest.jobs[1:]:
@@ -48,7 +48,7 @@ def study(workplace):
 def test_a_studys_report_holds_no_folder_and_no_env_value(gairl, study, workplace):
     figures = [section.draw() for section in report_study(FOLDER).sections if section.draw]
     drawn = [text.get_text() for figure in figures for text in figure.findobj(Text)]
-    assert "bc, demos=shown.npz #2, env.sutton_barto_reward=#1" in drawn
+    assert "bc, demos=shown.npz #2, env.token=#1" in drawn
     text = everything(gairl, "trial") + "\n".join(drawn)
     assert not re.search(f"hunter2|swordfish|alice|bob|{workplace.name}", text)
     assert len(gairl("report", "trial", "--json").json["summary"]) == 4
@@ -89,3 +89,12 @@ def test_a_report_leaves_no_figure_of_the_last_one(gairl, study):
         (FOLDER / job.name / records.RESULT).unlink()
     files = gairl("report", "trial", "--json").json["files"]
     assert set(map(Path, files)) == set((FOLDER / "report").iterdir())
+
+
+@pytest.mark.parametrize("command", [("report", "trial"), ("study", "trial.toml", "--list")])
+@pytest.mark.parametrize("place", ["report", ".lock", "cartpole/other"])
+def test_nothing_is_read_or_written_through_a_link_out_of_a_study(gairl, study, command, place):
+    (mine := Path("mine").absolute()).mkdir()
+    (FOLDER / place).symlink_to(mine)
+    assert "a link that leaves the folder" in gairl(*command).mistake
+    assert not any(mine.iterdir())

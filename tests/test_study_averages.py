@@ -142,3 +142,46 @@ def test_a_release_is_named_by_its_code(monkeypatch, workplace):
     with (copy / "runs.py").open("a") as file:
         file.write("# edited\n")
     assert provenance.this_release.__wrapped__() != before
+
+
+CORRIDOR = """
+import gymnasium as gym, numpy as np
+
+class Corridor(gym.Env):
+    observation_space, action_space = gym.spaces.Box(0, 99, (1,)), gym.spaces.Discrete(2)
+
+    def __init__(self, length=3):
+        self.length = length
+
+    def reset(self, *, seed=None, options=None):
+        self.place = 0
+        return np.zeros(1, np.float32), {}
+
+    def step(self, action):
+        self.place += 1
+        return np.float32([self.place]), 0.0, self.place == self.length, False, {}
+
+gym.register("Corridor-v0", Corridor, max_episode_steps=20)
+"""
+
+
+def test_a_teacher_file_ranks_an_early_goal_above_lingering(gairl):
+    Path("corridor.py").write_text(CORRIDOR)
+    Path("wish.py").write_text(
+        "def score(observations, actions, following):\n    return 1 / following[:, 0]\n"
+        "def outcome(observation):\n    return 1\n"
+    )
+    file = write(
+        f'{BRIEF}tasks = [{{ task = "corridor:Corridor-v0", teacher = "wish.py", labels = 0 }}]\n'
+        'methods = [{ method = "gairl", control = "constant" }]\nseeds = 1\n'
+        "vary.env.length = [2, 50]"
+    )
+    early, lingering = (row["return"] for row in gairl("study", file, "--json").json["summary"])
+    assert early == pytest.approx(1 + 1 / 2 + 18)
+    assert lingering == pytest.approx(sum(1 / step for step in range(1, 21)))
+
+    stored = next(FOLDER.glob(f"*/*=2/seed-0/{records.RESULT}"))
+    records.save(stored, replace(records.load(stored, Result), returns=[1.5], paid=None))
+    assert "plain sum" in summary(gairl)[0]["task"]
+    stored.unlink()
+    assert gairl("study", file, "--json").json["summary"][0]["return"] == early

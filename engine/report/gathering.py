@@ -38,6 +38,8 @@ def _read(folder: Path, jobs: Sequence[Job]) -> dict[str, _Finished]:
     for job in jobs:
         if result := records.load(folder / job.name / records.RESULT, Result):
             made_from = provenance.of_folder(folder / job.name)
+            if SCORER in made_from and result.paid is None:
+                made_from[SCORER] += ", plain sum"
             if first := runs.get(job.source or ""):
                 for key, digest in first.made_from.items():
                     if key != SCORER and made_from.setdefault(key, digest) != digest:
@@ -102,7 +104,8 @@ def _settle_unpaid(folder: Path, runs: Sequence[_Finished]) -> None:
         elif run.result.returns or _was_zero(folder, run, paid):
             zeros = [0.0] * run.job.evaluation.episodes
             run.result = replace(run.result, returns=run.result.returns or zeros)
-            if run.curve and run.curve[0].mean is None:  # 0.1.0 stored none before the first pay.
+            # 0.1.0 stored no mean before the first pay.
+            if run.curve and run.curve[0].mean is None and not run.job.judge:
                 run.curve = [replace(point, mean=point.mean or 0.0) for point in run.curve]
 
 

@@ -63,6 +63,12 @@ def _notes(manifest: Manifest, tasks: Sequence[TaskFindings]) -> Iterator[str]:
     for title, judge in {job.task_title: job.judge for job in manifest.jobs}.items():
         if judge:
             yield f"Returns on {title} are scores by {Path(judge).name}, not the task's reward."
+    for task in tasks:
+        if task.variants[0].job.judge and any(result.paid is None for result in task.results):
+            yield (
+                f"Scores on {task.title} were stored by 0.1.0 as plain sums, which can favour "
+                "lingering. Remove a run's result.json, and `gairl study` scores it again."
+            )
 
 
 def _mean(values: Sequence[float] | Array) -> float | None:

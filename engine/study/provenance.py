@@ -11,6 +11,7 @@ from typing import Any
 
 from engine.demos.native import write_native
 from engine.errors import InputError
+from engine.holder import RECORD_NAME
 from engine.journal import Journal
 from engine.labels import Label
 from engine.launch import Plan
@@ -80,7 +81,7 @@ def _releases(folder: Path) -> list[str]:
 
 def _record(folder: Path) -> dict[str, Any]:
     """The run's versions and settings as stored, with no defaults filled in."""
-    stored = load(folder / "run.json", dict[str, Any]) or {}
+    stored = load(folder / RECORD_NAME, dict[str, Any]) or {}
     parts = {key: stored.get(key) for key in ("versions", "settings")}
     return parts if all(isinstance(part, dict) for part in parts.values()) else {}
 

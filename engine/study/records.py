@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from engine.errors import InputError
+from engine.links import check_contained
 from engine.paths import user_path
 from engine.runs import RUNS
 from engine.settings import Count
@@ -108,6 +109,9 @@ def load_curve(folder: Path) -> list[Point]:
 
 
 def load_manifest(folder: Path) -> Manifest | None:
+    """The way into a study's folder, which may have come from someone else."""
+    if folder.is_dir():
+        check_contained(folder)
     header = load(folder / MANIFEST, dict[str, Any])
     if header and isinstance(number := header.get("format"), int) and number > FORMAT:
         raise InputError(f"{folder} was made by a newer gairl. Upgrade gairl to open it.")

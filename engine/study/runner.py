@@ -15,6 +15,7 @@ from filelock import FileLock, Timeout
 from engine.config import Options
 from engine.errors import InputError, RunError
 from engine.launch import Plan, plan_run
+from engine.storage import write_atomically
 from engine.study import records
 from engine.study.changes import check_same_data, check_same_design, check_same_files
 from engine.study.grid import Study
@@ -147,7 +148,7 @@ class Runner:
             if not (self.folder / job.name).exists():
                 self._create(job)
             if job.judge:  # Always the user's own file, whoever began the run.
-                shutil.copyfile(job.judge, self.folder / job.name / JUDGE)
+                write_atomically(self.folder / job.name / JUDGE, Path(job.judge).read_bytes())
         except (InputError, RunError, OSError) as error:
             failed: Future[None] = Future()
             failed.set_exception(error)

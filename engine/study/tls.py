@@ -106,18 +106,30 @@ def client_security(address: str, certificate: Path | None) -> "Security":
 
 def check_private(address: str) -> None:
     """Raise InputError unless a scheduler there uses TLS, or is closed to other machines."""
-    from distributed.comm.addressing import parse_address, parse_host_port
-
-    try:
-        scheme, place = parse_address(address)
-        host, _ = parse_host_port(place)
-    except ValueError as error:
-        raise InputError(f"A scheduler's address is tls://HOST:PORT, not '{address}'.") from error
+    scheme, host = _parse(address)
     if not (address.startswith("tls://") or (scheme == "tcp" and _is_loopback(host))):
         raise InputError(
             f"Without TLS, anyone who can reach a scheduler at {address} can run code as you. "
             "Start it with `gairl cluster scheduler`, and give its tls:// address."
         )
+
+
+def address_towards(scheduler: str) -> str:
+    """This machine's address on the network by which it reaches the scheduler."""
+    from distributed.utils import get_ip
+
+    return get_ip(_parse(scheduler)[1])
+
+
+def _parse(address: str) -> tuple[str, str]:
+    """Its scheme and host, as Dask reads them."""
+    from distributed.comm.addressing import parse_address, parse_host_port
+
+    try:
+        scheme, place = parse_address(address)
+        return scheme, parse_host_port(place)[0]
+    except ValueError as error:
+        raise InputError(f"A scheduler's address is tls://HOST:PORT, not '{address}'.") from error
 
 
 def _is_loopback(host: str) -> bool:

@@ -12,11 +12,12 @@ import time
 from pathlib import Path
 
 import numpy as np
+from msgspec.structs import replace
 
-from engine.assessment import Returns, is_rewarded
+from engine.assessment import Returns, Scores, is_rewarded
 from engine.envs.make import Recipe
 from engine.errors import InputError, RunError
-from engine.evaluate import play_episodes
+from engine.evaluate import ENDLESS_EPISODE, Episodes, evaluate_policy
 from engine.policy import Policy
 from engine.progress import Progress
 from engine.runs import Run
@@ -24,6 +25,7 @@ from engine.seeds import Stream, generator
 from engine.session import Session
 from engine.study.provenance import record_release
 from engine.study.records import (
+    CODE,
     CURVE,
     JOB,
     JUDGE,
@@ -36,7 +38,7 @@ from engine.study.records import (
     save,
 )
 from engine.teachers.tastes import taste_from_file
-from engine.transitions import Array, Transitions
+from engine.transitions import Array
 
 RANDOM_EPISODES = 10
 
@@ -58,13 +60,19 @@ class _Examiner:
         self.run, self.job, self.demos = run, job, run.load_demos()
         self.taste = taste_from_file(run.folder / JUDGE, Path(job.judge)) if job.judge else None
         self.curve = load_curve(run.folder)
+        if job.judge and self.curve and not (run.folder / CODE).exists():
+            # 0.1.0 stored plain sums, which are on another scale.
+            self.curve = [replace(point, mean=None) for point in self.curve]
+            save(run.folder / CURVE, self.curve)
 
     def follow(self, policy: Policy, now: Progress) -> None:
         """Add a point to the curve if one is due. Those ahead of a checkpoint are taken again."""
         earlier = [point for point in self.curve if point.steps < now.steps]
         due = not earlier or self._part(now.steps, now) > self._part(earlier[-1].steps, now)
         if due or now.finished:
-            returns = self._returns(self._episodes(policy, self.job.evaluation.curve_episodes))
+            returns = self._returns(
+                self._episodes(policy, self.job.evaluation.curve_episodes), policy
+            )
             mean = float(np.mean(returns)) if returns else None
             self.curve = [*earlier, Point(now.steps, now.total_steps, now.labels, mean)]
             save(self.run.folder / CURVE, self.curve)
@@ -77,28 +85,33 @@ class _Examiner:
         aimless = _Aimless.random(policy.spaces)
         object.__setattr__(aimless, "rng", generator(self.job.seed, Stream.EVALUATION))
         played, demos = self._episodes(policy, self.job.evaluation.episodes), self.demos
-        returns = self._returns(played)
-        random = self._returns(self._episodes(aimless, RANDOM_EPISODES)) if returns else []
+        returns = self._returns(played, policy)
+        random = self._returns(self._episodes(aimless, RANDOM_EPISODES), policy) if returns else []
+        shown = Episodes(demos, None, 0) if demos and not demos.loose else None
         paid = any([*random, *(point.mean for point in self.curve)])
         result = Result(
             returns=returns,
-            demonstrations=self._returns(demos) if returns and demos and not demos.loose else [],
+            demonstrations=self._returns(shown, policy) if returns and shown else [],
             random=random,
             discrete=policy.spaces.discrete,
             teacher=self.run.settings.teacher,
             steps=now.steps,
             labels=now.labels,
             seconds=now.seconds,
-            paid=paid or bool(self.taste) or is_rewarded(self.run, played, demos),
+            paid=paid or bool(self.taste) or is_rewarded(self.run, played.steps, demos),
         )
         save(self.run.folder / RESULT, result)
 
-    def _episodes(self, policy: Policy, count: int) -> Transitions:
-        return play_episodes(Recipe.of(self.run.settings), policy, count, self.job.seed, 1)
+    def _episodes(self, policy: Policy, count: int) -> Episodes:
+        return evaluate_policy(Recipe.of(self.run.settings), policy, count, self.job.seed, 1)
 
-    def _returns(self, steps: Transitions) -> list[float]:
-        found = Returns.of(steps, self.taste.score(steps) if self.taste else steps.rewards)
-        return found.returns if found else []
+    def _returns(self, played: Episodes, policy: Policy) -> list[float]:
+        if self.taste is None:
+            found = Returns.of(played.steps, played.steps.rewards)
+            return found.returns if found else []
+        # The horizon must not depend on the policy, or runs could not be compared.
+        horizon = policy.spaces.time_limit or ENDLESS_EPISODE
+        return Scores.of(played.steps, self.taste, horizon, played.successes).full_length.returns
 
 
 def _check_device(device: str) -> None:

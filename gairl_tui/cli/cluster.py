@@ -18,6 +18,7 @@ Certificate = Annotated[
 ]
 
 app = typer.Typer(help="Start a Dask cluster with TLS, for studies.", no_args_is_help=True)
+_PLACING = ("--host", "--interface", "--listen-address")
 _PASSES_ON = {"allow_extra_args": True, "ignore_unknown_options": True}
 
 
@@ -37,7 +38,7 @@ def make_certificate(
 @app.command(context_settings=_PASSES_ON)
 def scheduler(context: typer.Context, certificate: Certificate = None) -> None:
     """Run the scheduler. Other options, such as --host and --port, go to `dask scheduler`."""
-    _become("scheduler", context.args, certificate)
+    _become("scheduler", context.args, _checked(certificate))
 
 
 @app.command(context_settings=_PASSES_ON)
@@ -49,14 +50,25 @@ def worker(
     """Run a worker. Later options, such as --nthreads, go to `dask worker`."""
     if not address.startswith("tls://"):
         raise InputError(f"Give the scheduler's address first, as tls://HOST:PORT, not {address}.")
+    from engine.study.tls import address_towards
+
+    file = _checked(certificate)
     # Each run has a process of its own already, and a nanny would open one more port.
-    _become("worker", [address, "--no-nanny", *context.args], certificate)
+    arguments = [address, "--no-nanny", *context.args]
+    if not any(each.startswith(_PLACING) for each in context.args):
+        arguments += ["--host", address_towards(address)]  # or it would listen on every network
+    _become("worker", arguments, file)
 
 
-def _become(role: str, arguments: Sequence[str], certificate: Path | None) -> NoReturn:
-    from engine.study.tls import checked_certificate, server_environment
+def _checked(certificate: Path | None) -> Path:
+    from engine.study.tls import checked_certificate
 
-    settings = server_environment(checked_certificate(certificate and user_path(certificate)))
+    return checked_certificate(certificate and user_path(certificate))
+
+
+def _become(role: str, arguments: Sequence[str], certificate: Path) -> NoReturn:
+    from engine.study.tls import server_environment
+
     closed = ["--protocol", "tls", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
     command = [sys.executable, "-P", "-m", f"distributed.cli.dask_{role}", *arguments, *closed]
-    os.execve(sys.executable, command, os.environ | settings)
+    os.execve(sys.executable, command, os.environ | server_environment(certificate))
