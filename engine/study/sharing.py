@@ -63,7 +63,7 @@ def effective(task: str, discrete: bool, given: Table, own: Collection[str], bas
         values.pop("demos", None)
     for key in list(values):
         try:
-            refuse_idle([key], outline, discrete)
+            refuse_idle([key.partition(".")[0]], outline, discrete)
         except InputError:
             if key in own:
                 raise
