@@ -123,12 +123,10 @@ def chosen(options: Options) -> dict[str, Any]:
         literals = {key: _literal(text) for key, text in env.items()}
         given["env"] = _checked("env", given.get("env", {}) | literals)
     if options.task and given.get("env"):
-        # Both load NumPy, which the console's start screen does without.
-        from engine.envs.make import Recipe
-        from engine.envs.options import typed_options
+        from engine.envs.options import typed_options  # The start screen does without NumPy.
 
-        recipe = Recipe(find_task(options.task), given["env"], given.get("module_folder"))
-        given["env"] = typed_options(recipe, env)
+        task, folder = find_task(options.task), given.get("module_folder")
+        given["env"] = typed_options(task, folder, given["env"], env)
     return given
 
 

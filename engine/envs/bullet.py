@@ -1,35 +1,16 @@
 """PyBullet's environments: silenced, made repeatable, and the two built-in ones stepped faster."""
 
-import contextlib
-import ctypes
 import math
-import os
 import sys
-from collections.abc import Iterator
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
+from engine.envs.loading import silenced
 from engine.transitions import Array
 
 _CLIENT_NAMES = ("physicsClientId", "physicsClient", "physics_client", "client")
-
-
-@contextlib.contextmanager
-def silenced() -> Iterator[None]:
-    """PyBullet prints from C to both output streams, which would corrupt `--json`."""
-    saved = {stream: os.dup(stream) for stream in (1, 2)}
-    with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
-        for stream in saved:
-            os.dup2(nowhere.fileno(), stream)
-    try:
-        yield
-    finally:
-        ctypes.CDLL(None).fflush(None)
-        for stream, original in saved.items():
-            os.dup2(original, stream)
-            os.close(original)
 
 
 def client_of(env: gym.Env) -> Any:

@@ -6,7 +6,7 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.spaces import Box
 
-from engine.envs.bullet import silenced
+from engine.envs.loading import silenced
 from engine.errors import InputError
 from engine.frames import CHANNELS, STACK, frame_of
 from engine.transitions import Array

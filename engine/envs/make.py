@@ -1,10 +1,7 @@
 """Making a task's environment, with flat observations and flat float32 or integer actions."""
 
 import difflib
-import sys
-import warnings
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
 from numbers import Real
@@ -17,16 +14,15 @@ from gymnasium.envs.registration import find_highest_version, parse_env_id
 from gymnasium.spaces import Box, Dict, Discrete, Tuple
 
 from engine.envs import bullet, images
+from engine.envs.loading import BULLET_TASKS, loading
 from engine.envs.plain import Plain, exited
 from engine.envs.workers import Worker
-from engine.errors import InputError, RunError, describe_exception
+from engine.errors import InputError, describe_exception
 from engine.frames import STACK
 from engine.settings import Settings
 from engine.spaces import Spaces, true_bounds
 from engine.tasks import TASKS, Task, find_task
 from engine.transitions import Array
-
-_BULLET = "pybullet_envs_gymnasium"
 
 
 @dataclass(frozen=True)
@@ -43,7 +39,7 @@ class Recipe:
 
     def make(self) -> gym.Env:
         try:
-            with self.loading():
+            with loading(self.task, self.module_folder):
                 if images.is_atari(self.task.env_id):
                     env = images.make_atari(self.task.env_id, self.options)
                 else:
@@ -52,26 +48,11 @@ class Recipe:
                 env = bullet.prepare(env)
         except InputError:
             raise
-        except (Exception, SystemExit) as error:
-            raise self.failure(error) from error
+        except SystemExit as error:
+            raise exited(error) from error
+        except Exception as error:
+            raise InputError(self._explain(error)) from error
         return env if self.task.built_in else _flatten(env, self.task.name)
-
-    @contextmanager
-    def loading(self) -> Iterator[None]:
-        """Within this, the task's module can be imported, and libraries load quietly."""
-        if self.task.own_module:
-            # Last on the path, so that a stray engine.py or random.py there shadows nothing.
-            folders = filter(None, (self.module_folder, str(Path.cwd())))
-            sys.path += [folder for folder in folders if folder not in sys.path]
-        with (
-            warnings.catch_warnings(action="ignore", category=DeprecationWarning),
-            bullet.silenced() if self.task.module == _BULLET else nullcontext(),
-        ):
-            yield
-
-    def failure(self, error: Exception | SystemExit) -> InputError | RunError:
-        """What to raise for an error in loading or making the task."""
-        return exited(error) if isinstance(error, SystemExit) else InputError(self._explain(error))
 
     def is_registered(self) -> bool:
         return self.task.env_id in gym.registry
@@ -88,7 +69,7 @@ class Recipe:
         name, module = self.task.name, self.task.module
         env_id = self.task.env_id.rpartition(":")[2]
         if "BulletEnv" in env_id and module in ("", "pybullet_envs"):
-            return f"PyBullet's tasks are named with their module: {_BULLET}:{env_id}"
+            return f"PyBullet's tasks are named with their module: {BULLET_TASKS}:{env_id}"
         if isinstance(error, ImportError) and "pybullet" in str(error):
             return f"{name} needs PyBullet. Install it with: pip install pybullet-envs-gymnasium"
         if (file := Path(module or name)).suffix == ".py" or "/" in module:

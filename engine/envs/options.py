@@ -14,8 +14,10 @@ from typing import Any
 import gymnasium as gym
 from gymnasium.envs.registration import find_highest_version, load_env_creator, parse_env_id
 
-from engine.envs.make import Recipe
+from engine.envs.loading import loading
+from engine.envs.plain import exited
 from engine.errors import InputError
+from engine.tasks import Task
 
 _TRUTHS = dict.fromkeys(("true", "yes", "on", "y", "t", "1"), True)
 _TRUTHS |= dict.fromkeys(("false", "no", "off", "n", "f", "0"), False)
@@ -30,13 +32,15 @@ class _Parameter:
     annotated: bool = False
 
 
-def typed_options(recipe: Recipe, typed: Mapping[str, str]) -> dict[str, Any]:
-    """The recipe's options. `typed` holds those from a command line, as they were written."""
-    parameters = _parameters(recipe)
+def typed_options(
+    task: Task, module_folder: str | None, options: dict[str, Any], typed: Mapping[str, str]
+) -> dict[str, Any]:
+    """`typed` holds the options that came from a command line, as they were written."""
+    parameters = _parameters(task, module_folder)
     if parameters is None:
-        return recipe.options
+        return options
     found = {}
-    for key, value in recipe.options.items():
+    for key, value in options.items():
         parameter = parameters.get(key, _Parameter())
         wants_text = parameter.annotated and parameter.kinds - {_NONE} == {str}
         if wants_text and isinstance(value, int | float):
@@ -78,17 +82,17 @@ def _read(name: str, value: Any, parameter: _Parameter) -> Any:
     return value
 
 
-def _parameters(recipe: Recipe) -> dict[str, _Parameter] | None:
+def _parameters(task: Task, module_folder: str | None) -> dict[str, _Parameter] | None:
     """None if the task cannot be loaded, which making it then explains."""
     try:
-        with recipe.loading():
-            if recipe.task.module:
-                importlib.import_module(recipe.task.module)
-            spec = _spec(recipe.task.env_id.rpartition(":")[2])
+        with loading(task, module_folder):
+            if task.module:
+                importlib.import_module(task.module)
+            spec = _spec(task.env_id.rpartition(":")[2])
             creator: Any = spec.entry_point
             creator = load_env_creator(creator) if isinstance(creator, str) else creator
     except SystemExit as error:
-        raise recipe.failure(error) from error
+        raise exited(error) from error
     except Exception:
         return None
     # A subclass often hands its keywords on to its parent.
@@ -96,7 +100,7 @@ def _parameters(recipe: Recipe) -> dict[str, _Parameter] | None:
     found = {key: _like(value) for key, value in spec.kwargs.items()}
     for maker in reversed(makers):
         with suppress(TypeError, ValueError):  # It has no signature.
-            for name, declared in inspect.signature(maker).parameters.items():  # type: ignore[arg-type]
+            for name, declared in inspect.signature(maker).parameters.items():
                 if (parameter := _declared(declared, maker)).kinds:
                     found[name] = parameter
     return found | {"max_episode_steps": _Parameter(frozenset({int, _NONE}), annotated=True)}

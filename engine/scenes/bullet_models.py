@@ -11,7 +11,8 @@ import gymnasium as gym
 import numpy as np
 import pybullet as bullet
 
-from engine.envs.bullet import client_of, silenced
+from engine.envs.bullet import client_of
+from engine.envs.loading import silenced
 from engine.scenes.geometry import Gauge, tilt_gauge
 from engine.scenes.solids import FLOOR_SIZE, SPHERE, ModelCamera, Rig, Solid
 from engine.transitions import Array, Transitions
