@@ -45,7 +45,7 @@ RUN = Component(
     reads=(
         *("task", "method", "demos", "teacher", "control", "labels", "steps", "seed", "phase"),
         *("origin", "tensorboard", "env", "step_seconds", "observation_names", "envs", "workers"),
-        *("lag", "rollout_steps", "device", "idle_minutes"),
+        *("lag", "rollout_steps", "device", "idle_minutes", "variant_of"),
     ),
     reads_if={
         Need.MODULE: ("module_folder",),

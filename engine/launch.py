@@ -9,7 +9,6 @@ from itertools import count
 from pathlib import Path
 
 import msgspec
-import numpy as np
 
 from engine.board import require_tensorboard
 from engine.config import NONE, Options, chosen, resolve
@@ -31,7 +30,6 @@ from engine.settings import Settings
 from engine.spaces import Spaces
 from engine.tasks import find_task
 from engine.teachers.tastes import taste_from_file
-from engine.transitions import Transitions
 from engine.trust import grant_trust
 
 
@@ -64,8 +62,8 @@ def plan_run(options: Options) -> Plan:
         settings = resolve(options)
         spaces = describe(env, settings)
         target = Target.of(settings.task, env, given.get("variant_of"))
-        played = trial_steps(env)
-    _check_task(settings, spaces, played)
+        played = trial_steps(env, settings)
+    _check_task(settings, spaces)
     refuse_idle(given, settings, spaces.discrete)
     _check_device(settings.device, spaces)
     changes = {k: v for k, v in _suited(METHODS[settings.method], spaces).items() if k not in given}
@@ -113,7 +111,7 @@ def _check_device(device: str, spaces: Spaces) -> None:
         raise InputError(f"PyTorch cannot use {device} here. It needs a GPU, and a CUDA build.")
 
 
-def _check_task(settings: Settings, spaces: Spaces, played: Transitions) -> None:
+def _check_task(settings: Settings, spaces: Spaces) -> None:
     method, actions = METHODS[settings.method], "discrete" if spaces.discrete else "continuous"
     if method.actions not in ("any", actions):
         raise InputError(
@@ -123,15 +121,6 @@ def _check_task(settings: Settings, spaces: Spaces, played: Transitions) -> None
     if spaces.frame and method.on_images is None:
         able = ", ".join(name for name, each in METHODS.items() if each.on_images)
         raise InputError(f"{settings.task} observes images, which only these methods take: {able}.")
-    assert played.rewards is not None
-    if np.isnan(played.rewards).any():
-        if method.uses_true_reward:
-            raise InputError(f"{settings.task} gives no reward for {method.name} to learn from.")
-        if settings.teacher.partition(":")[0] == "simulated":
-            raise InputError(
-                f"{settings.task} gives no reward for the simulated teacher to judge by. "
-                "Use --teacher FILE.py, or `gairl teach`."
-            )
 
 
 def _check_rewarded(demos: Demos, method: str) -> None:

@@ -32,6 +32,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     seed: Whole = 0
     phase: Literal[1, 2] | None = None  # of a method in two parts, the one to run. None: both
     origin: str | None = None  # the run whose first part this one goes on from
+    variant_of: str | None = None  # another task, whose demonstrations and labels may be used
     tensorboard: bool = False  # also write the metrics to the run's tensorboard/ folder
 
     # Simulators

@@ -161,6 +161,12 @@ def test_labels_of_another_task_are_refused(taught):
         plan_run(Options("CartPole-v0", teacher=str(taught)))
 
 
+def test_a_declared_variant_takes_demonstrations_and_labels(taught):
+    given = {"teacher": str(taught), "demos": str(bundled_demos(TASKS["cartpole"]))}
+    plan = plan_run(Options("CartPole-v0", **given, overrides=["variant_of=CartPole-v1"]))
+    assert (len(plan.labels), plan.demos.episodes) == (12, 10)
+
+
 def episodes(text, **given):
     steps = read_demos(table(text), hints=Hints(given)).steps
     return [steps.observations[rows, 0].tolist() for rows in steps.episodes()]
