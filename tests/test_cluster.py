@@ -13,6 +13,7 @@ from unittest.mock import Mock
 from urllib.error import HTTPError
 from urllib.request import ProxyHandler, build_opener
 
+import dask
 import distributed
 import psutil
 import pytest
@@ -180,6 +181,13 @@ def test_a_certificate_is_private_kept_and_needed(gairl, client):
     assert client.call_args.kwargs["security"].require_encryption
     path.write_text("torn")
     assert "is not a file from" in refusal()
+
+
+def test_a_certificate_in_dasks_own_configuration_is_used():
+    own = {"distributed.comm.tls.ca-file": "ca.pem", "distributed.comm.tls.client.cert": "me.pem"}
+    with dask.config.set(own):
+        security = tls.client_security("tls://127.0.0.1:8786", None)
+    assert (security.require_encryption, security.tls_client_cert) == (True, "me.pem")
 
 
 def test_a_worker_with_other_code_trains_nothing():

@@ -96,7 +96,8 @@ def client_security(address: str, certificate: Path | None) -> "Security":
             raise InputError("--certificate would have no effect without a tls:// address.")
         return Security(require_encryption=False)
     own = Security(require_encryption=True)  # from the user's Dask configuration
-    if certificate is None and own.tls_ca_file and own.tls_client_cert:
+    configured = own.get_tls_config_for_role("client")
+    if certificate is None and configured["ca_file"] and configured["cert"]:
         return own
     file = str(checked_certificate(certificate))
     return Security(
