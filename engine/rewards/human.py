@@ -59,6 +59,7 @@ class HumanReward:
         self._lock = threading.Lock()
         self._newest, self._version = Belief(), 0
         self._in_use, self._centre = Belief(), 0.0
+        self._updated = False
 
     def belief(self) -> Belief:
         """As of the newest label. Any thread may ask."""
@@ -72,7 +73,7 @@ class HumanReward:
         return self._in_use.confidence
 
     def update(self, rollout: Rollout) -> Metrics:
-        self._in_use = self.belief()
+        self._in_use, self._updated = self.belief(), True
         self._centre = float(self._in_use.step_rewards(rollout.steps).mean())
         return {}
 
@@ -97,7 +98,9 @@ class HumanReward:
         return Belief(self._fitter.fit(rated) if rated else None, outcomes)
 
     def state(self) -> State:
-        return {}  # The journal is all the state there is.
+        return {"centre": self._centre} if self._updated else {}
 
     def restore(self, state: State) -> None:
-        pass
+        """The journal holds the rest. A phase that only scores never calls `update`."""
+        if "centre" in state:
+            self._in_use, self._centre, self._updated = self.belief(), state["centre"], True
