@@ -24,7 +24,7 @@ from engine.label_checks import check_label
 from engine.labels import Label
 from engine.methods import METHODS, Method
 from engine.paths import user_path
-from engine.relevance import CONTINUOUS_ONLY, refuse_idle
+from engine.relevance import refuse_idle
 from engine.runs import RUNS, Run, check_vacant, find_run
 from engine.settings import Settings
 from engine.spaces import Spaces
@@ -70,8 +70,6 @@ def plan_run(options: Options) -> Plan:
     settings = msgspec.structs.replace(settings, **changes)
     if settings.tensorboard:
         require_tensorboard()
-    if spaces.discrete and (idle := [key for key in CONTINUOUS_ONLY if key in given]):
-        raise InputError(f"{idle[0]} would have no effect: {settings.task} has discrete actions.")
     if settings.teacher.endswith(".py"):
         taste = taste_from_file(Path(settings.teacher))
         taste.score(played)
