@@ -16,10 +16,10 @@ import numpy as np
 from pages import NOT_RUN, save_result, saved_results, write_tables
 
 from engine import api
-from engine.demos.native import write_native
+from engine.config.tasks import find_task
+from engine.data.transitions import Transitions
+from engine.demos.formats.native import write_native
 from engine.envs.make import Recipe
-from engine.tasks import find_task
-from engine.transitions import Transitions
 
 ENV = {"max_episode_steps": 1000}
 STEPS, EPISODES, SEEDS = 10_000, 10, 3

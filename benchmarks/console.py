@@ -16,12 +16,12 @@ import numpy as np
 import psutil
 import pyte
 
-from engine.address import is_live
-from engine.client import Client
-from engine.journal import Journal
-from engine.protocol import Hello, Score
+from engine.feedback.journal import Journal
+from engine.ipc.client import Client
+from engine.ipc.protocol import Hello, Score
+from engine.runs.address import is_live
 
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
+sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
 from terminal import PROBE, Terminal, wait_for
 
 BRAILLE = re.compile(rb"\xe2[\xa0-\xa3]")

@@ -17,12 +17,12 @@ from pathlib import Path
 import numpy as np
 from pages import NOT_RUN, save_result, saved_results, write_tables
 
-from engine.config import Options
 from engine.envs.make import Recipe
-from engine.evaluate import play_episodes
-from engine.launch import plan_run
-from engine.loop import Training
-from engine.runs import Run
+from engine.evaluation.episodes import play_episodes
+from engine.launch.options import Options
+from engine.launch.plan import plan_run
+from engine.runs.folder import Run
+from engine.training.loop import Training
 
 SEEDS, POINTS = 5, 10
 EPISODES, FINAL_EPISODES = 10, 50

@@ -17,8 +17,8 @@ import timeit
 from contextlib import closing
 from pathlib import Path
 
-from engine.scenes.programme import open_programme
-from engine.tasks import TASKS
+from engine.config.tasks import TASKS
+from engine.viewers.watch import open_programme
 
 SIZES = ((50, 16), (140, 42), (200, 50))  # two rows are the player's own
 STEP = re.compile(rb"step (\d+)/")

@@ -24,15 +24,15 @@ import torch
 from pages import NOT_RUN, ROOT, save_result, saved_results, write_tables
 from peers.environments import python_of
 
-from engine.config import Options
-from engine.demos.native import write_native
+from engine.config.tasks import find_task
+from engine.demos.formats.native import write_native
 from engine.envs.make import Recipe
-from engine.evaluate import play_episodes
-from engine.launch import plan_run
-from engine.loop import Training
-from engine.policy import Policy
+from engine.evaluation.episodes import play_episodes
+from engine.launch.options import Options
+from engine.launch.plan import plan_run
+from engine.policy.frozen import Policy
 from engine.seeds import Stream, integer
-from engine.tasks import find_task
+from engine.training.loop import Training
 
 SEEDS = 3
 EPISODES, CURVE_EPISODES, CURVE_POINTS = 100, 10, 8

@@ -21,15 +21,19 @@ from pathlib import Path
 import psutil
 
 from engine import api
-from engine.address import is_live
-from engine.client import Client
-from engine.journal import Journal
-from engine.runs import Run
+from engine.feedback.journal import Journal
+from engine.ipc.client import Client
+from engine.runs.address import is_live
+from engine.runs.folder import Run
 
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
+sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
 from terminal import Terminal, wait_for
 
-VICTIMS = {"console": "gairl_tui.cli", "engine": "engine.daemon", "worker": "engine.envs.workers"}
+VICTIMS = {
+    "console": "gairl_tui.cli",
+    "engine": "engine.service.daemon",
+    "worker": "engine.envs.workers",
+}
 SETTINGS = ("envs=4", "workers=2", "rollout_steps=64", "clone_updates=50")
 STEPS = 2000
 DURING_START = 0.25  # the share of kills that do not wait for a first label

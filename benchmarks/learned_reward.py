@@ -16,7 +16,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
 from engine import api
 from engine.envs.make import Recipe
-from engine.runs import find_run
+from engine.runs.folder import find_run
 
 
 def main() -> None:

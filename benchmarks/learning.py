@@ -19,13 +19,13 @@ from learning_experiments import EXPERIMENTS, WISHES, Experiment
 from learning_report import write_report
 from pages import save_result, saved_results
 
-from engine.config import Options
 from engine.envs.make import Recipe
 from engine.envs.workers import allowed_cores
-from engine.evaluate import play_episodes
-from engine.launch import plan_run
-from engine.loop import Training
-from engine.runs import Run
+from engine.evaluation.episodes import play_episodes
+from engine.launch.options import Options
+from engine.launch.plan import plan_run
+from engine.runs.folder import Run
+from engine.training.loop import Training
 
 EPISODES = 100
 CURVE_POINTS = 30

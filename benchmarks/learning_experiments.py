@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from engine.tasks import TASKS
-from engine.transitions import Transitions
+from engine.config.tasks import TASKS
+from engine.data.transitions import Transitions
 
 TEACHERS = Path(__file__).parents[1] / "examples" / "teachers"
 SMALL = ("cartpole", "mountaincar", "lunarlander")

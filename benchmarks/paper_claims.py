@@ -19,7 +19,7 @@ from studies import finish
 
 from engine.envs.workers import allowed_cores
 from engine.report.findings import EVALUATION_SEEDS
-from engine.runs import Run
+from engine.runs.folder import Run
 from engine.study import records
 from engine.study.reading import read_study
 from engine.study.runner import select

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from pages import NOT_RUN
 
-from engine.paper import ALPHAS, PAPER
+from engine.config.paper_budgets import ALPHAS, PAPER
 from engine.study.paper import DISCRETE, OPTIMAL
 
 TASKS = {"cartpole-optimal": "cartpole", **{task: task for task in PAPER}}

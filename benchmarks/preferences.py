@@ -21,13 +21,13 @@ from pages import NOT_RUN, ROOT, save_result, saved_results, write_tables
 from peers.environments import python_of
 from studies import finish
 
+from engine.config.tasks import TASKS
 from engine.envs.workers import allowed_cores
 from engine.scenes.pictures import gif
-from engine.scenes.programme import open_programme
 from engine.study import records
 from engine.study.reading import read_study
 from engine.study.runner import select
-from engine.tasks import TASKS
+from engine.viewers.watch import open_programme
 
 NAME = "preferences"
 PEER = "cartpole/imitation"

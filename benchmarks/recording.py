@@ -16,7 +16,7 @@ import matplotlib
 import pyte
 from PIL import Image, ImageDraw, ImageFont
 
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
+sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
 from terminal import Terminal
 
 CELL = (8, 16)  # pixels

@@ -17,11 +17,11 @@ import numpy as np
 import psutil
 from pages import write_tables
 
-from engine.config import Options
-from engine.launch import plan_run
-from engine.loop import Training
-from engine.runs import Run
-from engine.tasks import TASKS
+from engine.config.tasks import TASKS
+from engine.launch.options import Options
+from engine.launch.plan import plan_run
+from engine.runs.folder import Run
+from engine.training.loop import Training
 
 LABELS, DEMONSTRATION_STEPS = 5000, 1_000_000
 REAL_LABELS = 100  # The simulated teacher gives these, and the rest are noisy copies of them.

@@ -8,9 +8,9 @@ import numpy as np
 from pages import ROOT
 
 from engine import api
+from engine.config.tasks import TASKS
 from engine.envs.workers import allowed_cores
-from engine.runs import Run
-from engine.tasks import TASKS
+from engine.runs.folder import Run
 
 GAIRL = "gairl"
 CAP_SECONDS = 40

@@ -7,13 +7,13 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.spaces import Box, Discrete
 
+from engine.data.frames import STACK, frame_shape, from_stacks
+from engine.data.spaces import Spaces
+from engine.data.transitions import Array, Transitions
 from engine.envs.make import native_action
 from engine.errors import InputError
-from engine.frames import STACK, frame_shape, from_stacks
-from engine.runs import find_run
-from engine.spaces import Spaces
-from engine.transitions import Array, Transitions
-from engine.trust import open_run
+from engine.runs.folder import find_run
+from engine.runs.permissions import open_run
 
 USUAL_STEPS = 2000  # the memory of the running mean that the learned reward is measured from
 
@@ -54,7 +54,9 @@ class LearnedReward(gym.Wrapper):
     def __init__(
         self, env: gym.Env, run: str | Path, recentre: bool = True, trust: bool = False
     ) -> None:
-        from engine.sources import load_reward  # It loads torch, which `Agent` does without.
+        from engine.training.reward_sources import (
+            load_reward,  # It loads torch, which `Agent` does without.
+        )
 
         super().__init__(env)
         self._recentre, self._centre, self._counted = recentre, 0.0, 0

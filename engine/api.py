@@ -9,19 +9,19 @@ from pathlib import Path
 from typing import Any
 
 from engine.agent import Agent, LearnedReward
-from engine.assessment import Assessment, assess
-from engine.config import Options
+from engine.config.tasks import find_task
+from engine.data.serialisation import write_atomically
 from engine.envs.make import Recipe
 from engine.envs.sharing import shares_world
 from engine.errors import InputError, RunError
-from engine.labeller import Labeller
-from engine.launch import plan_run
-from engine.progress import Progress
-from engine.runs import Run, find_run
-from engine.storage import write_atomically
-from engine.tasks import find_task
-from engine.trust import open_run
-from engine.unattended import carry_on
+from engine.evaluation.summary import Assessment, assess
+from engine.ipc.labeller import Labeller
+from engine.launch.options import Options
+from engine.launch.plan import plan_run
+from engine.runs.folder import Run, find_run
+from engine.runs.permissions import open_run
+from engine.runs.progress import Progress
+from engine.service.headless import carry_on
 
 __all__ = [
     "Agent",
@@ -84,7 +84,7 @@ def evaluate(
 
 def export(run: str | Path, file: str | Path) -> None:
     """`gairl export`, except that an existing file is replaced."""
-    from engine.export import to_onnx
+    from engine.policy.onnx_export import to_onnx
 
     found = find_run(run)
     write_atomically(Path(file), to_onnx(found.load_policy(), found.settings.task))

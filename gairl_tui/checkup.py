@@ -11,14 +11,14 @@ from typing import Literal, NamedTuple
 
 from rich.console import Console
 
-from engine.config import bundled_demos, task_alone
+from engine.config.tasks import TASKS
 from engine.envs.make import Recipe, describe
 from engine.envs.workers import Worker, allowed_cores
 from engine.errors import InputError, RunError
-from engine.policy import Policy
-from engine.scenes import camera_for
-from engine.scenes.playback import episode_scenes, film_episode
-from engine.tasks import TASKS
+from engine.launch.options import bundled_demos, task_alone
+from engine.policy.frozen import Policy
+from engine.scenes.cameras.select import camera_for
+from engine.scenes.episodes import episode_scenes, film_episode
 from engine.viewers import display
 
 SMALLEST_TERMINAL = (80, 24)

@@ -5,9 +5,9 @@ from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from engine.client import Client, launch
 from engine.errors import InputError, RunError
-from engine.protocol import (
+from engine.ipc.client import Client, launch
+from engine.ipc.protocol import (
     LEAVE_SECONDS,
     Command,
     Ended,
@@ -19,7 +19,7 @@ from engine.protocol import (
     Restore,
     Status,
 )
-from engine.runs import Run
+from engine.runs.folder import Run
 
 Answer = TypeVar("Answer")
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from datetime import timedelta
 
-from engine.progress import Progress
+from engine.runs.progress import Progress
 
 LINE_SECONDS = 5.0
 

@@ -9,8 +9,8 @@ from textual.binding import Binding, BindingType
 from textual.widgets import Footer, Static
 
 from engine.errors import InputError, RunError
-from engine.scenes.programme import Programme
 from engine.viewers.handle import Viewer
+from engine.viewers.watch import Programme
 from gairl_tui.guarded import GuardedApp
 from gairl_tui.widgets.scene_view import SceneView
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from textual.content import Content
 
-from engine.labels import VERDICTS, Key
-from engine.protocol import Entry
+from engine.feedback.labels import VERDICTS, Key
+from engine.ipc.protocol import Entry
 from engine.text import escape_controls
 from gairl_tui.playback.show import Hint
 

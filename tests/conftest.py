@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import subprocess
 import sys
 import tempfile
 from dataclasses import dataclass
@@ -79,3 +80,45 @@ def gairl(capfd, monkeypatch):
         return Outcome(ending.value.code or 0, *capfd.readouterr())
 
     return call
+
+
+@pytest.fixture
+def display(monkeypatch):
+    if not (shutil.which("Xvfb") and shutil.which("xdotool")):
+        pytest.skip("Xvfb and xdotool are not installed")
+    command = [
+        "Xvfb",
+        "-displayfd",
+        "1",
+        "-screen",
+        "0",
+        "720x480x24",
+        "-nolisten",
+        "tcp",
+        "-noreset",
+    ]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
+        monkeypatch.setenv("DISPLAY", f":{int(server.stdout.readline())}")
+        monkeypatch.delenv("WAYLAND_DISPLAY", raising=False)
+        yield
+        server.terminate()
+
+
+@pytest.fixture
+def worked(monkeypatch):
+    """Trains jobs in this process, one at a time, and lists them. Any named `doomed` fails."""
+    from engine.errors import RunError
+    from engine.study import local
+    from engine.study.work import work
+
+    folders = []
+
+    def here(self, folder):
+        folders.append("/".join(folder.parts[2:]))
+        if "doomed" in str(folder):
+            raise RunError("It fell over.")
+        work(folder)
+
+    monkeypatch.setattr(local.Processes, "work", here)
+    monkeypatch.setattr(local.Processes, "capacity", lambda self: 1)
+    return folders

@@ -8,13 +8,13 @@ from pathlib import Path
 
 from stopwatch import RACE_EPISODES, Rate, race, serve
 
-from engine.assessment import assess
-from engine.config import Options
 from engine.envs.make import Recipe
-from engine.evaluate import play_episodes
-from engine.launch import plan_run
-from engine.loop import Training
-from engine.runs import Run
+from engine.evaluation.episodes import play_episodes
+from engine.evaluation.summary import assess
+from engine.launch.options import Options
+from engine.launch.plan import plan_run
+from engine.runs.folder import Run
+from engine.training.loop import Training
 
 
 @contextmanager

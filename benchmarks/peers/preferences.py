@@ -18,9 +18,9 @@ from imitation.util.util import make_vec_env
 from stable_baselines3 import PPO
 from stable_baselines3.common.evaluation import evaluate_policy
 
-from engine.teachers.tastes import standard_taste
+from engine.data.transitions import Transitions
+from engine.teachers.objectives import standard_taste
 from engine.teachers.variants import STANDARD
-from engine.transitions import Transitions
 
 ENVS, CLIP_STEPS, ROLLOUT = 8, 30, 2048
 

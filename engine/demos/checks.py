@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from engine.demos.found import counted
+from engine.data.frames import STACK, are_frames, frame_shape, from_stacks
+from engine.data.spaces import Spaces
+from engine.data.transitions import Array, Transitions
 from engine.demos.limits import check_size
-from engine.demos.recording import Recording, as_rows
+from engine.demos.types import Recording, as_rows, counted
 from engine.errors import InputError
-from engine.frames import STACK, are_frames, frame_shape, from_stacks
-from engine.spaces import Spaces
-from engine.transitions import Array, Transitions
 
 Place = Callable[[int], str]  # where the file has a step
 

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from engine.data.transitions import Array
 from engine.demos.names import is_flat, listed, locate
-from engine.demos.recording import Recording, as_rows
+from engine.demos.types import Recording, as_rows
 from engine.errors import InputError
-from engine.transitions import Array
 
 Naming = Sequence[str]  # a name for each number of a task's flat observation
 

@@ -4,10 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from engine.demos.found import counted
-from engine.demos.recording import Recording
+from engine.data.transitions import Array, Transitions
+from engine.demos.types import Recording, counted
 from engine.errors import InputError
-from engine.transitions import Array, Transitions
 
 _UNMARKED = (
     "Nothing marks its episodes, so no step is paired with the next and there are no returns. "

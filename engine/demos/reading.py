@@ -5,34 +5,27 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from engine.demos.arrays import (
-    HOW_TO_SAVE,
-    npy_header,
-    open_hdf5,
-    open_npz,
-    unknown_layout,
-)
+from engine.data.spaces import Spaces
 from engine.demos.checks import check_finite, fitted, places, standardised
-from engine.demos.columns import NO_ACTIONS, USUAL, Names
-from engine.demos.d3rlpy import read_d3rlpy_1, read_d3rlpy_2
-from engine.demos.d4rl import read_d4rl
-from engine.demos.found import Demos
-from engine.demos.headerless import read_headerless, read_headerless_folder
-from engine.demos.imitation import read_imitation, read_imitation_folder
+from engine.demos.formats.arrays import HOW_TO_SAVE, npy_header, open_hdf5, open_npz, unknown_layout
+from engine.demos.formats.columns import NO_ACTIONS, USUAL, Names
+from engine.demos.formats.d3rlpy import read_d3rlpy_1, read_d3rlpy_2
+from engine.demos.formats.d4rl import read_d4rl
+from engine.demos.formats.headerless import read_headerless, read_headerless_folder
+from engine.demos.formats.imitation import read_imitation, read_imitation_folder
+from engine.demos.formats.lerobot import read_lerobot
+from engine.demos.formats.minari import read_minari
+from engine.demos.formats.native import read_native
+from engine.demos.formats.robomimic import read_robomimic
+from engine.demos.formats.stable_baselines import read_stable_baselines
+from engine.demos.formats.table import read_table
 from engine.demos.keys import Naming, in_task_order
-from engine.demos.lerobot import read_lerobot
 from engine.demos.limits import unpacking
-from engine.demos.minari import read_minari
 from engine.demos.names import is_flat
-from engine.demos.native import read_native
 from engine.demos.pairing import pair_steps
-from engine.demos.recording import Recording
-from engine.demos.robomimic import read_robomimic
-from engine.demos.stable_baselines import read_stable_baselines
-from engine.demos.table import read_table
 from engine.demos.target import Target
+from engine.demos.types import Demos, Recording
 from engine.errors import InputError
-from engine.spaces import Spaces
 
 # Each reader gives None for what is not its own. The first to give more is believed.
 _LAYOUTS = (

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-from engine.tasks import find_task
+from engine.config.tasks import find_task
 
 
 @dataclass(frozen=True)

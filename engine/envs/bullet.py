@@ -7,8 +7,8 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from engine.data.transitions import Array
 from engine.envs.loading import silenced
-from engine.transitions import Array
 
 _CLIENT_NAMES = ("physicsClientId", "physicsClient", "physics_client", "client")
 

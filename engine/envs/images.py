@@ -6,10 +6,10 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.spaces import Box
 
+from engine.data.frames import CHANNELS, STACK, frame_of
+from engine.data.transitions import Array
 from engine.envs.loading import silenced
 from engine.errors import InputError
-from engine.frames import CHANNELS, STACK, frame_of
-from engine.transitions import Array
 
 SIDES = range(20, 257)  # from the least that the encoder's two layers fit
 ATARI_FRAME_SKIP = 4
@@ -53,7 +53,7 @@ class FrameSpace(gym.Space):
 
 
 class Stacked(gym.ObservationWrapper):
-    """Observes the last few images, as `engine.frames` holds them."""
+    """Observes the last few images, as `engine.data.frames` holds them."""
 
     def __init__(self, env: gym.Env) -> None:
         super().__init__(env)

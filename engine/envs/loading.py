@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
-from engine.tasks import Task
+from engine.config.tasks import Task
 
 BULLET_TASKS = "pybullet_envs_gymnasium"
 

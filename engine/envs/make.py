@@ -13,16 +13,18 @@ import numpy as np
 from gymnasium.envs.registration import find_highest_version, parse_env_id
 from gymnasium.spaces import Box, Dict, Discrete, Tuple
 
+from engine.config.settings import Settings
+from engine.config.tasks import TASKS, Task, find_task
+from engine.data.frames import STACK
+from engine.data.spaces import Spaces, true_bounds
+from engine.data.transitions import Array
 from engine.envs import bullet, images
 from engine.envs.loading import BULLET_TASKS, loading
 from engine.envs.plain import Plain, exited
 from engine.envs.workers import Worker
 from engine.errors import InputError, describe_exception
-from engine.frames import STACK
-from engine.settings import Settings
-from engine.spaces import Spaces, true_bounds
-from engine.tasks import TASKS, Task, find_task
-from engine.transitions import Array
+
+ENDLESS_EPISODE = 10_000  # steps, at which every episode of an endless task is cut
 
 
 @dataclass(frozen=True)

@@ -14,10 +14,10 @@ from typing import Any
 import gymnasium as gym
 from gymnasium.envs.registration import find_highest_version, load_env_creator, parse_env_id
 
+from engine.config.tasks import Task
 from engine.envs.loading import loading
 from engine.envs.plain import exited
 from engine.errors import InputError
-from engine.tasks import Task
 
 _TRUTHS = dict.fromkeys(("true", "yes", "on", "y", "t", "1"), True)
 _TRUTHS |= dict.fromkeys(("false", "no", "off", "n", "f", "0"), False)

@@ -15,11 +15,11 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from engine.data.frames import are_frames, pixels
+from engine.data.transitions import Array
 from engine.envs.images import is_atari
 from engine.envs.make import Recipe
 from engine.errors import InputError
-from engine.frames import are_frames, pixels
-from engine.transitions import Array
 
 STEPS = 12  # of a replay
 # So that rare noise is not taken for sharing, many replays must be spoiled, or a few alike.

@@ -1,1 +1,1 @@
-"""Learners: each turns rollouts and a reward into a better policy. See `engine.components`."""
+"""Learners: each turns rollouts and a reward into a better policy."""

@@ -2,12 +2,13 @@
 
 from torch import nn
 
-from engine import losses
+from engine.data.rollout import Rollout
+from engine.interfaces.reward import Metrics, Reward
+from engine.interfaces.setup import Setup
 from engine.learners.actor_critic import ActorCritic
-from engine.lesson import Metrics, Reward, Setup
-from engine.optimiser import Adam, annealed
-from engine.policy import Policy
-from engine.rollout import Rollout
+from engine.nn import losses
+from engine.nn.optimiser import Adam, annealed
+from engine.policy.frozen import Policy
 
 
 class A2C(ActorCritic):

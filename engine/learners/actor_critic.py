@@ -7,15 +7,16 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from engine import losses
-from engine.learners.hand_over import warm_start
-from engine.lesson import Metrics, Reward, Setup
-from engine.networks import StochasticPolicy, ValueFunction, restore_torch_state, torch_state
-from engine.optimiser import Adam
-from engine.policy import Policy
-from engine.rollout import Rollout
-from engine.storage import State
-from engine.transitions import Transitions
+from engine.data.rollout import Rollout
+from engine.data.serialisation import State
+from engine.data.transitions import Transitions
+from engine.interfaces.reward import Metrics, Reward
+from engine.interfaces.setup import Setup
+from engine.learners.warm_start import warm_start
+from engine.nn import losses
+from engine.nn.networks import StochasticPolicy, ValueFunction, restore_torch_state, torch_state
+from engine.nn.optimiser import Adam
+from engine.policy.frozen import Policy
 
 
 @dataclass(frozen=True)

@@ -3,15 +3,16 @@
 import torch
 from torch.nn.functional import cross_entropy
 
-from engine.gradients import regression_gradients
-from engine.learners.hand_over import warm_start
-from engine.lesson import Metrics, Reward, Setup
-from engine.networks import StochasticPolicy
-from engine.optimiser import Adam
-from engine.policy import Policy
-from engine.rollout import Rollout
-from engine.storage import State
-from engine.transitions import Transitions
+from engine.data.rollout import Rollout
+from engine.data.serialisation import State
+from engine.data.transitions import Transitions
+from engine.interfaces.reward import Metrics, Reward
+from engine.interfaces.setup import Setup
+from engine.learners.warm_start import warm_start
+from engine.nn.gradients import regression_gradients
+from engine.nn.networks import StochasticPolicy
+from engine.nn.optimiser import Adam
+from engine.policy.frozen import Policy
 
 BATCH = 256
 LEARNING_RATE = 3e-3

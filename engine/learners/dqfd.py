@@ -7,13 +7,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from engine import losses
+from engine.data.rollout import Rollout
+from engine.data.transitions import Transitions
+from engine.interfaces.reward import Metrics, Reward
+from engine.interfaces.setup import Setup
 from engine.learners.dqn import DQN
-from engine.lesson import Metrics, Reward, Setup
-from engine.policy import Policy
-from engine.priorities import PrioritisedReplay
-from engine.rollout import Rollout
-from engine.transitions import Transitions
+from engine.learners.prioritised_replay import PrioritisedReplay
+from engine.nn import losses
+from engine.policy.frozen import Policy
 
 FIRST_IMPORTANCE = 0.6  # the exponent that corrects for priorities; it is 1 by the end
 DRAWN_AT_ONCE = 32  # batches, by the priorities as they stood before the first

@@ -5,18 +5,19 @@ import copy
 import numpy as np
 from torch import Tensor, nn
 
-from engine import losses
-from engine.gradients import predict, regression_gradients
-from engine.layers import load_policy
-from engine.learners.hand_over import warm_start
+from engine.data.rollout import Rollout
+from engine.data.transitions import Transitions
+from engine.interfaces.reward import Metrics, Reward
+from engine.interfaces.setup import Setup
 from engine.learners.off_policy import Batch, OffPolicy
 from engine.learners.value_start import logits_to_values
-from engine.lesson import Metrics, Reward, Setup
-from engine.networks import follow, freeze, network_for
-from engine.optimiser import Adam, annealed
-from engine.policy import Policy
-from engine.rollout import Rollout
-from engine.transitions import Transitions
+from engine.learners.warm_start import warm_start
+from engine.nn import losses
+from engine.nn.gradients import predict, regression_gradients
+from engine.nn.layers import load_policy
+from engine.nn.networks import follow, freeze, network_for
+from engine.nn.optimiser import Adam, annealed
+from engine.policy.frozen import Policy
 
 
 class DQN(OffPolicy):

@@ -7,14 +7,15 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from engine.lesson import Metrics, Reward, Setup
-from engine.networks import INPUTS_AT_ONCE, restore_torch_state, torch_state
-from engine.optimiser import Adam
-from engine.policy import Policy
-from engine.replay import Replay
-from engine.rollout import Rollout
-from engine.storage import State
-from engine.transitions import Transitions
+from engine.data.rollout import Rollout
+from engine.data.serialisation import State
+from engine.data.transitions import Transitions
+from engine.interfaces.reward import Metrics, Reward
+from engine.interfaces.setup import Setup
+from engine.learners.replay import Replay
+from engine.nn.networks import INPUTS_AT_ONCE, restore_torch_state, torch_state
+from engine.nn.optimiser import Adam
+from engine.policy.frozen import Policy
 
 # Drawn, scaled and scored together, as those calls cost more than their rows. With many more, a
 # reward network's layers no longer fit the cache, and scoring takes three times as long.

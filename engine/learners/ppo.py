@@ -5,16 +5,17 @@ import copy
 import torch
 from torch import Tensor, nn
 
-from engine import losses
-from engine.distributions import Categorical
+from engine.data.rollout import Rollout
+from engine.data.serialisation import State
+from engine.data.transitions import Transitions
+from engine.interfaces.reward import Metrics, Reward
+from engine.interfaces.setup import Setup
 from engine.learners.actor_critic import ActorCritic
-from engine.lesson import Metrics, Reward, Setup
-from engine.networks import follow, minibatches, restore_torch_state, torch_state
-from engine.optimiser import Adam, annealed
-from engine.policy import Policy
-from engine.rollout import Rollout
-from engine.storage import State
-from engine.transitions import Transitions
+from engine.nn import losses
+from engine.nn.distributions import Categorical
+from engine.nn.networks import follow, minibatches, restore_torch_state, torch_state
+from engine.nn.optimiser import Adam, annealed
+from engine.policy.frozen import Policy
 
 WARM_UP = 0.02  # of the run: a clone waits this long for the critic, whose first advice is noise
 # Until near the end, two small losses let habits change.

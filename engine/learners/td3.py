@@ -6,16 +6,17 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from engine import losses
-from engine.gradients import actor_gradients, regression_gradients
-from engine.layers import load_policy
-from engine.learners.hand_over import Distillation, warm_start
+from engine.data.transitions import Transitions
+from engine.interfaces.reward import Metrics, Reward
+from engine.interfaces.setup import Setup
 from engine.learners.off_policy import Batch, OffPolicy
-from engine.lesson import Metrics, Reward, Setup
-from engine.networks import follow, freeze, network_for
-from engine.optimiser import Adam
-from engine.policy import Policy
-from engine.transitions import Transitions
+from engine.learners.warm_start import Distillation, warm_start
+from engine.nn import losses
+from engine.nn.gradients import actor_gradients, regression_gradients
+from engine.nn.layers import load_policy
+from engine.nn.networks import follow, freeze, network_for
+from engine.nn.optimiser import Adam
+from engine.policy.frozen import Policy
 
 ACTOR_DELAY = 2  # critic updates for each of the actor's
 TARGET_NOISE = 0.2

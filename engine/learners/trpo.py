@@ -7,14 +7,14 @@ import torch
 from scipy.sparse.linalg import LinearOperator, cg
 from torch import Tensor
 
-from engine import losses
-from engine.distributions import Distribution
+from engine.data.rollout import Rollout
+from engine.interfaces.reward import Metrics, Reward
 from engine.learners.actor_critic import ActorCritic, Batch
-from engine.lesson import Metrics, Reward
-from engine.mlp import Mlp
-from engine.networks import StochasticPolicy
-from engine.optimiser import gradients_of
-from engine.rollout import Rollout
+from engine.nn import losses
+from engine.nn.distributions import Distribution
+from engine.nn.mlp import Mlp
+from engine.nn.networks import StochasticPolicy
+from engine.nn.optimiser import gradients_of
 
 CONJUGATE_STEPS = 10
 DAMPING = 0.1

@@ -5,10 +5,10 @@ import torch
 from scipy.special import softmax
 from torch import nn
 
-from engine.layers import features_and_outputs, linear_layers
-from engine.lesson import Setup
-from engine.networks import INPUTS_AT_ONCE, array
-from engine.transitions import Array, Transitions
+from engine.data.transitions import Array, Transitions
+from engine.interfaces.setup import Setup
+from engine.nn.layers import features_and_outputs, linear_layers
+from engine.nn.networks import INPUTS_AT_ONCE, array
 
 RIDGE = 1e-3
 

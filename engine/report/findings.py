@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 from scipy.special import stdtrit
 
+from engine.data.transitions import Array
 from engine.study.records import Job, Point, Result
-from engine.transitions import Array
 
 EVALUATION_SEEDS = 10  # Each episode has a seed of its own, so this counts episodes.
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from engine.report.findings import TaskFindings, Variant
-from engine.runs import Run
+from engine.runs.folder import Run
 from engine.study import provenance, records
 from engine.study.provenance import RELEASE, SCORER, Provenance
 from engine.study.records import Job, Manifest, Point, Result

@@ -13,7 +13,7 @@ import jinja2
 import matplotlib
 from matplotlib.figure import Figure
 
-from engine.storage import write_atomically
+from engine.data.serialisation import write_atomically
 
 PAGE = "index.html"
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")

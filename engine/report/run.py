@@ -10,13 +10,13 @@ import msgspec
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from engine.journal import Journal
-from engine.labels import Label
-from engine.overview import overview
+from engine.feedback.journal import Journal
+from engine.feedback.labels import Label
 from engine.report.page import Cell, Report, Section, Table
 from engine.report.panels import add_legend, count_along, panels
 from engine.report.privacy import public_value
-from engine.runs import Run
+from engine.runs.folder import Run
+from engine.runs.overview import overview
 
 _RETURN = "recent return"
 _COLOURS = {"good": "C2", "bad": "C3", "goal": "C0", "failed": "k", "left": "C4", "right": "C1"}

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from engine.data.transitions import Array
 from engine.report import figures
 from engine.report.findings import EVALUATION_SEEDS, TaskFindings, Variant, margin
 from engine.report.gathering import gather
@@ -13,7 +14,6 @@ from engine.report.page import Absent, Cell, Report, Section, Table
 from engine.report.privacy import public_manifest, public_name
 from engine.study import records
 from engine.study.records import Manifest
-from engine.transitions import Array
 
 _RUNS = "Each run by itself. `gairl study FILE --list` says why one failed."
 

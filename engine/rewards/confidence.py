@@ -8,8 +8,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from engine.labels import Label
-from engine.storage import State
+from engine.data.serialisation import State
+from engine.feedback.labels import Label
 
 EVIDENCE_RANGE = (1.0, 12.0)  # nats, between which confidence grows from none to full
 

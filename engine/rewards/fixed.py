@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from engine.lesson import Metrics
-from engine.rollout import Rollout
-from engine.storage import State
-from engine.transitions import Array, Transitions
+from engine.data.rollout import Rollout
+from engine.data.serialisation import State
+from engine.data.transitions import Array, Transitions
+from engine.interfaces.reward import Metrics
 
 
 class _Fixed:

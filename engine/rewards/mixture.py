@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from engine.lesson import Metrics, Reward
-from engine.methods import Term
-from engine.rollout import Rollout
-from engine.settings import Settings
-from engine.storage import State
-from engine.transitions import Array, Transitions
+from engine.config.methods import Term
+from engine.config.settings import Settings
+from engine.data.rollout import Rollout
+from engine.data.serialisation import State
+from engine.data.transitions import Array, Transitions
+from engine.interfaces.reward import Metrics, Reward
 
 NEGLIGIBLE = 0.01  # A fading term's share below which it is not worth scoring.
 

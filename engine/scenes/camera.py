@@ -7,9 +7,9 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from engine.frames import frame_of, pixels
+from engine.data.frames import frame_of, pixels
+from engine.data.transitions import Array, Transitions
 from engine.scenes.geometry import Gauge, Scene
-from engine.transitions import Array, Transitions
 
 _UNBOUNDED = 1e6  # Environments write the largest float32 where they mean no bound.
 _BRIGHTER = (255 * np.linspace(0, 1, 256) ** 0.6).astype(np.uint8)  # Games turn dark in grey.

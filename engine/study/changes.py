@@ -7,9 +7,9 @@ from typing import NoReturn
 import msgspec
 
 from engine.errors import InputError
-from engine.launch import Plan
+from engine.launch.plan import Plan
 from engine.paths import user_path
-from engine.runs import Run
+from engine.runs.folder import Run
 from engine.study import provenance, records
 from engine.study.grid import Study
 from engine.study.records import JOB, JUDGE, Job

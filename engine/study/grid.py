@@ -10,12 +10,12 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
-from engine.config import Options, suggest
+from engine.config.methods import METHODS
+from engine.config.settings import Count, Settings, Whole
 from engine.errors import InputError
-from engine.methods import METHODS
-from engine.parts import FIXED
+from engine.launch.options import Options, suggest
+from engine.launch.two_part import FIXED
 from engine.paths import user_path
-from engine.settings import Count, Settings, Whole
 from engine.study.records import MANIFEST, REPORT, Evaluation, Job, Manifest
 from engine.study.sharing import Table, acts_discretely, effective, flat, run_options
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from engine.paper import ALPHAS, PAPER
+from engine.config.paper_budgets import ALPHAS, PAPER
 
 # Published returns of learners on the true reward: RL Baselines3 Zoo's, and Tianshou's TD3 on the
 # double pendulum.

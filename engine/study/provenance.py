@@ -9,13 +9,13 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from engine.demos.native import write_native
+from engine.demos.formats.native import write_native
 from engine.errors import InputError
-from engine.holder import RECORD_NAME
-from engine.journal import Journal
-from engine.labels import Label
-from engine.launch import Plan
-from engine.runs import Run
+from engine.feedback.journal import Journal
+from engine.feedback.labels import Label
+from engine.launch.plan import Plan
+from engine.runs.folder import Run
+from engine.runs.holder import RECORD_NAME
 from engine.study.records import CODE, JUDGE, load, save
 
 RELEASE, TEACHER, SCORER = "gairl", "teacher file", "scoring file"

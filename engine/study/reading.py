@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from engine.config import Options, bundled_demos, chosen, read_toml
+from engine.config.tasks import TASKS
 from engine.errors import InputError
+from engine.launch.options import Options, bundled_demos, chosen, read_toml
 from engine.paths import user_path
 from engine.study.grid import Study, expand
 from engine.study.paper import BUILT_IN
 from engine.study.sharing import flat
-from engine.tasks import TASKS
 
 
 def read_study(name: str, overrides: Sequence[str] = ()) -> Study:

@@ -7,12 +7,12 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import Struct
 
+from engine.config.settings import Count
+from engine.data.links import check_contained
+from engine.data.serialisation import write_atomically
 from engine.errors import InputError
-from engine.links import check_contained
 from engine.paths import user_path
-from engine.runs import RUNS
-from engine.settings import Count
-from engine.storage import write_atomically
+from engine.runs.folder import RUNS
 
 FORMAT = 1
 MANIFEST, JOB, CURVE, RESULT = "study.json", "job.json", "curve.json", "result.json"

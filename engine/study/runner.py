@@ -12,16 +12,16 @@ from typing import Literal, Protocol
 import msgspec
 from filelock import FileLock, Timeout
 
-from engine.config import Options
+from engine.data.serialisation import write_atomically
 from engine.errors import InputError, RunError
-from engine.launch import Plan, plan_run
-from engine.storage import write_atomically
+from engine.launch.options import Options
+from engine.launch.plan import Plan, plan_run
+from engine.runs.permissions import open_run
 from engine.study import records
 from engine.study.changes import check_same_data, check_same_design, check_same_files
 from engine.study.grid import Study
 from engine.study.records import JOB, JUDGE, MANIFEST, RESULT, Job
-from engine.teachers.tastes import taste_from_file
-from engine.trust import open_run
+from engine.teachers.objectives import taste_from_file
 
 POLL_SECONDS = 1.0
 _LOCK = ".lock"

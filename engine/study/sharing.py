@@ -8,14 +8,14 @@ from typing import Any
 import msgspec
 from gymnasium.spaces import Discrete
 
-from engine.config import NONE, Options, chosen, paths_beside, resolve
+from engine.config.applicability import CONTINUOUS_ONLY, refuse_idle
+from engine.config.methods import METHODS
+from engine.config.settings import PERSON, Settings
+from engine.config.tasks import find_task
 from engine.envs.make import Recipe
 from engine.errors import InputError
-from engine.methods import METHODS
-from engine.parts import check_phase
-from engine.relevance import CONTINUOUS_ONLY, refuse_idle
-from engine.settings import PERSON, Settings
-from engine.tasks import find_task
+from engine.launch.options import NONE, Options, chosen, paths_beside, resolve
+from engine.launch.two_part import check_phase
 
 Table = dict[str, Any]
 

@@ -14,15 +14,16 @@ from pathlib import Path
 import numpy as np
 from msgspec.structs import replace
 
-from engine.assessment import Returns, Scores, is_rewarded
-from engine.envs.make import Recipe
+from engine.data.transitions import Array
+from engine.envs.make import ENDLESS_EPISODE, Recipe
 from engine.errors import InputError, RunError
-from engine.evaluate import ENDLESS_EPISODE, Episodes, evaluate_policy
-from engine.policy import Policy
-from engine.progress import Progress
-from engine.runs import Run
+from engine.evaluation.episodes import Episodes, evaluate_policy
+from engine.evaluation.summary import Returns, Scores, is_rewarded
+from engine.policy.frozen import Policy
+from engine.runs.folder import Run
+from engine.runs.progress import Progress
 from engine.seeds import Stream, generator
-from engine.session import Session
+from engine.service.session import Session
 from engine.study.provenance import record_release
 from engine.study.records import (
     CODE,
@@ -37,8 +38,7 @@ from engine.study.records import (
     load_curve,
     save,
 )
-from engine.teachers.tastes import taste_from_file
-from engine.transitions import Array
+from engine.teachers.objectives import taste_from_file
 
 RANDOM_EPISODES = 10
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from engine.labels import Key
-from engine.rollout import Rollout
-from engine.teachers.tastes import Taste
+from engine.data.rollout import Rollout
+from engine.data.transitions import Array, Transitions
+from engine.feedback.labels import Key
+from engine.teachers.objectives import Taste
 from engine.teachers.variants import Variant
-from engine.transitions import Array, Transitions
 
 
 class Judge:

@@ -6,17 +6,17 @@ from typing import Protocol
 
 import numpy as np
 
-from engine.credit import REACTION, live_credit
-from engine.labels import Clip, Key, Label
-from engine.pacing import ROUND
-from engine.policy import Policy
-from engine.rollout import Rollout
+from engine.collection.display_env import Stage
+from engine.config.pacing import ROUND
+from engine.config.settings import Mode, Settings
+from engine.data.rollout import Rollout
+from engine.data.serialisation import State
+from engine.feedback.credit import REACTION, live_credit
+from engine.feedback.labels import Clip, Key, Label
+from engine.policy.frozen import Policy
 from engine.seeds import Stream, generator
-from engine.settings import Mode, Settings
-from engine.stage import Stage
-from engine.storage import State
 from engine.teachers.judge import Judge
-from engine.teachers.tastes import Taste
+from engine.teachers.objectives import Taste
 from engine.teachers.variants import Variant
 
 SHOWN_PER_SECOND = 20

@@ -7,11 +7,11 @@ import gymnasium as gym
 import numpy as np
 import pybullet as bullet
 
+from engine.data.transitions import Array
 from engine.envs.bullet import client_of
 from engine.envs.make import Recipe
-from engine.scenes.bullet_models import World
+from engine.scenes.cameras.bullet_models import World
 from engine.scenes.geometry import Scene
-from engine.transitions import Array
 from engine.viewers.display import require_opengl
 from engine.viewers.window import ARROWS, CHARACTERS, SIZE, OnKey
 

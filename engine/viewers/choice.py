@@ -9,8 +9,8 @@ from engine.envs.bullet import is_bullet
 from engine.envs.make import Recipe
 from engine.envs.sharing import shares_world
 from engine.envs.workers import Worker
-from engine.scenes.choice import camera_kind, is_mujoco
-from engine.scenes.solids import ModelCamera
+from engine.scenes.cameras.select import camera_kind, is_mujoco
+from engine.scenes.cameras.solids import ModelCamera
 
 
 class _Inspector:

@@ -7,8 +7,8 @@ import threading
 from multiprocessing import Pipe
 from typing import NamedTuple
 
+from engine.config.settings import Settings
 from engine.scenes.geometry import Scene
-from engine.settings import Settings
 from engine.viewers.display import require_display
 
 OPENED = "opened"  # what a viewer says once its window is up; any other text is why it ends

@@ -11,7 +11,7 @@ import gymnasium as gym
 from engine.envs.bullet import is_bullet
 from engine.envs.make import Recipe
 from engine.errors import InputError, describe_exception
-from engine.scenes.choice import is_mujoco
+from engine.scenes.cameras.select import is_mujoco
 from engine.scenes.geometry import Scene
 from engine.viewers.choice import has_own_viewer
 from engine.viewers.handle import OPENED, Press

@@ -14,9 +14,9 @@ from engine.errors import InputError, RunError
 from gairl_tui.cli.options import Overrides, RunName, TaskName, Trust, takes_run_options
 
 if TYPE_CHECKING:
-    from engine.config import Options
-    from engine.runs import Run
-    from engine.transitions import Transitions
+    from engine.data.transitions import Transitions
+    from engine.launch.options import Options
+    from engine.runs.folder import Run
 
 
 def start(context: typer.Context) -> None:
@@ -26,8 +26,8 @@ def start(context: typer.Context) -> None:
         print(context.get_help())
         return
 
-    from engine.runs import Run, list_runs
-    from engine.trust import open_run
+    from engine.runs.folder import Run, list_runs
+    from engine.runs.permissions import open_run
     from gairl_tui.app import Console
     from gairl_tui.screens.start import Start
 
@@ -48,7 +48,7 @@ def teach(options: "Options") -> None:
 
 def attach(run: RunName, trust: Trust = False) -> None:
     """Open the console on a run, whether it is live or stopped."""
-    from engine.trust import open_run
+    from engine.runs.permissions import open_run
 
     opened = open_run(run, trust)
     _require_terminal("resume")
@@ -57,9 +57,9 @@ def attach(run: RunName, trust: Trust = False) -> None:
 
 def stop(run: RunName) -> None:
     """Have a run's engine save and exit."""
-    from engine.address import is_live
-    from engine.client import Client
-    from engine.runs import find_run
+    from engine.ipc.client import Client
+    from engine.runs.address import is_live
+    from engine.runs.folder import find_run
 
     folder = find_run(run).folder
     if not is_live(folder):
@@ -80,9 +80,9 @@ def record(
     from contextlib import closing
     from functools import partial
 
-    from engine.config import Options, resolve
-    from engine.demos.native import write_native
-    from engine.studio import Studio
+    from engine.demos.formats.native import write_native
+    from engine.launch.options import Options, resolve
+    from engine.service.clip_renderer import Studio
     from gairl_tui.app import Console
     from gairl_tui.cli.output import check_new_file
     from gairl_tui.screens.record import Record
@@ -108,8 +108,8 @@ def record(
 def _teach(options: "Options") -> None:
     from dataclasses import replace
 
-    from engine.address import private_folder
-    from engine.launch import plan_run
+    from engine.launch.plan import plan_run
+    from engine.runs.address import private_folder
     from gairl_tui.cli.output import stdout_reserved
 
     with stdout_reserved():
@@ -132,7 +132,7 @@ def _require_terminal(instead: str) -> None:
 
 
 def _open(run: "Run", notes: Sequence[str] = ()) -> None:
-    from engine.protocol import SWITCH_SECONDS, Ended
+    from engine.ipc.protocol import SWITCH_SECONDS, Ended
     from gairl_tui.connection import Connection
 
     connection = Connection(run)  # The engine starts while Textual loads.

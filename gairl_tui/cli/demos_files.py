@@ -12,9 +12,9 @@ from gairl_tui.cli.options import EnvOptions, Json
 from gairl_tui.cli.output import check_new_file, print_json, stdout_reserved
 
 if TYPE_CHECKING:
-    from engine.demos.found import Demos
+    from engine.data.spaces import Spaces
     from engine.demos.target import Target
-    from engine.spaces import Spaces
+    from engine.demos.types import Demos
 
 Source = Annotated[Path, Argument(metavar="PATH", help="A file, or a dataset's folder.")]
 
@@ -71,7 +71,7 @@ def import_(
     as_json: Json = False,
 ) -> None:
     """Convert demonstrations to gairl's own format, checked against a task."""
-    from engine.demos.native import write_native
+    from engine.demos.formats.native import write_native
     from engine.demos.reading import Hints, read_demos
 
     check_new_file(out, ".npz")
@@ -103,9 +103,9 @@ def import_(
 def _describe(
     task: str, overrides: list[str] | None, variant_of: str | None = None
 ) -> tuple["Spaces", "Target"]:
-    from engine.config import task_alone
     from engine.demos.target import Target
     from engine.envs.make import Recipe, describe
+    from engine.launch.options import task_alone
 
     settings = task_alone(task, overrides or ())
     with stdout_reserved(), closing(Recipe.of(settings).make()) as env:
@@ -114,7 +114,7 @@ def _describe(
 
 def _report(demos: "Demos", task: str | None, as_json: bool) -> None:
     from engine.demos.checks import observed
-    from engine.demos.found import counted
+    from engine.demos.types import counted
 
     steps, marked = demos.steps, demos.episodes is not None
     returns, discrete = steps.returns() if marked else None, steps.actions.ndim == 1

@@ -8,8 +8,8 @@ from typing import Annotated
 
 from typer import Option
 
+from engine.config.methods import METHODS
 from engine.errors import InputError
-from engine.methods import METHODS
 from gairl_tui.cli.options import Overrides, TaskName
 from gairl_tui.cli.output import check_new_file
 
@@ -28,8 +28,8 @@ def generate(
     overrides: Overrides = None,
 ) -> None:
     """Make demonstrations with a policy partly trained on the true reward."""
-    from engine.config import Options
-    from engine.launch import plan_run
+    from engine.launch.options import Options
+    from engine.launch.plan import plan_run
 
     if not math.isfinite(target):
         raise InputError(f"--return must be a finite number, not {target}.")
@@ -41,8 +41,8 @@ def generate(
     if not METHODS[settings.method].uses_true_reward:
         raise InputError(f"The method {settings.method} does not learn from the true reward.")
 
-    from engine.demos import generate as demonstrator
-    from engine.demos.native import write_native
+    from engine.demos.formats.native import write_native
+    from engine.training import generate_demos as demonstrator
     from gairl_tui.headless import progress_display
 
     with progress_display() as show:

@@ -11,14 +11,14 @@ from gairl_tui.cli.options import Json, RunName
 from gairl_tui.cli.output import print_json, print_table
 
 if TYPE_CHECKING:
-    from engine.labels import Label
-    from engine.overview import Overview
+    from engine.feedback.labels import Label
+    from engine.runs.overview import Overview
 
 
 def runs(as_json: Json = False) -> None:
     """List the runs under runs/, newest first."""
-    from engine.overview import overview
-    from engine.runs import list_runs
+    from engine.runs.folder import list_runs
+    from engine.runs.overview import overview
 
     found = [overview(run) for run in list_runs()]
     if as_json:
@@ -47,8 +47,8 @@ def _run_row(run: "Overview") -> list[str]:
 
 def labels(name: RunName, as_json: Json = False) -> None:
     """List a run's labels in force."""
-    from engine.journal import Journal
-    from engine.runs import find_run
+    from engine.feedback.journal import Journal
+    from engine.runs.folder import find_run
 
     run = find_run(name)
     journal = Journal(run.journal_path)

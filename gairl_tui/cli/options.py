@@ -8,8 +8,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from engine.methods import METHODS
-from engine.tasks import TASKS
+from engine.config.methods import METHODS
+from engine.config.tasks import TASKS
 
 TaskName = Annotated[
     str, Argument(metavar="TASK", help=f"{', '.join(TASKS)}, a Gymnasium id, or module:Id-v0.")
@@ -68,7 +68,7 @@ def _run_options(
     ] = None,
     overrides: Overrides = None,
 ) -> None:
-    """Only its signature is used. Each name is a field of `engine.config.Options`."""
+    """Only its signature is used. Each name is a field of `engine.launch.options.Options`."""
 
 
 def takes_run_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -78,7 +78,7 @@ def takes_run_options(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def gathering(**given: Any) -> None:
-        from engine.config import Options
+        from engine.launch.options import Options
 
         options = {name: value for name in shared if (value := given.pop(name)) is not None}
         command(Options(**options), **given)

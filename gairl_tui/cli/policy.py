@@ -11,7 +11,7 @@ from gairl_tui.cli.options import Json, RunName, Trust
 from gairl_tui.cli.output import check_new_file, print_json, print_table, stdout_reserved
 
 if TYPE_CHECKING:
-    from engine.assessment import Assessment, Returns
+    from engine.evaluation.summary import Assessment, Returns
 
 
 def evaluate(
@@ -28,10 +28,10 @@ def evaluate(
     trust: Trust = False,
 ) -> None:
     """Score a run's policy, frozen, on the true reward."""
-    from engine.assessment import assess
-    from engine.demos.found import counted
-    from engine.demos.native import write_native
-    from engine.trust import open_run
+    from engine.demos.formats.native import write_native
+    from engine.demos.types import counted
+    from engine.evaluation.summary import assess
+    from engine.runs.permissions import open_run
 
     run = open_run(name, trust)
     if record:
@@ -68,8 +68,9 @@ def _score_rows(name: str, found: "Assessment") -> list[list[str]]:
 
 
 def _remarks(found: "Assessment", episodes: int) -> Iterator[str]:
-    from engine.demos.found import counted
-    from engine.evaluate import ENDLESS_AFTER, ENDLESS_EPISODE
+    from engine.demos.types import counted
+    from engine.envs.make import ENDLESS_EPISODE
+    from engine.evaluation.episodes import ENDLESS_AFTER
 
     if (rate := found.success_rate) is not None:
         yield f"Success rate: {rate:.1%} ({round(rate * episodes):,} of {episodes:,})."
@@ -124,14 +125,14 @@ def _row(title: str, agent: "Returns | None", demos: "Returns | None") -> list[s
 
 def export(name: RunName, file: Annotated[Path, Argument(metavar="FILE.onnx")]) -> None:
     """Write a run's policy as ONNX, with its scaling inside."""
-    from engine.runs import find_run
-    from engine.storage import write_atomically
+    from engine.data.serialisation import write_atomically
+    from engine.runs.folder import find_run
 
     run = find_run(name)
     check_new_file(file, ".onnx")
     policy = run.load_policy()
 
-    from engine.export import checks, input_shape, to_onnx
+    from engine.policy.onnx_export import checks, input_shape, to_onnx
 
     write_atomically(file, to_onnx(policy, run.settings.task))
     spaces = policy.spaces

@@ -25,7 +25,7 @@ def report(
     from engine.paths import user_path
     from engine.report.run import report_run
     from engine.report.study import report_study
-    from engine.runs import check_vacant, find_run
+    from engine.runs.folder import check_vacant, find_run
     from engine.study.records import REPORT, find_study
 
     if out is not None:

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Exit, Option
 
-from engine.methods import METHODS
+from engine.config.methods import METHODS
 from gairl_tui.cli.options import Json, RunName, Trust, takes_run_options
 from gairl_tui.cli.output import print_json, stdout_reserved
 
 if TYPE_CHECKING:
-    from engine.config import Options
-    from engine.launch import Plan
-    from engine.runs import Run
+    from engine.launch.options import Options
+    from engine.launch.plan import Plan
+    from engine.runs.folder import Run
 
 
 @takes_run_options
@@ -35,7 +35,7 @@ def train(
     as_json: Json = False,
 ) -> None:
     """Train a new run without the console."""
-    from engine.launch import plan_run
+    from engine.launch.plan import plan_run
 
     with stdout_reserved():
         plan = plan_run(replace(options, teacher=teacher, control=control))
@@ -59,8 +59,8 @@ def resume(
     trust: Trust = False,
 ) -> None:
     """Continue a run from its last checkpoint, without the console."""
-    from engine.checkpoints import check_resumable
-    from engine.trust import open_run
+    from engine.runs.checkpoints import check_resumable
+    from engine.runs.permissions import open_run
 
     check_resumable(run := open_run(name, trust))
     _introduce(run, finish=finish)
@@ -104,7 +104,7 @@ def _carry_on(
     labels: int | None = None,
     finish: bool = False,
 ) -> None:
-    from engine.unattended import carry_on
+    from engine.service.headless import carry_on
     from gairl_tui.headless import progress_display
 
     with stdout_reserved(), progress_display() as show:

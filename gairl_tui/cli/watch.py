@@ -37,9 +37,9 @@ def watch(
     """Play a run's policy or demonstrations in the terminal, or write a GIF."""
     if gif is not None:
         check_new_file(gif, ".gif")
+    from engine.data.serialisation import write_atomically
     from engine.scenes import pictures
-    from engine.scenes.programme import open_programme
-    from engine.storage import write_atomically
+    from engine.viewers.watch import open_programme
 
     with closing(open_programme(source, task, seed, trust, overrides or ())) as programme:
         if programme.count is not None and episode > programme.count:

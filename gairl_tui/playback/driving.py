@@ -3,10 +3,10 @@
 import time
 from collections.abc import Callable
 
-from engine.controls import Controls
-from engine.labels import Clip, Key
-from engine.protocol import Act, WindBack
-from engine.transitions import Transitions
+from engine.data.transitions import Transitions
+from engine.envs.teleoperation import Controls
+from engine.feedback.labels import Clip, Key
+from engine.ipc.protocol import Act, WindBack
 from gairl_tui.playback.show import Declined, Hint, Picture, Request, Show
 from gairl_tui.playback.tape import Tape
 

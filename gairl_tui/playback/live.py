@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from engine.credit import JUDGED_SECONDS, REACTION, live_credit
-from engine.labels import VERDICTS, Clip, Key
-from engine.protocol import Play
+from engine.feedback.credit import JUDGED_SECONDS, REACTION, live_credit
+from engine.feedback.labels import VERDICTS, Clip, Key
+from engine.ipc.protocol import Play
 from gairl_tui.playback.show import (
     OUTCOME_HINTS,
     RATING_HINTS,

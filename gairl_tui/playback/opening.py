@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from engine.labels import Clip, Key
-from engine.protocol import Demonstration
-from engine.reel import Reel
+from engine.feedback.labels import Clip, Key
+from engine.ipc.protocol import Demonstration
+from engine.scenes.rendered_clip import Reel
 from gairl_tui.playback.show import Declined, Hint, Loop, Request
 
 

@@ -3,9 +3,9 @@
 import time
 from collections import deque
 
-from engine import protocol
-from engine.labels import Clip, Key
-from engine.reel import Reel
+from engine.feedback.labels import Clip, Key
+from engine.ipc import protocol
+from engine.scenes.rendered_clip import Reel
 from gairl_tui.playback.show import OUTCOME_HINTS, RATING_HINTS, Declined, Hint, Loop, Request
 
 BATCH = 4  # Questions are fetched ahead of a quick trainer, but go stale as labels come in.

@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
-from engine.labels import Clip, Key
-from engine.protocol import Command, Score
-from engine.reel import Reel
+from engine.data.transitions import Array
+from engine.feedback.labels import Clip, Key
+from engine.ipc.protocol import Command, Score
 from engine.scenes.geometry import Scene
-from engine.transitions import Array
+from engine.scenes.rendered_clip import Reel
 
 Answer = TypeVar("Answer")
 Hint = tuple[str, str]  # a key, and what it does

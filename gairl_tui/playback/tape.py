@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from engine.protocol import Command, Score
-from engine.reel import Reel
-from engine.transitions import Array
+from engine.data.transitions import Array
+from engine.ipc.protocol import Command, Score
+from engine.scenes.rendered_clip import Reel
 from gairl_tui.playback.show import Picture, Request, ending_at
 
 LONGEST = 3000  # steps that can be rewound

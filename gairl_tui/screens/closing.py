@@ -5,9 +5,9 @@ from typing import ClassVar, Literal
 from textual.app import ComposeResult
 from textual.content import Content
 
-from engine import protocol
-from engine.protocol import Evaluation
-from engine.reel import Reel
+from engine.ipc import protocol
+from engine.ipc.protocol import Evaluation
+from engine.scenes.rendered_clip import Reel
 from gairl_tui import wording
 from gairl_tui.playback.show import Hint, Loop
 from gairl_tui.screens.playing import PLAYBACK_HINTS, Playing, Send, keys

@@ -9,11 +9,11 @@ from textual.containers import Horizontal
 from textual.content import Content
 from textual.widgets import OptionList
 
-from engine import protocol
-from engine.labels import VERDICTS, Key
-from engine.protocol import Entry
-from engine.reel import Reel
-from engine.settings import PERSON
+from engine.config.settings import PERSON
+from engine.feedback.labels import VERDICTS, Key
+from engine.ipc import protocol
+from engine.ipc.protocol import Entry
+from engine.scenes.rendered_clip import Reel
 from gairl_tui import wording
 from gairl_tui.playback.show import OUTCOME_HINTS, RATING_HINTS, Hint, Loop
 from gairl_tui.screens.playing import PLAYBACK_HINTS, Playing, Send, arrow_keys, keys, verdict_keys

@@ -6,13 +6,13 @@ from itertools import pairwise
 from statistics import median
 from typing import ClassVar, get_args
 
-from engine import protocol
-from engine.controls import Controls
-from engine.labels import Key
-from engine.methods import method_of
-from engine.protocol import Entry
-from engine.settings import PERSON, Mode, Settings
-from engine.transitions import Transitions
+from engine.config.methods import method_of
+from engine.config.settings import PERSON, Mode, Settings
+from engine.data.transitions import Transitions
+from engine.envs.teleoperation import Controls
+from engine.feedback.labels import Key
+from engine.ipc import protocol
+from engine.ipc.protocol import Entry
 from gairl_tui import wording
 from gairl_tui.playback.driving import Driving
 from gairl_tui.playback.live import Live

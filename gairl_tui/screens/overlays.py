@@ -9,7 +9,7 @@ from textual.content import Content
 from textual.screen import ModalScreen
 from textual.widgets import Static
 
-from engine.protocol import Insight
+from engine.ipc.protocol import Insight
 from gairl_tui import wording
 from gairl_tui.widgets import wants
 from gairl_tui.wording import MUTED

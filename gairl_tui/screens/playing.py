@@ -12,7 +12,7 @@ from textual.getters import app
 from textual.screen import Screen
 
 from engine.errors import InputError, RunError
-from engine.protocol import Command
+from engine.ipc.protocol import Command
 from gairl_tui import wording
 from gairl_tui.app import Console
 from gairl_tui.playback.show import Hint, Picture, Show

@@ -6,9 +6,9 @@ from typing import Any, ClassVar
 
 from textual.content import Content
 
-from engine.controls import Controls
-from engine.protocol import Command
-from engine.transitions import Transitions
+from engine.data.transitions import Transitions
+from engine.envs.teleoperation import Controls
+from engine.ipc.protocol import Command
 from gairl_tui import wording
 from gairl_tui.playback.driving import Driving
 from gairl_tui.playback.show import Hint

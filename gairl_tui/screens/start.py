@@ -11,14 +11,14 @@ from textual.containers import Horizontal, Vertical
 from textual.content import Content
 from textual.widgets import Input, OptionList
 
-from engine.address import is_live
-from engine.config import Options
+from engine.config.methods import METHODS
+from engine.config.tasks import TASKS
 from engine.envs.workers import Worker
 from engine.errors import InputError, RunError
-from engine.methods import METHODS
-from engine.preview import Preview, Previewer
-from engine.runs import Run
-from engine.tasks import TASKS
+from engine.launch.options import Options
+from engine.runs.address import is_live
+from engine.runs.folder import Run
+from engine.service.preview import Preview, Previewer
 from gairl_tui import wording
 from gairl_tui.playback.show import Hint, Loop
 from gairl_tui.screens.overlays import Help

@@ -12,9 +12,9 @@ from textual.containers import Horizontal, Vertical
 from textual.content import Content
 from textual.widgets import Static
 
-from engine import protocol
 from engine.errors import InputError, RunError
-from engine.protocol import Ended, Insight, Status, Welcome
+from engine.ipc import protocol
+from engine.ipc.protocol import Ended, Insight, Status, Welcome
 from engine.viewers.handle import Viewer
 from gairl_tui import wording
 from gairl_tui.connection import Connection

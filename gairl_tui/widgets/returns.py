@@ -7,7 +7,7 @@ from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual_plot import HiResMode, NumericAxisFormatter, PlotWidget
 
-from engine.transitions import Array
+from engine.data.transitions import Array
 from gairl_tui import wording
 from gairl_tui.widgets.lines import Lines
 

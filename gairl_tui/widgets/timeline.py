@@ -14,7 +14,7 @@ from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
-from engine.transitions import Array
+from engine.data.transitions import Array
 from gairl_tui.playback.show import Picture
 
 GUTTER = 13

@@ -4,9 +4,9 @@ from collections import deque
 
 from textual.content import Content
 
-from engine.pacing import LAST_SHARE
-from engine.progress import Progress
-from engine.protocol import Status
+from engine.config.pacing import LAST_SHARE
+from engine.ipc.protocol import Status
+from engine.runs.progress import Progress
 from gairl_tui import wording
 from gairl_tui.widgets.lines import Lines
 from gairl_tui.wording import MUTED

@@ -3,7 +3,7 @@
 import numpy as np
 from textual.content import Content
 
-from engine.protocol import Insight, Reason
+from engine.ipc.protocol import Insight, Reason
 from gairl_tui import wording
 from gairl_tui.widgets.lines import Lines
 from gairl_tui.wording import MUTED

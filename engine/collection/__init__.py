@@ -1,0 +1,1 @@
+"""Playing a policy in many environments to collect rollouts."""

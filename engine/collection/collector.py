@@ -1,0 +1,77 @@
+"""A run's lanes, spread over workers, with at most one rollout under way."""
+
+from functools import partial
+
+import numpy as np
+
+from engine.collection.vector_env import Lanes
+from engine.config.settings import Settings
+from engine.data.rollout import Rollout
+from engine.data.serialisation import State
+from engine.envs import workers
+from engine.envs.check import check_rewards, reward_reader
+from engine.envs.make import Recipe
+from engine.envs.sharing import shares_world
+from engine.policy.frozen import Policy
+
+
+class Collector:
+    def __init__(self, settings: Settings) -> None:
+        recipe = Recipe.of(settings)
+        if shared := shares_world(recipe):
+            count = settings.envs
+        else:
+            count = workers.allowed_cores() if settings.workers is None else settings.workers
+        groups = np.array_split(np.arange(settings.envs), min(max(count, 1), settings.envs))
+        # A camera may make an instance of its own, so a shared world has none.
+        build = partial(Lanes, recipe, settings.seed, posed=not shared)
+        self._workers = workers.start(
+            [partial(build, group.tolist()) for group in groups], in_process=count == 0
+        )
+        self._reward_reader = reward_reader(settings)
+        self._under_way = False
+        self._finished: Rollout | None = None
+
+    @property
+    def idle(self) -> bool:
+        return not self._under_way and self._finished is None
+
+    def start(self, policy: Policy, length: int) -> None:
+        for worker in self._workers:
+            worker.ask("collect", policy, length)
+        self._under_way = True
+
+    def take(self) -> Rollout:
+        self._finish()
+        rollout, self._finished = self._finished, None
+        assert rollout is not None, "no rollout was started"
+        if self._reward_reader:
+            check_rewards(rollout.steps, self._reward_reader)
+        return rollout
+
+    def restart(self) -> None:
+        """Begin a new episode in every lane."""
+        self._call("restart")
+
+    def state(self) -> State:
+        self._finish()
+        lanes = [lane for answer in self._call("state") for lane in answer]
+        return {"lanes": lanes, "finished": self._finished.state() if self._finished else None}
+
+    def restore(self, state: State) -> None:
+        self._call("restore", state["lanes"])
+        self._finished = state["finished"] and Rollout.from_state(state["finished"])
+
+    def close(self) -> None:
+        for worker in self._workers:
+            worker.close()
+
+    def _finish(self) -> None:
+        if self._under_way:
+            self._finished = Rollout.beside([worker.answer() for worker in self._workers])
+            self._under_way = False
+
+    def _call(self, method: str, *arguments: object) -> list:
+        for worker in self._workers:
+            worker.ask(method, *arguments)
+        return [worker.answer() for worker in self._workers]

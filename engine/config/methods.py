@@ -1,0 +1,331 @@
+"""Methods as data: phases, each a learner, the rewards it is paid, and when it stops."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Literal
+
+from engine.config.pacing import OPENING_STEPS
+from engine.config.paper_budgets import PAPER
+from engine.config.tasks import TASKS
+
+if TYPE_CHECKING:
+    from engine.config.settings import Settings
+
+
+Actions = Literal["any", "discrete", "continuous"]
+
+
+@dataclass(frozen=True)
+class Term:
+    """One part of a phase's reward."""
+
+    source: Literal["discriminator", "human", "environment"]
+    weight: float | str = 1.0  # a number, or the name of the setting that holds it
+    learning: bool = True
+    fades: bool = False  # give way as confidence in the labels grows
+
+
+@dataclass(frozen=True)
+class Phase:
+    name: str
+    learner: str  # a key of `components.LEARNERS`
+    terms: tuple[Term, ...] = ()
+    until: float = 1.0  # the share of the run's steps at which it stops
+    gate: tuple[str, ...] = ()  # metrics that stop it sooner, once all reach `gate_accuracy`
+    second_part: bool = False  # It has a budget of its own, and the policy is handed over to it.
+    continuous_learner: str | None = None  # in place of `learner`, where actions are continuous
+    # For a setting of its learner or its rollouts, the one that is read in its place.
+    substitutes: Mapping[str, str] = field(default_factory=dict)
+
+    def learner_for(self, discrete: bool) -> str:
+        return self.learner if discrete else self.continuous_learner or self.learner
+
+    def learns(self, source: str) -> bool:
+        return any(term.source == source and term.learning for term in self.terms)
+
+    @property
+    def takes_labels(self) -> bool:
+        return self.learns("human")
+
+
+@dataclass(frozen=True)
+class Method:
+    name: str
+    summary: str
+    phases: tuple[Phase, ...]
+    defaults: Mapping[str, object] = field(default_factory=dict)  # settings that it changes
+    actions: Actions = "any"
+    label_model: str = "bayesian"  # these two are keys of the tables in `engine.config.components`
+    discriminator: str = "absorbing"
+    requires_demos: bool = False  # whatever its phases
+    by_task: Mapping[str, Mapping[str, object]] = field(default_factory=dict)  # further defaults
+    when_continuous: Mapping[str, object] = field(default_factory=dict)  # likewise
+    on_images: Mapping[str, object] | None = None  # likewise; None if it cannot take them
+
+    @property
+    def in_parts(self) -> bool:
+        return self.phases[-1].second_part
+
+    def part(self, number: int | None) -> "Method":
+        """The method cut down to its first or second part. None leaves it whole."""
+        if number is None:
+            return self
+        return replace(self, phases=tuple(x for x in self.phases if x.second_part == (number == 2)))
+
+    def uses(self, source: str) -> bool:
+        return any(term.source == source for phase in self.phases for term in phase.terms)
+
+    @property
+    def plays(self) -> bool:
+        return any(phase.terms for phase in self.phases)
+
+    @property
+    def uses_labels(self) -> bool:
+        return self.uses("human")
+
+    @property
+    def uses_true_reward(self) -> bool:
+        return self.uses("environment")
+
+    @property
+    def uses_demos(self) -> bool:
+        clones = any(phase.learner == CLONE.learner for phase in self.phases)
+        return self.requires_demos or self.uses("discriminator") or clones
+
+    @property
+    def needs_demos(self) -> bool:
+        taught = self.uses_labels or self.uses_true_reward
+        return self.requires_demos or (self.uses_demos and not taught)
+
+
+CLONE = Phase("clone", "cloning", until=0.0)
+_IMITATION = Term("discriminator", weight="imitation", fades=True)
+# With continuous actions every step adds noise to the return, so advantages that look less far
+# ahead learn faster. They lean on the critic, which then needs more room.
+_PPO_CONTINUOUS = {
+    "discount": 0.99,
+    "gae_lambda": 0.88,
+    "hidden": [128, 128],
+    "activation": "relu",
+    "rollout_steps": 256,
+    "learning_rate": 1.5e-3,
+    "max_kl": 0.03,
+    "noise_seconds": 0.03,
+    "fail_value": 4.0,
+}
+_BASELINE = {"learning_rate": 1e-3, "discount": 0.99}
+_TRPO = {
+    **_BASELINE,
+    "gae_lambda": 0.95,
+    "lag": 0,
+    "epochs": 5,
+    "batch_size": 256,
+    "initial_std": 0.6,
+    "max_kl": 0.01,
+    "noise_seconds": 0,
+}
+_A2C = {
+    **_BASELINE,
+    "gae_lambda": 0.95,
+    "lag": 0,
+    "rollout_steps": 16,
+    "entropy": 0.01,
+    "initial_std": 0.3,
+    "epochs": 4,
+    "batch_size": 256,
+    "noise_seconds": 0,
+}
+_OFF_POLICY = {
+    **_BASELINE,
+    "envs": 4,
+    "rollout_steps": 32,
+    "hidden": [128, 128],
+    "activation": "relu",
+}
+_DQN = {**_OFF_POLICY, "batch_size": 128, "updates_per_step": 0.25}
+_DQFD = {
+    **_DQN,
+    "batch_size": 64,
+    "learning_starts": 0,
+    "initial_epsilon": 0.01,
+    "final_epsilon": 0.01,
+}
+_IMAGES = {"hidden": [256], "activation": "relu", "learning_rate": 5e-4}
+_DQN_IMAGES = {**_IMAGES, "batch_size": 32, "updates_per_step": 0.125, "replay_size": 100_000}
+_A2C_IMAGES = {**_IMAGES, "epochs": 1, "rollout_steps": 8}
+
+
+def _on_true_reward(learner: str) -> tuple[Phase, ...]:
+    return (Phase("train", learner, (Term("environment"),)),)
+
+
+# Algorithm 1 of the GAIRL paper. docs/paper.md maps each line to its function.
+_D, _FROZEN_D = Term("discriminator"), Term("discriminator", learning=False)
+_GAIL_ALIKE_STEP = Phase(
+    "imitate",
+    "trpo",
+    (Term("human", weight="first_alpha"), _D),
+    gate=("expert_accuracy", "agent_accuracy"),
+)
+_PAPER_GAIL = {
+    **_TRPO,
+    "entropy": 0.001,
+    "hidden": [100, 100],
+    "activation": "tanh",
+    "demo_pairs": 200,
+}
+# The paper gives no batch size. Its learning rate and target rate are TD3's own, and so is this.
+_PAPER_CONTINUOUS = {"batch_size": 100}
+_PAPER_GAIRL = {
+    **_PAPER_GAIL,
+    "judged_seconds": 0.0,
+    "rl_steps": 50_000,
+    "rl_label_share": 0.5,
+    "learning_starts": 0,
+    "initial_epsilon": 0.05,
+    "double_q": False,
+    "error_limit": 1.0,  # as in Mnih et al. (2015)
+    "anneal": False,
+}
+
+
+def _in_two_parts(name: str, summary: str, actions: Actions, *terms: Term) -> Method:
+    rl_step = Phase(
+        "reinforce",
+        "dqn",
+        terms,
+        second_part=True,
+        continuous_learner="td3",
+        substitutes={"rollout_steps": "rl_rollout_steps", "initial_std": "rl_std"},
+    )
+    return Method(
+        name,
+        summary,
+        (_GAIL_ALIKE_STEP, rl_step),
+        _PAPER_GAIRL,
+        actions,
+        label_model="network",
+        discriminator="plain",
+        requires_demos=True,
+        when_continuous=_PAPER_CONTINUOUS,
+        by_task={
+            task: {
+                "steps": paper.first_steps + paper.rl_steps,
+                "rl_steps": paper.rl_steps,
+                "labels": paper.labels,
+                "alpha": paper.alpha,
+                "outcome_reward": paper.outcome_reward,
+            }
+            for task, paper in PAPER.items()
+        },
+    )
+
+
+_PAPER_METHODS = (
+    _in_two_parts(
+        "gairl-paper",
+        "the paper's Algorithm 1: TRPO on log D + 0.001 H, then DQN or TD3 on log D + alpha H",
+        "any",
+        Term("human", weight="alpha"),
+        _FROZEN_D,
+    ),
+    Method(
+        "gail-paper",
+        "the paper's GAIL: TRPO on log D",
+        (Phase("imitate", "trpo", (_D,)),),
+        _PAPER_GAIL,
+        discriminator="plain",
+        when_continuous=_PAPER_CONTINUOUS,
+        by_task={task: {"steps": paper.gail_steps} for task, paper in PAPER.items()},
+    ),
+    _in_two_parts("dqnd", "gairl-paper, with DQN on log D alone", "discrete", _FROZEN_D),
+    _in_two_parts("dqnh", "gairl-paper, with DQN on H alone", "discrete", Term("human")),
+    _in_two_parts("td3d", "gairl-paper, with TD3 on log D alone", "continuous", _FROZEN_D),
+    _in_two_parts("td3h", "gairl-paper, with TD3 on H alone", "continuous", Term("human")),
+)
+
+# Christiano et al. (2017), with their settings. docs/preferences.md lists what differs.
+_PREFERENCES = Method(
+    "prefs",
+    "A2C or TRPO on a reward learned from choices between clips, with no demonstrations",
+    (
+        Phase(
+            "explore",
+            "untrained",
+            (Term("human"),),
+            until=OPENING_STEPS,
+            substitutes={"rollout_steps": "clip_steps"},
+        ),
+        Phase("improve", "a2c", (Term("human"),), continuous_learner="trpo"),
+    ),
+    {**_A2C, "mode": "pairs", "clip_steps": 30, "opening_share": 0.25, "hide_ends": True},
+    label_model="ensemble",
+    on_images={**_A2C_IMAGES, "predictor_updates": 2},
+    by_task={task: {"labels": 700} for task in TASKS},
+    when_continuous={**_TRPO, "rollout_steps": 128},
+)
+
+METHODS = {
+    method.name: method
+    for method in (
+        Method(
+            "gairl",
+            "clone the demonstrations, then improve on them from the trainer's keys",
+            (CLONE, Phase("improve", "ppo", (_IMITATION, Term("human", weight="alpha")))),
+            when_continuous=_PPO_CONTINUOUS,
+        ),
+        Method(
+            "gail",
+            "the same without labels: imitate the demonstrations",
+            (CLONE, Phase("imitate", "ppo", (_IMITATION,))),
+            when_continuous=_PPO_CONTINUOUS,
+        ),
+        Method("bc", "behavioural cloning alone", (CLONE,), when_continuous=_PPO_CONTINUOUS),
+        *_PAPER_METHODS,
+        _PREFERENCES,
+        Method(
+            "a2c", "A2C on the true reward", _on_true_reward("a2c"), _A2C, on_images=_A2C_IMAGES
+        ),
+        Method(
+            "ppo",
+            "PPO on the true reward",
+            _on_true_reward("ppo"),
+            when_continuous=_PPO_CONTINUOUS,
+        ),
+        Method("trpo", "TRPO on the true reward", _on_true_reward("trpo"), _TRPO),
+        Method(
+            "dqn",
+            "double DQN on the true reward",
+            _on_true_reward("dqn"),
+            _DQN,
+            on_images=_DQN_IMAGES,
+            actions="discrete",
+        ),
+        Method(
+            "dqfd",
+            "DQfD: double DQN on the true reward, which starts from the demonstrations",
+            _on_true_reward("dqfd"),
+            _DQFD,
+            actions="discrete",
+            requires_demos=True,
+            on_images=_DQN_IMAGES,
+            by_task={
+                "cartpole": {"steps": 40_000},
+                "mountaincar": {"steps": 40_000},
+                "lunarlander": {"steps": 50_000},
+            },
+        ),
+        Method(
+            "td3",
+            "TD3 on the true reward",
+            _on_true_reward("td3"),
+            {**_OFF_POLICY, "batch_size": 256, "discount": 0.98, "initial_std": 0.1},
+            actions="continuous",
+        ),
+    )
+}
+
+
+def method_of(settings: "Settings") -> Method:
+    """With only the phases that this run has."""
+    return METHODS[settings.method].part(settings.phase)

@@ -1,0 +1,1 @@
+"""Experience as arrays, and writing it to disk safely."""

@@ -1,0 +1,98 @@
+"""Play from several environments side by side, and the stretches that a teacher is shown of it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from engine.data.serialisation import State
+from engine.data.transitions import Array, Transitions
+
+SHORTEST_STRETCH = 10  # Fewer steps are over before a person can judge them.
+
+
+@dataclass(frozen=True)
+class Rollout:
+    """Equally long play from each of `lanes` environments, one lane's rows after another's."""
+
+    lanes: int
+    steps: Transitions
+    samples: Array  # what the policy drew, before it was clipped and scaled into an action
+    log_probs: Array  # of the samples, under the policy that played
+    poses: Array  # [steps, size], what a camera needs to draw the state after each step
+
+    def __len__(self) -> int:
+        return len(self.steps)
+
+    @property
+    def length(self) -> int:
+        return len(self) // self.lanes
+
+    def blind(self) -> Self:
+        return replace(self, steps=self.steps.blind())
+
+    @classmethod
+    def beside(cls, parts: Sequence[Self]) -> Self:
+        """All the parts' lanes."""
+        return cls(
+            sum(part.lanes for part in parts),
+            Transitions.join([part.steps for part in parts]),
+            np.concatenate([part.samples for part in parts]),
+            np.concatenate([part.log_probs for part in parts]),
+            np.concatenate([part.poses for part in parts]),
+        )
+
+    def followed_by(self, later: Self, keep: int) -> Self:
+        """Each lane continued by `later`, cut to the newest `keep` steps over all lanes."""
+        both = self.beside([self, later])
+        first, second = np.split(np.arange(len(both)), [len(self)])
+        grid = np.hstack([first.reshape(self.lanes, -1), second.reshape(self.lanes, -1)])
+        rows = grid[:, -max(1, keep // self.lanes) :].ravel()
+        return type(self)(
+            self.lanes, both.steps[rows], both.samples[rows], both.log_probs[rows], both.poses[rows]
+        )
+
+    def cut_off(self) -> Self:
+        """With each lane's last episode timed out, so that other play can follow it."""
+        last = np.arange(1, len(self) + 1) % self.length == 0
+        truncations = (self.steps.truncations | last) & ~self.steps.terminations
+        return replace(self, steps=replace(self.steps, truncations=truncations))
+
+    def seamless(self) -> Self:
+        """As if no episode ended: a last step leads to the next episode's first observation.
+
+        Where a lane stops before that, the end is a time-out, which has a future too.
+        """
+        steps, last = self.steps, np.arange(1, len(self) + 1) % self.length == 0
+        seams, following = np.flatnonzero(steps.ends & ~last), steps.next_observations.copy()
+        following[seams] = steps.observations[seams + 1]
+        ends = {"terminations": np.zeros_like(last), "truncations": steps.ends & last}
+        return replace(self, steps=replace(steps, next_observations=following, **ends))
+
+    def stretches(self, length: int) -> list[slice]:
+        """Runs of up to `length` rows that neither overlap nor cross an episode's end.
+
+        They are cut backwards, so that a termination comes with what led to it.
+        """
+        lane_ends = np.arange(1, self.lanes + 1) * self.length
+        stops = np.union1d(np.flatnonzero(self.steps.ends) + 1, lane_ends).tolist()
+        found = []
+        for first, last in zip([0, *stops], stops, strict=False):
+            found += [
+                slice(max(first, stop - length), stop) for stop in range(last, first, -length)
+            ]
+        long = [rows.stop - rows.start >= SHORTEST_STRETCH for rows in found]
+        if not any(long):  # Then short ones are all that there is to judge.
+            return found
+        ended = self.steps.terminations
+        return [
+            rows for rows, keep in zip(found, long, strict=True) if keep or ended[rows.stop - 1]
+        ]
+
+    def state(self) -> State:
+        return {**vars(self), "steps": self.steps.columns()}
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        return cls(**{**state, "steps": Transitions(**state["steps"])})

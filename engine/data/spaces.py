@@ -1,0 +1,113 @@
+"""What a task observes and does, as plain numbers, and the scalings that networks see them in."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from engine.data.frames import STACK, are_frames, pixels
+from engine.data.transitions import Array
+
+SCALED_FRAMES = 1000  # at most, from which the scale of images is found
+# Environments write their type's largest number where they mean no bound. The square of one much
+# larger than this overflows float32.
+NO_BOUND = 1e18
+
+
+def true_bounds(low: Array, high: Array) -> tuple[Array, Array]:
+    """With an infinity wherever a huge number stands for one."""
+    return np.where(low <= -NO_BOUND, -np.inf, low), np.where(high >= NO_BOUND, np.inf, high)
+
+
+@dataclass(frozen=True)
+class Spaces:
+    """A policy's `samples` are indices from 0, or vectors with the bounds at -1 and +1."""
+
+    observation_names: list[str]
+    step_seconds: float
+    discrete: bool
+    low: Array  # the least action: one number where discrete, else one for each dimension
+    high: Array  # the greatest
+    time_limit: int | None = None  # of an episode, in steps, where the environment declares one
+    frame: list[int] | None = None  # height, width and channels, where observations are images
+    action_names: list[str] | None = None  # where the environment has them
+
+    @property
+    def observation_size(self) -> int:
+        return len(self.observation_names)
+
+    @property
+    def input_size(self) -> int:
+        """How many numbers a scaled observation has."""
+        return STACK * math.prod(self.frame) if self.frame else self.observation_size
+
+    @property
+    def action_size(self) -> int:
+        """How many actions there are, or how many dimensions an action has."""
+        return int(self.high[0] - self.low[0]) + 1 if self.discrete else len(self.low)
+
+    @cached_property
+    def action_scaling(self) -> tuple[Array, Array]:
+        """The centre and half-width of each dimension; 0 and 1 where it is unbounded."""
+        low, high = true_bounds(self.low, self.high)
+        bounded = np.isfinite(low) & np.isfinite(high) & (high > low)
+        low, high = np.where(bounded, low, -1), np.where(bounded, high, 1)
+        return ((high + low) / 2).astype(np.float32), ((high - low) / 2).astype(np.float32)
+
+    def actions(self, samples: Array) -> Array:
+        if self.discrete:
+            return samples + int(self.low[0])
+        centre, half_width = self.action_scaling
+        return np.minimum(np.maximum(centre + half_width * samples, self.low), self.high)
+
+    def samples(self, actions: Array) -> Array:
+        if self.discrete:
+            return actions - int(self.low[0])
+        centre, half_width = self.action_scaling
+        return (actions - centre) / half_width
+
+    def encode(self, actions: Array) -> Array:
+        """Actions as a network's input, [steps, action_size]: one-hot, or scaled."""
+        samples = self.samples(actions)
+        return np.eye(self.action_size, dtype=np.float32)[samples] if self.discrete else samples
+
+
+@dataclass(frozen=True)
+class Scaler:
+    """Standardises observations. It is fixed for a run, so nothing learned drifts under it.
+
+    Images lose their mean, which is the background, and share one deviation. Each becomes a row
+    in the order [frames, channels, height, width].
+    """
+
+    mean: Array
+    std: Array
+
+    LIMIT = 10.0
+
+    @classmethod
+    def fit(cls, observations: Array) -> Self:
+        if images := are_frames(observations):
+            observations = pixels(observations[:: 1 + len(observations) // SCALED_FRAMES, -1])
+        std = observations.std(axis=0, dtype=np.float64)
+        mean = observations.mean(axis=0, dtype=np.float64)
+        if images:
+            std = np.sqrt(np.square(std).mean())[None]
+        # Rounding noise in a constant observation must not be blown up into a signal.
+        return cls(mean.astype(np.float32), np.where(std < 1e-5, 1, std).astype(np.float32))
+
+    def __call__(self, observations: Array) -> Array:
+        if are_frames(observations):
+            return self._images(observations)
+        scaled = (observations - self.mean) / self.std
+        return np.minimum(np.maximum(scaled, -self.LIMIT), self.LIMIT)
+
+    def _images(self, frames: Array) -> Array:
+        mean = self.mean.transpose(2, 0, 1)
+        rows = np.empty((*frames.shape, *mean.shape), np.float32)
+        if frames.size:
+            np.subtract(np.moveaxis(pixels(frames), -1, -3), mean, rows)
+            rows *= 1 / self.std
+        return rows.reshape(*frames.shape[:-1], STACK * self.mean.size)

@@ -1,0 +1,1 @@
+"""Scoring a trained policy on whole episodes."""

@@ -1,0 +1,1 @@
+"""A trainer's labels: what they hold, how they are checked, and where they are kept."""

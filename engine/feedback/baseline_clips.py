@@ -1,0 +1,69 @@
+"""Samples of the agent's play, kept beside the labels: "good" means better than that play."""
+
+import hashlib
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from engine.data.serialisation import load_state, save_state
+from engine.data.transitions import Array, Transitions
+
+MOST_HELD = 64  # samples; live play that old has long left the screen
+
+
+class UsualPlay:
+    """A folder of samples. Each is a list of stretches, named by a digest of its content."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._held: dict[str, dict[str, Array]] = {}
+        self._lock = threading.Lock()
+
+    def keep(self, stretches: Sequence[Transitions]) -> str:
+        """Store a sample, and return its name."""
+        self.save(name := self.hold(stretches))
+        return name
+
+    def hold(self, stretches: Sequence[Transitions]) -> str:
+        """Name a sample, and have it in memory in case a label comes to need it."""
+        # Within a stretch each next observation is the following row, so only the last is kept.
+        sample = {
+            "lengths": np.array([len(stretch) for stretch in stretches]),
+            "observations": np.concatenate([stretch.observations for stretch in stretches]),
+            "actions": np.concatenate([stretch.actions for stretch in stretches]),
+            "last": np.stack([stretch.next_observations[-1] for stretch in stretches]),
+        }
+        name = hashlib.sha256(b"".join(a.tobytes() for a in sample.values())).hexdigest()[:16]
+        with self._lock:
+            self._held[name] = sample
+            if len(self._held) > MOST_HELD:
+                del self._held[next(iter(self._held))]
+        return name
+
+    def save(self, name: str) -> None:
+        """Move a sample from memory to disk, unless that is done."""
+        with self._lock:
+            if name in self._held and not self._path(name).exists():
+                self.folder.mkdir(exist_ok=True)
+                save_state(self._path(name), self._held[name])
+            self._held.pop(name, None)
+
+    def load(self, name: str) -> list[Transitions]:
+        """The sample's stretches; none if it is gone, since its labels are still of use."""
+        try:
+            sample = load_state(self._path(name))
+        except (FileNotFoundError, ValueError):
+            return []
+        last = np.cumsum(sample["lengths"]) - 1
+        following = np.roll(sample["observations"], -1, axis=0)
+        following[last] = sample["last"]
+        cuts = np.isin(np.arange(len(following)), last)
+        steps = Transitions(
+            sample["observations"], sample["actions"], following, np.zeros_like(cuts), cuts
+        )
+        return [steps[rows] for rows in steps.episodes()]
+
+    def _path(self, name: str) -> Path:
+        return self.folder / f"{Path(name).name}.safetensors"

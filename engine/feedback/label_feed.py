@@ -1,0 +1,68 @@
+"""The labels as reward models get them. The shuffled control is applied here, and only here."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+from engine.config.settings import Settings
+from engine.feedback.journal import Journal
+from engine.feedback.labels import Label
+from engine.seeds import Stream, generator
+
+
+@dataclass(frozen=True)
+class LabelSet:
+    """The labels in force at one moment. A model that learns from some of them takes a subset."""
+
+    _given: Sequence[Label]
+    _shuffle_seed: int | None
+
+    def __len__(self) -> int:
+        return len(self._given)
+
+    @property
+    def marks(self) -> list[tuple[float, str]]:
+        """Each label's time and given key, to tell which are new or changed. Not to learn from."""
+        return [(label.time, str(label.key)) for label in self._given]
+
+    def subset(self, indices: Iterable[int]) -> Self:
+        return replace(self, _given=[self._given[index] for index in indices])
+
+    def labels(self) -> list[Label]:
+        """To learn from. Under the shuffled control, their keys are dealt out anew among them."""
+        if self._shuffle_seed is None:
+            return list(self._given)
+        return shuffled(self._given, self._shuffle_seed)
+
+
+class LabelFeed:
+    """A read-only view of the journal."""
+
+    def __init__(self, journal: Journal, settings: Settings) -> None:
+        self._journal = journal
+        self._shuffle_seed = settings.seed if settings.control == "shuffled" else None
+
+    @property
+    def version(self) -> int:
+        """Grows with every change."""
+        return self._journal.version
+
+    def now(self) -> LabelSet:
+        return LabelSet(self._journal.in_force(), self._shuffle_seed)
+
+    def in_force(self) -> list[Label]:
+        """All the labels, to learn from."""
+        return self.now().labels()
+
+
+def shuffled(labels: Sequence[Label], seed: int) -> list[Label]:
+    """The keys dealt out anew among labels of their kind. A new label moves only one other."""
+    draws = generator(seed, Stream.SHUFFLE).random(len(labels))
+    keys = [label.key for label in labels]
+    places: dict[str, list[int]] = {}
+    for index, label in enumerate(labels):
+        alike = places.setdefault(label.kind, [])
+        alike.append(index)
+        other = alike[int(draws[index] * len(alike))]
+        keys[index], keys[other] = keys[other], keys[index]
+    return [replace(label, key=key) for label, key in zip(labels, keys, strict=True)]

@@ -1,0 +1,62 @@
+"""A label: one verdict, with the steps that it judges, so that it can train any run."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from engine.config.settings import Mode
+from engine.data.transitions import Array, Transitions
+
+Kind = Literal["rating", "outcome", "choice"]
+Key = Literal["good", "bad", "goal", "failed", "left", "right", "equal"]
+
+VERDICTS: dict[Key, tuple[Kind, int]] = {
+    "good": ("rating", 1),
+    "bad": ("rating", -1),
+    "goal": ("outcome", 1),
+    "failed": ("outcome", -1),
+    "left": ("choice", 1),
+    "right": ("choice", -1),
+    "equal": ("choice", 0),
+}
+
+
+@dataclass(frozen=True)
+class Source:
+    """The moment in training that some play comes from."""
+
+    step: int
+    usual: str | None  # names the sample of the agent's play at that step
+
+
+@dataclass(frozen=True)
+class Clip:
+    """Consecutive steps of one episode."""
+
+    steps: Transitions
+    poses: Array  # [steps, size]: with the steps, all that a camera needs to draw them
+    credit: Array  # [steps], summing to 1: each step's share in a verdict on the clip
+    source: Source | None = None  # until it is judged; its label then holds this
+
+    @property
+    def terminated(self) -> bool:
+        return bool(self.steps.terminations[-1])
+
+
+@dataclass(frozen=True)
+class Label:
+    id: int
+    key: Key
+    clips: tuple[Clip, ...]  # two for a choice, else one; never with the true reward
+    by: str  # "person", or the simulated teacher's name
+    mode: Mode
+    time: float  # seconds since the epoch
+    step: int  # how far the run had trained when the clips were played
+    usual: str | None  # names the sample of the agent's play at that time; see `baseline_clips`
+
+    @property
+    def kind(self) -> Kind:
+        return VERDICTS[self.key][0]
+
+    @property
+    def verdict(self) -> int:
+        return VERDICTS[self.key][1]

@@ -1,0 +1,72 @@
+"""Checks on a label from a client. The journal is for ever, so nothing malformed may enter it."""
+
+from collections.abc import Sequence
+from typing import get_args
+
+import numpy as np
+
+from engine.config.settings import Mode
+from engine.data.frames import frame_shape
+from engine.data.spaces import Spaces
+from engine.data.transitions import Transitions
+from engine.errors import InputError
+from engine.feedback.labels import VERDICTS, Clip, Key, Label, Source
+
+_KINDS = {"f": "floats", "i": "integers", "b": "booleans"}
+
+
+def check_label(key: Key, clips: Sequence[Clip], mode: Mode, by: str, spaces: Spaces) -> None:
+    _check_key(key, len(clips))
+    if mode not in get_args(Mode) or not isinstance(by, str):
+        raise InputError(f"A label needs its teacher's name and a mode of {get_args(Mode)}.")
+    for clip in clips:
+        check_steps(clip.steps, spaces)
+        rows = len(clip.steps)
+        _check_column("credit", clip.credit, (rows,), "f")
+        if np.ndim(clip.poses) != 2 or len(clip.poses) != rows:
+            raise InputError("A clip needs a row of poses for each step, even an empty one.")
+        match clip.source:
+            case None | Source(int(), str() | None):
+                pass
+            case _:
+                raise InputError("A clip's source must be the one that it came with, or None.")
+
+
+def check_change(label: Label, key: Key) -> None:
+    _check_key(key, len(label.clips))
+
+
+def _check_key(key: Key, clips: int) -> None:
+    if key not in VERDICTS:
+        raise InputError(f"Unknown key '{key}'. Choose from {', '.join(VERDICTS)}.")
+    if VERDICTS[key][0] == "choice" and clips != 2:
+        raise InputError(f"'{key}' chooses between two clips.")
+    if VERDICTS[key][0] != "choice" and clips != 1:
+        raise InputError(f"'{key}' judges one clip.")
+
+
+def check_steps(steps: Transitions, spaces: Spaces) -> None:
+    if not (rows := len(steps)):
+        raise InputError("A clip needs at least one step.")
+    for name, seen in [("", steps.observations), ("next ", steps.next_observations)]:
+        if spaces.frame is None:
+            _check_column(f"{name}observations", seen, (rows, spaces.observation_size), "f")
+        elif len(seen) != rows or frame_shape(seen) != spaces.frame:
+            raise InputError(f"A clip's {name}observations must be frames of {spaces.frame}.")
+    _check_column("terminations", steps.terminations, (rows,), "b")
+    _check_column("truncations", steps.truncations, (rows,), "b")
+    if steps.ends[:-1].any():
+        raise InputError("A clip cannot go on past the end of an episode.")
+    if not spaces.discrete:
+        _check_column("actions", steps.actions, (rows, spaces.action_size), "f")
+        return
+    _check_column("actions", steps.actions, (rows,), "i")
+    if ((steps.actions < spaces.low) | (steps.actions > spaces.high)).any():
+        raise InputError(f"A clip's actions must be from {spaces.low[0]} to {spaces.high[0]}.")
+
+
+def _check_column(name: str, column: object, shape: tuple[int, ...], kind: str) -> None:
+    if not isinstance(column, np.ndarray) or column.dtype.kind != kind:
+        raise InputError(f"A clip's {name} must be an array of {_KINDS[kind]}.")
+    if column.shape != shape or not np.isfinite(column).all():
+        raise InputError(f"A clip's {name} must be finite, with the shape {shape}.")

@@ -1,0 +1,1 @@
+"""What a learner, a reward and a reward model must each provide."""

@@ -1,0 +1,93 @@
+"""What any model of the labels must be able to say, to the desk and to the console."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+import numpy as np
+
+from engine.data.frames import are_frames
+from engine.data.transitions import Array, Transitions
+from engine.interfaces.reward import Reward
+
+VALUE = "value"  # the family of an effect that is a curve over one observation
+PROBED_STEPS, PROBED_VALUES = 64, 16
+
+
+@dataclass(frozen=True)
+class Effect:
+    """The part of each step's reward that depends on one thing."""
+
+    family: str
+    inputs: tuple[int, ...]  # the observations, or for the family "action" the actions, involved
+    along: Array  # [steps], the thing
+    rewards: Array  # [steps]
+
+
+class Opinion(ABC):
+    """A model as it stood at one moment. It never changes, so any thread may ask it.
+
+    Only `rewards` is required: the rest have answers that suit any model.
+    """
+
+    @abstractmethod
+    def rewards(self, steps: Transitions) -> Array:
+        """Each step's reward, as the trainer is shown it."""
+
+    def clips(self, stretches: list[Transitions], rng: np.random.Generator) -> Iterator[int]:
+        """Indices of the stretches, in the order in which to ask about them."""
+        return iter(rng.permutation(len(stretches)).tolist())
+
+    def pairs(
+        self, stretches: list[Transitions], rng: np.random.Generator
+    ) -> Iterator[tuple[int, int]]:
+        """Pairs of indices, likewise. No stretch is in two."""
+        order = self.clips(stretches, rng)
+        return zip(order, order, strict=False)
+
+    @property
+    def confidence(self) -> float:
+        """In the labels, from 0 to 1. A model that shows no evidence for them has none."""
+        return 0.0
+
+    @property
+    def trust(self) -> float:
+        """`confidence`, by the name that the console's protocol has for it."""
+        return self.confidence
+
+    @property
+    def agreement(self) -> Mapping[int, float]:
+        """For a label's id, the chance that the other labels gave its key."""
+        return {}
+
+    def endings(self, steps: Transitions) -> Array:
+        """For each termination, from -1 for a failure to +1 for the goal. Empty if unknown."""
+        return np.zeros(0)
+
+    def effects(self, steps: Transitions) -> list[Effect]:
+        """By partial dependence: the mean reward as one observation is moved through its range."""
+        if are_frames(steps.observations):
+            return []  # A pixel is no reason that a trainer would recognise.
+        probed = np.linspace(0, len(steps) - 1, PROBED_STEPS).astype(int)
+        probes = steps[np.tile(probed, PROBED_VALUES)]
+        effects = []
+        for index, along in enumerate(steps.observations.T):
+            values = np.linspace(along.min(), along.max(), PROBED_VALUES)
+            shift = np.zeros_like(probes.observations)
+            shift[:, index] = values.repeat(PROBED_STEPS) - probes.observations[:, index]
+            moved = replace(
+                probes,
+                observations=probes.observations + shift,
+                next_observations=probes.next_observations + shift,
+            )
+            curve = self.rewards(moved).reshape(PROBED_VALUES, -1).mean(axis=1)
+            effects.append(Effect(VALUE, (index,), along, np.interp(along, values, curve)))
+        return effects
+
+
+class LabelModel(Reward, Protocol):
+    """A reward learned from labels. Built from a `Setup`, a `LabelFeed` and the usual play."""
+
+    def opinion(self) -> Opinion:
+        """The newest there is. Any thread may ask."""

@@ -1,0 +1,1 @@
+"""How consoles and scripts talk to a running engine."""

@@ -1,0 +1,66 @@
+"""Labelling a live run from a script, through the same door as the console."""
+
+from concurrent.futures import wait
+from pathlib import Path
+from typing import Self
+
+from engine.config.settings import Mode
+from engine.errors import RunError
+from engine.feedback.labels import Clip, Key
+from engine.ipc.client import Client
+from engine.ipc.protocol import LEAVE_SECONDS, Finish, Join, Leave, Questions, Record, Remove
+from engine.runs.folder import find_run
+
+
+class Labeller:
+    """A connection to a run's engine. `by` is stored with each label."""
+
+    def __init__(self, run: str | Path, by: str = "script") -> None:
+        self._client, self.by = Client(find_run(run).folder), by
+        self._client.ask(Join(own=()))
+
+    def wanted(self) -> int:
+        """Wait until training needs labels, and say how many. 0 once it has ended."""
+        try:
+            status = self._client.wait_until(
+                lambda now: now.progress.labels_awaited > 0 or now.progress.finished
+            )
+        except RunError:
+            if self._client.ended.result().reason in ("failed", "lost"):
+                raise
+            return 0
+        return status.progress.labels_awaited
+
+    def clips(self, count: int) -> list[Clip]:
+        """Up to `count` clips of the agent's recent play, the most informative first."""
+        return [clip for (clip,) in self._questions(count, pairs=False)]
+
+    def pairs(self, count: int) -> list[tuple[Clip, ...]]:
+        return self._questions(count, pairs=True)
+
+    def label(self, key: Key, *clips: Clip) -> int:
+        """Returns the label's id, once it is on disk."""
+        mode: Mode = "pairs" if len(clips) == 2 else "clips"
+        return self._client.ask(Record(key, clips, mode, self.by)).id
+
+    def undo(self, label_id: int) -> None:
+        self._client.ask(Remove(label_id))
+
+    def finish(self) -> None:
+        """Let training go to its end with the labels given so far."""
+        self._client.ask(Finish())
+
+    def close(self) -> None:
+        wait([self._client.send(Leave())], LEAVE_SECONDS)
+        self._client.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _questions(self, count: int, pairs: bool) -> list[tuple[Clip, ...]]:
+        self._client.wait_until(lambda now: now.open)
+        asked = self._client.ask(Questions(count, pairs))
+        return [tuple(reel.clip() for reel in reels) for reels in asked]

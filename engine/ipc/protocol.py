@@ -1,0 +1,268 @@
+"""The messages between an engine and its clients. None holds a tensor or a simulator.
+
+A client sends commands, and each gets one answer of the type that it names. The engine keeps
+nothing of what it showed: a key comes back with the steps that it judges.
+"""
+
+from dataclasses import dataclass
+from typing import ClassVar, Generic, Literal, Self, TypeVar
+
+from engine.config.settings import PERSON, Mode
+from engine.data.transitions import Array, Transitions
+from engine.envs.teleoperation import Controls
+from engine.feedback.labels import Clip, Key, Label
+from engine.runs.progress import Progress
+from engine.scenes.rendered_clip import Reel
+
+Answer = TypeVar("Answer", covariant=True)
+Lane = Literal["keys", "stage", "model", "evaluation"]
+LANES: tuple[Lane, ...] = ("keys", "stage", "model", "evaluation")
+SLIP_CHANCE = 0.2
+# Between threads. A key passes through several, and at Python's 5 ms would wait at each.
+SWITCH_SECONDS = 0.0005
+LEAVE_SECONDS = 10.0  # that a client waits for the answer to `Leave`
+
+
+class Command(Generic[Answer]):
+    """Commands of one lane are carried out in order, and never wait for those of another."""
+
+    lane: ClassVar[Lane] = "keys"
+
+
+@dataclass(frozen=True)
+class Status:
+    """Sent to every client whenever it changes. A newer one supersedes an older."""
+
+    progress: Progress
+    patient: bool  # whether training waits for a person's keys
+    open: bool  # whether there is play to judge yet
+
+
+@dataclass(frozen=True)
+class Ended:
+    """An engine's last message. A client makes up one of its own if the engine vanishes."""
+
+    reason: Literal["finished", "stopped", "idle", "failed", "lost"]
+    message: str = ""
+
+
+@dataclass(frozen=True)
+class Reply:
+    ticket: int
+    answer: object = None
+    error: Exception | None = None
+
+
+@dataclass(frozen=True)
+class Welcome:
+    pid: int
+    mode: Mode | None  # of the newest label that a person gave
+    demos_return: float | None
+    returns: list[tuple[int, float]]  # (steps, true return) over the run so far
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A label, without its steps."""
+
+    id: int
+    key: Key
+    by: str
+    mode: Mode
+    time: float
+    steps: int
+    agreement: float | None = None  # the chance that the other labels gave this key
+
+    @property
+    def slip(self) -> bool:
+        """Whether the other labels make this one look like a mistake."""
+        return self.agreement is not None and self.agreement < SLIP_CHANCE
+
+    @classmethod
+    def of(cls, label: Label, agreement: float | None = None) -> Self:
+        steps = len(label.clips[0].steps)
+        return cls(label.id, label.key, label.by, label.mode, label.time, steps, agreement)
+
+
+@dataclass(frozen=True)
+class Reason:
+    """One thing that the learned reward depends on."""
+
+    likes: bool
+    phrase: str  # what it likes or dislikes
+    share: float  # of the reward's variation over recent play
+    span: tuple[float, float]
+    curve: list[float]  # the reward across that span
+
+
+@dataclass(frozen=True)
+class Insight:
+    reasons: list[Reason]
+    predicted: int  # how many of the `recent` newest keys the model gives, without being shown them
+    recent: int
+    slips: list[Entry]
+    trust: float
+    goals: int  # how many of the recent play's `endings` it takes for the goal
+    endings: int
+    images: bool = False  # The task observes those, so there will never be reasons.
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    mean: float
+    std: float
+    interval: tuple[float, float] | None  # 95%, for the mean
+
+
+@dataclass(frozen=True)
+class Hello(Command[Welcome]):
+    pass
+
+
+@dataclass(frozen=True)
+class Join(Command[list[int]]):
+    """Count this client as a teacher. Answered with the ids that it may undo or redo."""
+
+    # Its labels from an earlier engine. None: those of the consoles that have left.
+    own: tuple[int, ...] | None = None
+
+
+@dataclass(frozen=True)
+class Leave(Command[int]):
+    """Answered with how many teachers are still attached."""
+
+
+@dataclass(frozen=True)
+class Record(Command[Entry]):
+    """Answered once the label is on disk."""
+
+    key: Key
+    clips: tuple[Clip, ...]
+    mode: Mode = "clips"
+    by: str = PERSON
+
+
+@dataclass(frozen=True)
+class Change(Command[Entry]):
+    id: int
+    key: Key
+
+
+@dataclass(frozen=True)
+class Remove(Command[Entry]):
+    id: int | None = None  # None: this client's newest
+
+
+@dataclass(frozen=True)
+class Restore(Command[Entry]):
+    """Bring back the label that this client removed last."""
+
+
+@dataclass(frozen=True)
+class Finish(Command[None]):
+    pass
+
+
+@dataclass(frozen=True)
+class Extend(Command[None]):
+    steps: int
+    labels: int
+
+
+@dataclass(frozen=True)
+class Stop(Command[None]):
+    """Save and exit. `Ended` follows once that is done."""
+
+
+@dataclass(frozen=True)
+class Demonstrate(Command[bool]):
+    """Keep steps that the trainer drove. Answered, once on disk, with whether the run uses them."""
+
+    steps: Transitions
+
+
+@dataclass(frozen=True)
+class Demonstration(Command[Reel | None]):
+    """The start of one of the run's demonstrations, if it has any."""
+
+    lane = "stage"
+    episode: int = 0
+
+
+@dataclass(frozen=True)
+class Play(Command[Reel]):
+    """The next steps of this client's own copy of the environment, up to an episode's end."""
+
+    lane = "stage"
+    steps: int
+
+
+@dataclass(frozen=True)
+class Drive(Command[Controls]):
+    """What the arrows would do. Refused where they are too few for the task."""
+
+    lane = "stage"
+
+
+@dataclass(frozen=True)
+class WindBack(Command[None]):
+    """Wind this client's environment back to just after the first `keep` steps it was played."""
+
+    lane = "stage"
+    keep: int
+
+
+@dataclass(frozen=True)
+class Act(Command[Reel]):
+    lane = "stage"
+    action: float  # as `Controls` gives it
+
+
+@dataclass(frozen=True)
+class Replay(Command[tuple[Reel, ...]]):
+    lane = "stage"
+    id: int
+
+
+@dataclass(frozen=True)
+class Questions(Command[list[tuple[Reel, ...]]]):
+    """The clips, or pairs of clips, whose answers would teach the most."""
+
+    lane = "model"
+    count: int
+    pairs: bool = False
+
+
+@dataclass(frozen=True)
+class Score(Command[Array]):
+    """Each step's learned reward, as of the newest label."""
+
+    lane = "model"
+    steps: Transitions
+
+
+@dataclass(frozen=True)
+class History(Command[list[Entry]]):
+    lane = "model"
+
+
+@dataclass(frozen=True)
+class Explain(Command[Insight]):
+    lane = "model"
+
+
+@dataclass(frozen=True)
+class Compare(Command[tuple[Reel, Reel]]):
+    """An episode of the run's first policy and one of its newest, from the same start."""
+
+    lane = "stage"
+    episode: int = 0
+
+
+@dataclass(frozen=True)
+class Evaluate(Command[Evaluation | None]):
+    """The true return, as `gairl eval` finds it. None where the task has no reward."""
+
+    lane = "evaluation"
+    policy: Literal["first", "newest"]
+    episodes: int = 100

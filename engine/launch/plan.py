@@ -1,0 +1,170 @@
+"""Starting a run: everything is tried out first, and only then is its folder made."""
+
+import subprocess
+import sys
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+import msgspec
+
+from engine.config.applicability import refuse_idle
+from engine.config.methods import METHODS, Method
+from engine.config.settings import Settings
+from engine.config.tasks import find_task
+from engine.data.spaces import Spaces
+from engine.demos.reading import read_demos
+from engine.demos.target import Target
+from engine.demos.types import Demos
+from engine.envs.check import trial_steps
+from engine.envs.make import Recipe, describe
+from engine.errors import InputError
+from engine.feedback.journal import Journal
+from engine.feedback.labels import Label
+from engine.feedback.validation import check_label
+from engine.launch.options import NONE, Options, chosen, resolve
+from engine.paths import user_path
+from engine.runs.first_part import FirstPart
+from engine.runs.folder import RUNS, Run, check_vacant, find_run
+from engine.runs.permissions import grant_trust
+from engine.runs.tensorboard_log import require_tensorboard
+from engine.teachers.objectives import taste_from_file
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A run that has passed every check, and has written nothing yet."""
+
+    settings: Settings
+    spaces: Spaces
+    out: Path | None = None
+    demos: Demos | None = None
+    labels: Sequence[Label] = ()  # reused from another run
+
+    def create(self) -> Run:
+        folder = self.out or _unused_folder(self.settings.task)
+        demos = None if self.demos is None else self.demos.steps
+        run = Run.create(folder, self.settings, demos, self.labels)
+        grant_trust(run)
+        return run
+
+
+def plan_run(options: Options) -> Plan:
+    """Raises InputError for any mistake that can be found without training."""
+    given, out = chosen(options), options.out and user_path(options.out)
+    if out is not None:
+        check_vacant(out)
+    # The task comes first: if it is misspelt, what is said of the other options would mislead.
+    recipe = Recipe(find_task(options.task), given.get("env", {}), given.get("module_folder"))
+    with closing(recipe.make()) as env:
+        settings = resolve(options)
+        spaces = describe(env, settings)
+        target = Target.of(settings.task, env, given.get("variant_of"))
+        played = trial_steps(env, settings)
+    _check_task(settings, spaces)
+    refuse_idle(given, settings, spaces.discrete)
+    _check_device(settings.device, spaces)
+    changes = {k: v for k, v in _suited(METHODS[settings.method], spaces).items() if k not in given}
+    settings = msgspec.structs.replace(settings, **changes)
+    if settings.tensorboard:
+        require_tensorboard()
+    if settings.teacher.endswith(".py"):
+        taste = taste_from_file(Path(settings.teacher))
+        taste.score(played)
+        for rows in played.episodes():
+            if played.terminations[rows][-1]:
+                taste.outcome(played[rows])
+    demos = None
+    if settings.demos != NONE:
+        demos = read_demos(Path(settings.demos), spaces, target=target)
+    if demos and METHODS[settings.method].uses_true_reward:
+        _check_rewarded(demos, settings.method)
+    if settings.origin:
+        FirstPart.load(Run(Path(settings.origin)))
+    labels = []
+    if settings.reuses_labels:
+        labels = _reused_labels(find_run(settings.teacher), given.get("labels"), target, spaces)
+        settings = msgspec.structs.replace(settings, labels=len(labels))
+    return Plan(settings, spaces, out, demos, labels)
+
+
+def _suited(method: Method, spaces: Spaces) -> dict[str, object]:
+    """The defaults that depend on what the task observes and does."""
+    found = dict(method.on_images or {}) if spaces.frame else {}
+    if not spaces.discrete:
+        found |= method.when_continuous
+    return found
+
+
+def _check_device(device: str, spaces: Spaces) -> None:
+    if device == "cpu":
+        return
+    if not spaces.frame:
+        raise InputError("--device is for images. Networks on states are quicker on the CPU.")
+    # In another process, since the console's must not load torch.
+    trial = [sys.executable, "-P", "-c", f"import torch; torch.zeros(1, device='{device}')"]
+    if subprocess.run(trial, capture_output=True).returncode:
+        raise InputError(f"PyTorch cannot use {device} here. It needs a GPU, and a CUDA build.")
+
+
+def _check_task(settings: Settings, spaces: Spaces) -> None:
+    method, actions = METHODS[settings.method], "discrete" if spaces.discrete else "continuous"
+    if method.actions not in ("any", actions):
+        raise InputError(
+            f"The method {method.name} needs {method.actions} actions, "
+            f"and those of {settings.task} are {actions}."
+        )
+    if spaces.frame and method.on_images is None:
+        able = ", ".join(name for name, each in METHODS.items() if each.on_images)
+        raise InputError(f"{settings.task} observes images, which only these methods take: {able}.")
+
+
+def _check_rewarded(demos: Demos, method: str) -> None:
+    steps = demos.steps
+    if steps.rewards is None:
+        raise InputError(
+            f"{method} learns from the rewards in its demonstrations, and {demos.path} has none. "
+            "Record them with rewards, or use --method gairl, which needs none."
+        )
+    if steps.loose:
+        raise InputError(f"{method} needs to know what each step led to, which {demos.path} lacks.")
+
+
+def _reused_labels(source: Run, wanted: int | None, target: Target, spaces: Spaces) -> list[Label]:
+    labels = Journal(source.journal_path).in_force()
+    if not labels or len(labels) < (wanted or 0):
+        raise InputError(f"{source.folder} has {len(labels)} labels, and {wanted or 1} are needed.")
+    try:
+        for label in labels:
+            check_label(label.key, label.clips, label.mode, label.by, spaces)
+    except InputError as error:
+        raise InputError(
+            f"The labels of {source.folder}, a run on {source.settings.task}, "
+            f"do not fit {target.name}. {error}"
+        ) from error
+    if not target.accepts(taught := source.settings.task):
+        raise InputError(
+            f"The labels of {source.folder} were given on {taught}, not on {target.name}. "
+            f"If that is a variant of the same task, add --set variant_of={taught}."
+        )
+    return labels[:wanted]
+
+
+def _unused_folder(task: str) -> Path:
+    """Made here, so that runs which start together get a folder each."""
+    stem = find_task(task).name.rpartition(":")[2].replace("/", "-").lower()
+    for number in count(1):
+        folder = RUNS / f"{stem}-{number}"
+        try:
+            RUNS.mkdir(exist_ok=True)
+            folder.mkdir()
+        except OSError as error:
+            if not folder.exists():
+                raise InputError(
+                    f"Could not make {folder}: {error.strerror}. Use --out."
+                ) from error
+        else:
+            break
+    return folder

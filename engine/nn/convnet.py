@@ -1,0 +1,98 @@
+"""A convolutional encoder in front of an `Mlp`, with the same interface, on any torch device."""
+
+import logging
+import math
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import conv2d, pad
+from torch.nn.grad import conv2d_input, conv2d_weight
+
+from engine.data.frames import STACK
+from engine.nn.mlp import Layers, Mlp, Trace, through_relu
+
+log = logging.getLogger(__name__)
+
+# Mnih et al. (2013). Each layer's filters, their side, and their stride.
+ENCODER = ((16, 8, 4), (32, 4, 2))
+STRIDES = [stride for *_, stride in ENCODER]
+
+
+class ConvNet(Mlp):
+    """Inputs are rows of scaled pixels, then any other numbers, which bypass the encoder.
+
+    Inputs, outputs and their slopes are on the CPU. Weights and their gradient are on the device.
+    """
+
+    def __init__(
+        self,
+        frame: Sequence[int],
+        sizes: Sequence[int],
+        activation: str,
+        output_gain: float,
+        device: str,
+    ) -> None:
+        """`frame` is height, width and channels. `sizes[0]` counts the pixels too."""
+        height, width, channels = frame
+        image = shape = (STACK * channels, height, width)
+        kernels = []
+        for filters, side, stride in ENCODER:
+            kernels.append((filters, shape[0], side, side))
+            shape = (filters, (shape[1] - side) // stride + 1, (shape[2] - side) // stride + 1)
+        self._image, self._kernels = image, kernels
+        self._blocks = [size for each in kernels for size in (math.prod(each), each[0])]
+        features = sizes[0] - math.prod(image) + math.prod(shape)
+        super().__init__([features, *sizes[1:]], activation, output_gain, sum(self._blocks))
+        for weight, _ in self.encoder:
+            nn.init.orthogonal_(weight, 2**0.5)
+        if device != "cpu" and not torch.cuda.is_available():  # The run has been moved.
+            log.warning("There is no %s device here, so the CPU is used.", device)
+        else:
+            self.to(device)
+
+    @property
+    def encoder(self) -> Layers:
+        """Views of the kernels, [filters, channels, side, side], and their biases."""
+        return self.split_encoder(self.flat.detach())
+
+    def split_encoder(self, flat: Tensor) -> Layers:
+        blocks = flat[-sum(self._blocks) :].split(self._blocks)
+        return [
+            (blocks[2 * n].view(each), blocks[2 * n + 1]) for n, each in enumerate(self._kernels)
+        ]
+
+    def trace(self, inputs: Tensor) -> Trace:
+        """The images and each layer's maps of them, then the `Mlp`'s own trace."""
+        images, others = inputs.to(self.flat.device).tensor_split([math.prod(self._image)], dim=1)
+        maps = [images.reshape(-1, *self._image)]
+        for (weight, bias), stride in zip(self.encoder, STRIDES, strict=True):
+            maps.append(conv2d(maps[-1], weight, bias, stride).relu_())
+        *dense, outputs = super().trace(torch.cat([maps[-1].flatten(1), others], dim=1))
+        return [*maps, *dense, outputs.cpu()]
+
+    def gradient(self, trace: Trace, slopes: Tensor) -> Tensor:
+        maps, dense = trace[: len(ENCODER) + 1], trace[len(ENCODER) + 1 :]
+        slopes = self.input_slopes(dense, slopes.to(self.flat.device), weights=True)
+        slopes = slopes[:, : maps[-1][0].numel()].reshape(maps[-1].shape)
+        gradients = self.split_encoder(self._gradient)
+        for depth, (weight, _) in reversed(list(enumerate(self.encoder))):
+            slopes = through_relu(slopes, maps[depth + 1])
+            x, stride = maps[depth], STRIDES[depth]
+            gradients[depth][0].copy_(conv2d_weight(x, weight.shape, slopes, stride))
+            gradients[depth][1].copy_(slopes.sum(dim=(0, 2, 3)))
+            if depth:
+                slopes = conv2d_input(x.shape, weight, slopes, stride)
+        return self._gradient
+
+    def push(self, trace: Trace, direction: Tensor, change: Tensor | None = None) -> Tensor:
+        maps, dense = trace[: len(ENCODER) + 1], trace[len(ENCODER) + 1 :]
+        layers = zip(self.encoder, self.split_encoder(direction), STRIDES, strict=True)
+        for depth, ((weight, _), step, stride) in enumerate(layers):
+            sums = conv2d(maps[depth], *step, stride)
+            if change is not None:
+                sums += conv2d(change, weight, None, stride)
+            change = through_relu(sums, maps[depth + 1])
+        assert change is not None
+        others = dense[0].shape[1] - change[0].numel()
+        return super().push(dense, direction, pad(change.flatten(1), (0, others))).cpu()

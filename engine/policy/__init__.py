@@ -1,0 +1,1 @@
+"""A trained policy without torch: acting with it, and exporting it."""

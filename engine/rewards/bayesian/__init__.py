@@ -1,0 +1,1 @@
+"""The default reward model: sparse Bayesian regression on the labels."""

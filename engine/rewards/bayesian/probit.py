@@ -1,0 +1,116 @@
+"""Sparse Bayesian regression on yes-or-no answers, of which some are slips.
+
+    P(yes | x) = LAPSE + (1 - 2 LAPSE) Φ(x·w)
+
+Each weight is about zero, small or large (a spike-and-slab prior with two slabs). The posterior
+is a Gaussian, found by expectation propagation: every answer and every prior is replaced by the
+Gaussian factor that has the same effect on the mean and variance, given all the others.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import lapack
+from scipy.special import entr, ndtr, softmax
+
+from engine.data.transitions import Array
+
+LAPSE = 0.1
+VARIANCES = np.array([0.005, 0.6, 15.0])  # of a weight that does not matter, a small and a large
+LARGE = 0.2  # the share of large weights among those that matter
+DAMPING = 0.5
+
+_NODES, _NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(31)
+
+
+@dataclass(frozen=True)
+class Posterior:
+    mean: Array  # [features]
+    root: Array  # [features, features]: the covariance is root.T @ root
+    inclusion: Array  # [features], the probability that each matters
+    held_out: Array  # [answers], the chance given to each answer by all the others
+
+    def predict(self, rows: Array) -> tuple[Array, Array]:
+        """The mean and variance of x·w for each row."""
+        return rows @ self.mean, np.square(rows @ self.root.T).sum(axis=1)
+
+
+class Regression:
+    """The factors' state, kept between calls to `refine` so that rows and priors may change."""
+
+    def __init__(self, answers: Array, prior_inclusion: Array) -> None:
+        self.answers = answers  # +1 or -1
+        self.prior_inclusion = prior_inclusion
+        # Each factor is held as a precision, and a precision times a mean.
+        self.of_answers = np.zeros((2, len(answers)))
+        variance = VARIANCES @ prior_sizes(prior_inclusion)
+        self.of_priors = np.stack([1 / variance, np.zeros_like(variance)])
+
+    def refine(self, rows: Array, sweeps: int) -> Posterior:
+        mean, root = self._combine(rows)
+        for _ in range(sweeps):
+            variance = np.square(rows @ root.T).sum(axis=1) + 1e-12
+            matched, held_out = self._match_answers(
+                *_cavity(rows @ mean, variance, self.of_answers)
+            )
+            self.of_answers += DAMPING * (matched - self.of_answers)
+            variance = np.square(root).sum(axis=0)
+            matched, inclusion = self._match_priors(*_cavity(mean, variance, self.of_priors))
+            # Damped as variances: as precisions, a weight would take many sweeps to come loose.
+            old, new = 1 / self.of_priors[0], 1 / matched[0]
+            variance = old + DAMPING * (new - old)
+            centre = (1 - DAMPING) * old * self.of_priors[1] + DAMPING * new * matched[1]
+            self.of_priors = np.stack([1 / variance, centre / variance])
+            mean, root = self._combine(rows)
+        return Posterior(mean, root, inclusion, held_out)
+
+    def _combine(self, rows: Array) -> tuple[Array, Array]:
+        scaled = rows * np.sqrt(self.of_answers[0])[:, None]
+        precision = scaled.T @ scaled + np.diag(self.of_priors[0])
+        root = lapack.dtrtri(lapack.dpotrf(precision, lower=1)[0], lower=1)[0]
+        return root.T @ (root @ (rows.T @ self.of_answers[1] + self.of_priors[1])), root
+
+    def _match_answers(self, precision: Array, shift: Array) -> tuple[Array, Array]:
+        variance = 1 / precision
+        mean, spread = shift * variance, np.sqrt(1 + variance)
+        margin = self.answers * mean / spread
+        chance = answer_chance(margin)
+        density = np.exp(-0.5 * margin**2) / np.sqrt(2 * np.pi)
+        slope = self.answers * (1 - 2 * LAPSE) * density / (chance * spread)
+        # A likely slip would widen the posterior. It is given no weight instead.
+        curvature = np.maximum(slope * (slope + mean / spread**2), 0)
+        return np.stack([curvature, slope + curvature * mean]) / (1 - curvature * variance), chance
+
+    def _match_priors(self, precision: Array, shift: Array) -> tuple[Array, Array]:
+        variances = 1 / (precision + 1 / VARIANCES[:, None])  # [sizes, features], given the size
+        evidence = (np.log(variances / VARIANCES[:, None]) + shift**2 * variances) / 2
+        sizes = softmax(np.log(prior_sizes(self.prior_inclusion)) + evidence, axis=0)
+        blend = (sizes * variances).sum(axis=0)
+        variance = blend + shift**2 * (sizes * (variances - blend) ** 2).sum(axis=0)
+        matched = np.maximum(1 / variance - precision, 1 / VARIANCES[-1])
+        return np.stack([matched, shift * blend * (matched + precision) - shift]), 1 - sizes[0]
+
+
+def prior_sizes(inclusion: Array) -> Array:
+    """[sizes, features]: the chance that a weight has each of the `VARIANCES`."""
+    return np.stack([1 - inclusion, inclusion * (1 - LARGE), inclusion * LARGE])
+
+
+def _cavity(mean: Array, variance: Array, factors: Array) -> tuple[Array, Array]:
+    """Each marginal with its own factor taken out."""
+    return np.maximum(1 / variance - factors[0], 1e-9), mean / variance - factors[1]
+
+
+def answer_chance(margin: Array) -> Array:
+    return LAPSE + (1 - 2 * LAPSE) * ndtr(margin)
+
+
+def information(mean: Array, variance: Array) -> Array:
+    """What an answer is expected to reveal about the weights, in nats."""
+
+    def entropy(chance: Array) -> Array:
+        return entr(chance) + entr(1 - chance)
+
+    margins = mean[:, None] + np.sqrt(variance)[:, None] * _NODES
+    if_known = entropy(answer_chance(margins)) @ _NODE_WEIGHTS / _NODE_WEIGHTS.sum()
+    return entropy(answer_chance(mean / np.sqrt(1 + variance))) - if_known

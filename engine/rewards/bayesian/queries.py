@@ -1,0 +1,78 @@
+"""What to ask about next: the stretches whose answers would teach the reward model most."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from engine.data.transitions import Array, Transitions
+from engine.rewards.bayesian.model import Belief
+from engine.rewards.bayesian.probit import Posterior, information
+
+PAIRS_CONSIDERED = 1000
+
+
+class _Questions:
+    """Possible questions to one model. Asking one lowers the worth of those like it."""
+
+    def __init__(self, posterior: Posterior, rows: Array) -> None:
+        self.means, self.roots = rows @ posterior.mean, rows @ posterior.root.T
+
+    def worth(self) -> Array:
+        return information(self.means, np.square(self.roots).sum(axis=1))
+
+    def ask(self, index: int) -> None:
+        # An answer at even odds removes about 40% of the variance along its own row.
+        along = self.roots[index] / (np.linalg.norm(self.roots[index]) + 1e-12)
+        self.roots = self.roots - (1 - 0.6**0.5) * np.outer(self.roots @ along, along)
+
+
+def best_clips(
+    belief: Belief, stretches: list[Transitions], rng: np.random.Generator
+) -> Iterator[int]:
+    """Indices of the stretches, the most informative first.
+
+    The agent will do more of whatever the model likes best. If that is beyond all that the
+    trainer has praised, it is asked first, however sure the model is.
+    """
+    ended = np.array([stretch.terminations[-1] for stretch in stretches])
+    # Until a model has its first label, any of its questions is as good as another.
+    worth = 1 + rng.random(len(stretches))
+    ratings = outcomes = None
+    if belief.ratings is not None:
+        ratings = _Questions(belief.ratings.posterior, belief.ratings.questions(stretches))
+    if belief.outcomes is not None:
+        endings = np.array([stretch.next_observations[-1] for stretch in stretches])
+        outcomes = _Questions(belief.outcomes.posterior, belief.outcomes.questions(endings))
+    waiting = np.ones(len(stretches), bool)
+    if belief.ratings and ratings and not ended.all():
+        best = int(np.argmax(np.where(ended, -np.inf, ratings.means)))
+        if belief.ratings.rewards(stretches[best]).mean() > belief.ratings.praised:
+            waiting[best] = False
+            yield best
+    while waiting.any():
+        for questions, its_own in ((ratings, ~ended), (outcomes, ended)):
+            if questions is not None:
+                worth[its_own] = questions.worth()[its_own]
+        best = int(np.argmax(np.where(waiting, worth, -np.inf)))
+        waiting[best] = False
+        if (questions := outcomes if ended[best] else ratings) is not None:
+            questions.ask(best)
+        yield best
+
+
+def best_pairs(
+    belief: Belief, stretches: list[Transitions], rng: np.random.Generator
+) -> Iterator[tuple[int, int]]:
+    """Pairs of indices, the most informative first. No stretch is in two."""
+    pairs = rng.integers(len(stretches), size=(PAIRS_CONSIDERED, 2))
+    waiting = pairs[:, 0] != pairs[:, 1]
+    questions = None
+    if belief.ratings is not None:
+        rows = belief.ratings.questions(stretches)
+        questions = _Questions(belief.ratings.posterior, rows[pairs[:, 0]] - rows[pairs[:, 1]])
+    while waiting.any():
+        best = int(np.argmax(np.where(waiting, questions.worth() if questions else 0, -np.inf)))
+        waiting &= ~np.isin(pairs, pairs[best]).any(axis=1)
+        if questions:
+            questions.ask(best)
+        yield int(pairs[best, 0]), int(pairs[best, 1])

@@ -1,0 +1,179 @@
+"""The reward for each step, from ratings and choices.
+
+A rating says whether a clip beat the median of the agent's play at that time. A choice says
+which of two clips was better. Both are answers about a difference of mean features.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from engine.data.spaces import Spaces
+from engine.data.transitions import Array, Transitions
+from engine.feedback.baseline_clips import UsualPlay
+from engine.feedback.labels import Label
+from engine.rewards.bayesian.features import StepFeatures
+from engine.rewards.bayesian.probit import Posterior, Regression
+
+ROUNDS, SWEEPS = 4, 6  # The median moves with the weights, so it is found anew each round.
+REACH = 0.25  # how far the reward is extrapolated, as a share of the labelled range
+GROWTH = 1.15  # of the labels, after which the features are chosen anew
+SAME = 0.99  # the correlation at which two features are one
+LENIENCY_PRIOR = 0.1  # that a trainer's "good" starts somewhere other than at the median
+
+
+@dataclass(frozen=True)
+class RatingModel:
+    features: StepFeatures
+    bounds: tuple[Array, Array]  # of observations, past which the reward is held level
+    scale: Array  # of each feature's mean over a stretch; see `_scale`
+    posterior: Posterior  # over the scaled features, then the trainer's leniency
+    spread: float  # the expected deviation of the reward between stretches of the same time
+    evidence: float  # in nats: how much better than a coin it predicts each key from the others
+    usual: float  # the unscaled reward of the latest play that was labelled
+    praised: float  # the highest reward that two clips rated good have reached
+    agreement: dict[int, float]  # for each label's id, the chance that the others gave its key
+
+    @property
+    def weights(self) -> Array:
+        return _weights(self.posterior, self.scale)
+
+    def rewards(self, steps: Transitions) -> Array:
+        """In deviations between stretches; nearer zero, the less sure the model is."""
+        steps = replace(
+            steps,
+            observations=steps.observations.clip(*self.bounds),
+            next_observations=steps.next_observations.clip(*self.bounds),
+        )
+        rewards = self.features(steps) @ self.weights.astype(np.float32)
+        return (rewards - self.usual) / self.spread
+
+    def questions(self, stretches: list[Transitions]) -> Array:
+        """The row that a rating of each stretch would add, were these the play of its time."""
+        means = self.features.of_stretches(stretches)
+        return _rows(means - _typical(means, self.weights), self.scale, np.ones(len(means)))
+
+
+class RatingFitter:
+    """Fits from scratch each time, so a removed label leaves no trace. Features are cached."""
+
+    def __init__(self, spaces: Spaces, usual_play: UsualPlay) -> None:
+        self.spaces, self.usual_play = spaces, usual_play
+        self._basis: list[int] = []
+
+    def fit(self, labels: Sequence[Label]) -> RatingModel:
+        self._choose_features(labels)
+        means = np.array([self._label_means(label) for label in labels])
+        rated = np.array([len(label.clips) == 1 for label in labels])
+        times = np.array([label.usual or "" for label in labels])
+        members = {name: times == name for name in dict.fromkeys(times.tolist())}
+        plays = {name: self._play_means(name, rows, labels) for name, rows in members.items()}
+        deviations = np.vstack([play - play.mean(axis=0) for play in plays.values()])
+        scale = _scale(deviations, means)
+        used = np.append(np.isfinite(scale), True)
+
+        # "Equal" counts as one answer each way.
+        verdicts = np.array([label.verdict for label in labels])
+        asked = np.concatenate([np.arange(len(labels)), np.flatnonzero(verdicts == 0)])
+        answers = np.concatenate([np.where(verdicts < 0, -1, 1), -np.ones((verdicts == 0).sum())])
+        regression = Regression(answers, np.append(self._features.prior, LENIENCY_PRIOR)[used])
+        weights, inclusion = np.zeros(len(scale)), np.zeros(len(used))
+        for _ in range(ROUNDS):
+            differences = means.copy()
+            for name, play in plays.items():
+                differences[members[name] & rated] -= _typical(play, weights)
+            posterior = regression.refine(_rows(differences, scale, rated)[asked], SWEEPS)
+            weights, inclusion[used] = _weights(posterior, scale), posterior.inclusion
+            prior = self._features.prior_given(inclusion[:-1])
+            regression.prior_inclusion = np.append(prior, LENIENCY_PRIOR)[used]
+
+        sample = deviations[:: 1 + len(deviations) // 1000]
+        mean, variance = posterior.predict(_rows(sample, scale, np.zeros(len(sample))))
+        seen = _observations(labels)
+        low, high = seen.min(axis=0), seen.max(axis=0)
+        spread = float(np.sqrt(np.mean(mean**2 + variance) + 1e-9))
+        usual = float(plays[times[-1]].mean(axis=0) @ weights)
+        praised = np.sort([-np.inf, -np.inf, *means[rated & (verdicts > 0)] @ weights])[-2]
+        return RatingModel(
+            self._features,
+            (low - REACH * (high - low), high + REACH * (high - low)),
+            scale,
+            posterior,
+            spread,
+            float(np.log(2 * posterior.held_out).sum()),
+            usual,
+            float(praised - usual) / spread,
+            {label.id: float(p) for label, p in zip(labels, posterior.held_out, strict=False)},
+        )
+
+    def _choose_features(self, labels: Sequence[Label]) -> None:
+        """Landmarks follow the labelled play, and move whenever the labels have grown a little."""
+        count = 1
+        while (grown := int(count * GROWTH) + 1) <= len(labels):
+            count = grown
+        basis = [label.id for label in labels[:count]]
+        if basis != self._basis:
+            self._basis = basis
+            self._features = StepFeatures(self.spaces, _observations(labels[:count]))
+            self._of_labels: dict[int, Array] = {}
+            self._of_plays: dict[str, Array] = {}
+
+    def _label_means(self, label: Label) -> Array:
+        if label.id not in self._of_labels:
+            first, *others = (clip.credit @ self._features(clip.steps) for clip in label.clips)
+            self._of_labels[label.id] = (first - sum(others)).astype(np.float64)
+        return self._of_labels[label.id]
+
+    def _play_means(self, name: str, members: Array, labels: Sequence[Label]) -> Array:
+        """The play of a label's time. Failing a sample, the labelled clips stand in for it."""
+        if name and name not in self._of_plays and (stretches := self.usual_play.load(name)):
+            self._of_plays[name] = self._features.of_stretches(stretches)
+        if name in self._of_plays:
+            return self._of_plays[name]
+        first, last = np.flatnonzero(members)[[0, -1]]
+        near = labels[max(0, first - 8) : last + 9]
+        return self._features.of_stretches([clip.steps for label in near for clip in label.clips])
+
+
+def _observations(labels: Sequence[Label]) -> Array:
+    return np.vstack([clip.steps.next_observations for label in labels for clip in label.clips])
+
+
+def _typical(means: Array, weights: Array) -> Array:
+    """The features of a median stretch, smoothed over the stretches that rank near it."""
+    if not weights.any():
+        return means.mean(axis=0)
+    ranks = (np.argsort(np.argsort(means @ weights)) + 0.5) / len(means)
+    nearness = np.exp(-0.5 * ((ranks - 0.5) / 0.15) ** 2)
+    return nearness @ means / nearness.sum()
+
+
+def _rows(differences: Array, scale: Array, rated: Array) -> Array:
+    return np.column_stack([(differences / scale)[:, np.isfinite(scale)], rated / 3])
+
+
+def _weights(posterior: Posterior, scale: Array) -> Array:
+    weights = np.zeros(len(scale))
+    weights[np.isfinite(scale)] = posterior.mean[:-1]
+    return weights / scale
+
+
+def _scale(deviations: Array, means: Array) -> Array:
+    """Each feature's deviation between stretches; infinite for one that is left out."""
+    scale = deviations.std(axis=0)
+    scale[scale <= 1e-6 * (np.abs(means).max(axis=0) + 1e-6)] = np.inf
+    scale[_redundant(deviations / scale)] = np.inf
+    return scale
+
+
+def _redundant(standardised: Array) -> Array:
+    """The features that say the same as a plainer one, such as the size of what is positive."""
+    sample = standardised[:: 1 + len(standardised) // 1000]
+    sample = sample / (np.linalg.norm(sample, axis=0) + 1e-12)
+    alike = np.triu(np.abs(sample.T @ sample) > SAME, 1)
+    redundant = np.zeros(len(alike), bool)
+    for feature in np.flatnonzero(alike.any(axis=1)):
+        if not redundant[feature]:
+            redundant |= alike[feature]
+    return redundant

@@ -1,0 +1,70 @@
+"""The default method's model of the labels, as the desk and the console ask it."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.config.settings import Settings
+from engine.data.transitions import Array, Transitions
+from engine.interfaces.reward_model import VALUE, Effect, Opinion
+from engine.rewards.bayesian.features import OF_THE_VALUE
+from engine.rewards.bayesian.model import Belief, HumanReward
+from engine.rewards.bayesian.queries import best_clips, best_pairs
+
+
+@dataclass(frozen=True)
+class BayesianOpinion(Opinion):
+    belief: Belief
+    settings: Settings
+
+    def rewards(self, steps: Transitions) -> Array:
+        """On a termination, also what that end is worth for each step after it."""
+        ends = self.belief.end_values(steps, self.settings)
+        return (self.belief.step_rewards(steps) + ends).astype(np.float32)
+
+    def clips(self, stretches: list[Transitions], rng: np.random.Generator) -> Iterator[int]:
+        return best_clips(self.belief, stretches, rng)
+
+    def pairs(
+        self, stretches: list[Transitions], rng: np.random.Generator
+    ) -> Iterator[tuple[int, int]]:
+        return best_pairs(self.belief, stretches, rng)
+
+    @property
+    def confidence(self) -> float:
+        return self.belief.confidence
+
+    @property
+    def agreement(self) -> Mapping[int, float]:
+        return self.belief.ratings.agreement if self.belief.ratings else {}
+
+    def endings(self, steps: Transitions) -> Array:
+        if self.belief.outcomes is None:
+            return super().endings(steps)
+        return self.belief.endings(steps)[steps.terminations]
+
+    def effects(self, steps: Transitions) -> list[Effect]:
+        """The model is a sum, so each group of its terms is an effect."""
+        if (model := self.belief.ratings) is None:
+            return []
+        columns = model.features(steps)
+        groups = defaultdict(list)
+        for index, feature in enumerate(model.features.features):
+            family = VALUE if feature.family in OF_THE_VALUE else feature.family
+            groups[family, feature.inputs].append(index)
+        return [
+            Effect(
+                family,
+                inputs,
+                steps.next_observations[:, inputs[0]] if family == VALUE else columns[:, own[0]],
+                columns[:, own] @ model.weights[own],
+            )
+            for (family, inputs), own in groups.items()
+        ]
+
+
+class BayesianReward(HumanReward):
+    def opinion(self) -> Opinion:
+        return BayesianOpinion(self.belief(), self.settings)

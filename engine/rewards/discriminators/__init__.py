@@ -1,0 +1,1 @@
+"""GAIL's discriminators, which reward steps that look like the demonstrations."""

@@ -1,0 +1,208 @@
+"""The reward of Christiano et al. (2017): a bootstrapped ensemble of predictors, and its doubts."""
+
+import copy
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import compress, zip_longest
+
+import numpy as np
+import torch
+from scipy.special import expit
+
+from engine.config.pacing import ROUND
+from engine.data.rollout import Rollout
+from engine.data.serialisation import State
+from engine.data.transitions import Array, Transitions
+from engine.feedback.baseline_clips import UsualPlay
+from engine.feedback.label_feed import LabelFeed
+from engine.feedback.labels import Label
+from engine.interfaces.reward import Metrics
+from engine.interfaces.reward_model import Effect, Opinion
+from engine.interfaces.setup import Setup
+from engine.nn.networks import restore_torch_state, torch_state
+from engine.nn.optimiser import Adam
+from engine.rewards.confidence import HeldOutRecord
+from engine.rewards.ensemble.predictor import Predictor
+from engine.seeds import Stream, generator
+
+RATE = 1e-3  # of a predictor's gradient steps
+BATCH, IMAGE_BATCH = 16, 4  # labels
+CHECKED = 4  # batches of each kind, drawn and held out, by which L2 is steered
+HELD_OUT_RATIO = (1.1, 1.5)  # where the held-out loss is kept, as a multiple of the training loss
+L2_START, L2_FACTOR, L2_RANGE = 1e-3, 1.25, (1e-6, 0.3)
+CANDIDATES = 10  # random questions that are considered for each one asked
+SCALED_OVER = 2048  # recent steps, over which each predictor has mean 0 and deviation 1
+
+
+@dataclass(frozen=True)
+class EnsembleOpinion(Opinion):
+    predictors: Sequence[Predictor]  # none before the first label
+    moments: Array  # [2, predictors]: the mean and the mean square of each over recent play
+    by_disagreement: bool
+    confidence: float = 0.0
+
+    @torch.no_grad()
+    def outputs(self, steps: Transitions) -> Array:
+        """[steps, predictors]"""
+        return np.stack([each(steps).numpy() for each in self.predictors], axis=1)
+
+    def rewards(self, steps: Transitions) -> Array:
+        if not self.predictors:
+            return np.zeros(len(steps), np.float32)
+        return self._standardised(self.outputs(steps)).mean(axis=1, dtype=np.float32)
+
+    def _standardised(self, outputs: Array) -> Array:
+        mean, square = self.moments
+        return (outputs - mean) / np.sqrt(np.maximum(square - mean**2, 1e-12))
+
+    def clips(self, stretches: list[Transitions], rng: np.random.Generator) -> Iterator[int]:
+        return (index for (index,) in self._questions(stretches, rng, 1))
+
+    def pairs(
+        self, stretches: list[Transitions], rng: np.random.Generator
+    ) -> Iterator[tuple[int, int]]:
+        return ((left, right) for left, right in self._questions(stretches, rng, 2))
+
+    def _questions(
+        self, stretches: list[Transitions], rng: np.random.Generator, size: int
+    ) -> Iterator[list[int]]:
+        """Random questions, ten for each of a round's at a time, the most doubted first."""
+        order = rng.permutation(len(stretches))
+        questions = order[: len(order) // size * size].reshape(-1, size)
+        for start in range(0, len(questions), CANDIDATES * ROUND):
+            candidates = questions[start : start + CANDIDATES * ROUND]
+            if self.by_disagreement and len(self.predictors) > 1:
+                doubts = self.doubts([[stretches[i] for i in each] for each in candidates])
+                candidates = candidates[np.argsort(-doubts, kind="stable")]
+            yield from candidates.tolist()
+
+    def doubts(self, questions: Sequence[Sequence[Transitions]]) -> Array:
+        """The predictors' variance in the chance that the left clip wins, or in a clip's score."""
+        clips = [clip for question in questions for clip in question]
+        lengths = np.array([len(clip) for clip in clips])
+        sums = np.add.reduceat(self.outputs(Transitions.join(clips)), lengths.cumsum() - lengths)
+        lengths = lengths.reshape(len(questions), -1, 1)
+        totals = sums.reshape(*lengths.shape[:2], -1) * lengths.max(1, keepdims=True) / lengths
+        answers = totals[:, 0] if totals.shape[1] == 1 else expit(totals[:, 0] - totals[:, 1])
+        return answers.var(axis=1)
+
+    def effects(self, steps: Transitions) -> list[Effect]:
+        return super().effects(steps) if self.predictors else []
+
+
+class PreferenceEnsemble:
+    """Each predictor draws each label a Poisson(1) number of times. That is the bootstrap of a
+    set that keeps growing, and it leaves 1/e of the labels out, to steer that predictor's L2.
+    """
+
+    _opinion: EnsembleOpinion
+
+    def __init__(self, setup: Setup, feed: LabelFeed, usual_play: UsualPlay) -> None:
+        self.settings, self.feed = setup.settings, feed
+        self._batch = IMAGE_BATCH if setup.spaces.frame else BATCH
+        self.predictors = [Predictor(setup) for _ in range(self.settings.predictors)]
+        self.optimisers = [
+            Adam(each.parameters(), RATE, weight_decay=L2_START) for each in self.predictors
+        ]
+        self._learned: list[str] = []  # the keys in force at the last fit
+        self._record, self._confidence = HeldOutRecord(), 0.0
+        self._publish(np.zeros((2, len(self.predictors))))
+
+    def opinion(self) -> Opinion:
+        return self._opinion
+
+    @property
+    def confidence(self) -> float:
+        return self._opinion.confidence
+
+    def update(self, rollout: Rollout) -> Metrics:
+        labels, metrics = self.feed.now(), {}
+        keys = [key for _, key in labels.marks]
+        if changed := sum(now != then for now, then in zip_longest(keys, self._learned)):
+            self._learned = keys
+            metrics = self._fit(labels.labels(), changed * self.settings.predictor_updates)
+            self._publish(self._opinion.moments)
+        if labels:
+            outputs = self._opinion.outputs(rollout.steps).astype(np.float64)
+            newest, moments = (
+                np.array([outputs.mean(0), (outputs**2).mean(0)]),
+                self._opinion.moments,
+            )
+            share = min(1.0, len(rollout) / SCALED_OVER) if moments.any() else 1.0
+            self._opinion = replace(self._opinion, moments=moments + share * (newest - moments))
+        return metrics
+
+    def score(self, steps: Transitions) -> Array:
+        return self._opinion.rewards(steps)
+
+    def _fit(self, labels: Sequence[Label], updates: int) -> Metrics:
+        rng = generator(self.settings.seed, Stream.BOOTSTRAP)
+        draws = torch.tensor(rng.poisson(size=(len(labels), len(self.predictors))).T).double()
+        found = []
+        for predictor, optimiser, counts in zip(
+            self.predictors, self.optimisers, draws, strict=True
+        ):
+            if not counts.any():
+                continue
+            for _ in range(updates):
+                optimiser.descend(predictor.loss(_sample(labels, counts, self._batch)))
+            if not counts.all():
+                with torch.no_grad():
+                    drawn, held_out = (
+                        predictor.loss(_sample(labels, weights, CHECKED * self._batch)).item()
+                        for weights in (counts, (counts == 0).double())
+                    )
+                optimiser.weight_decay = steered_l2(optimiser.weight_decay, drawn, held_out)
+                found.append((drawn, held_out, optimiser.weight_decay))
+        self._test_out_of_bag(labels, draws)
+        names = ("preference_loss", "held_out_loss", "l2")
+        return dict(zip(names, np.mean(found, axis=0).tolist(), strict=True)) if found else {}
+
+    @torch.no_grad()
+    def _test_out_of_bag(self, labels: Sequence[Label], draws: torch.Tensor) -> None:
+        """Have each new label predicted by the fitted predictors that never draw it."""
+        for label, judges in zip(
+            labels, ((draws == 0) & draws.any(1, True)).T.numpy(), strict=True
+        ):
+            if self._record.lacks(label) and judges.any():
+                totals = [each.totals([label]) for each in compress(self.predictors, judges)]
+                self._record.note(label, torch.cat(totals).tanh().mean().item())
+        self._confidence = self._record.confidence(labels)
+
+    def _publish(self, moments: Array) -> None:
+        copies = copy.deepcopy(self.predictors) if self._learned else []
+        by_disagreement = self.settings.queries == "disagreement"
+        self._opinion = EnsembleOpinion(copies, moments, by_disagreement, self._confidence)
+
+    def state(self) -> State:
+        return {
+            "members": [
+                torch_state(predictor=predictor, optimiser=optimiser)
+                | {"l2": optimiser.weight_decay}
+                for predictor, optimiser in zip(self.predictors, self.optimisers, strict=True)
+            ],
+            "learned": self._learned,
+            "moments": self._opinion.moments,
+            "confidence": self._confidence,
+            **self._record.state(),
+        }
+
+    def restore(self, state: State) -> None:
+        for saved, predictor, optimiser in zip(
+            state["members"], self.predictors, self.optimisers, strict=True
+        ):
+            restore_torch_state(saved, predictor=predictor, optimiser=optimiser)
+            optimiser.weight_decay = saved["l2"]
+        self._learned, self._confidence = state["learned"], state.get("confidence", 0.0)
+        self._record.restore(state)
+        self._publish(state["moments"])
+
+
+def steered_l2(l2: float, drawn_loss: float, held_out_loss: float) -> float:
+    low, high = (ratio * drawn_loss for ratio in HELD_OUT_RATIO)
+    direction = (held_out_loss > high) - (held_out_loss < low)
+    return float(np.clip(l2 * L2_FACTOR**direction, *L2_RANGE))
+
+
+def _sample(labels: Sequence[Label], weights: torch.Tensor, count: int) -> list[Label]:
+    return [labels[i] for i in torch.multinomial(weights, count, replacement=True).tolist()]

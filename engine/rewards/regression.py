@@ -1,0 +1,179 @@
+"""The GAIRL paper's human reward network: H(s, a) = N tanh(MLP), regressed on the keys."""
+
+import copy
+import threading
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from engine.config.budget import reserved
+from engine.config.methods import method_of
+from engine.data.rollout import Rollout
+from engine.data.serialisation import State
+from engine.data.transitions import Array, Transitions
+from engine.feedback.baseline_clips import UsualPlay
+from engine.feedback.label_feed import LabelFeed, LabelSet
+from engine.feedback.labels import Label
+from engine.interfaces.reward import Metrics
+from engine.interfaces.reward_model import Effect, Opinion
+from engine.interfaces.setup import Setup
+from engine.nn import losses
+from engine.nn.mlp import Mlp
+from engine.nn.networks import restore_torch_state, torch_state
+from engine.nn.optimiser import RMSprop
+from engine.rewards.confidence import HeldOutRecord
+from engine.seeds import Stream, generator
+
+
+@dataclass(frozen=True)
+class NetworkOpinion(Opinion):
+    setup: Setup
+    network: nn.Module
+    trained: bool
+    confidence: float = 0.0
+
+    @torch.no_grad()
+    def rewards(self, steps: Transitions) -> Array:
+        outputs = self.network(torch.from_numpy(self.setup.pairs(steps)))
+        return human_reward(outputs, self.setup.settings.outcome_reward).numpy()
+
+    def effects(self, steps: Transitions) -> list[Effect]:
+        return super().effects(steps) if self.trained else []
+
+
+class HumanNetwork:
+    """Its buffer is the demonstrations and the labels of the present part: B1, then B2.
+
+    It learns from one key at a time, with randomness of its own. So the console can have it
+    catch up at any moment, and the weights are what they would have been without.
+    """
+
+    def __init__(self, setup: Setup, feed: LabelFeed, usual_play: UsualPlay) -> None:
+        self.setup, self.settings, self.feed = setup, setup.settings, feed
+        inputs = setup.spaces.observation_size + setup.spaces.action_size
+        self.network = Mlp([inputs, *self.settings.hidden, 1], "relu", output_gain=0.01)
+        self.optimiser = RMSprop(self.network.parameters(), self.settings.learning_rate)
+        # Labels are known by their times, which unlike ids survive being copied to another run.
+        self._learned: set[tuple[float, str]] = set()
+        self._earlier: list[float] | None = None  # those of B1, once B2 has taken its place
+        self._rounds, self._metrics = 0, Metrics()
+        self._record, self._confidence = HeldOutRecord(), 0.0
+        self._lock = threading.Lock()
+        self._newest = self._in_use = self._snapshot()
+
+    def opinion(self) -> Opinion:
+        with self._lock:
+            labels = self._labels()
+            marks = labels.marks
+            # How many labels the buffer holds for each round. A changed or undone key gets one too.
+            known = len(self._learned)
+            sizes = [max(known, n) for n, x in enumerate(marks, start=1) if x not in self._learned]
+            if set(marks) != self._learned:
+                for size in sizes or [len(labels)]:
+                    self._learn(labels.subset(range(size)).labels())
+                self._learned = set(marks)
+                self._newest = self._snapshot()
+            return self._newest
+
+    @property
+    def confidence(self) -> float:
+        return self._in_use.confidence
+
+    def update(self, rollout: Rollout) -> Metrics:
+        self._in_use = self.opinion()
+        return self._metrics
+
+    def score(self, steps: Transitions) -> Array:
+        return self._in_use.rewards(steps)
+
+    def change_buffer(self) -> None:
+        with self._lock:
+            self._earlier, self._learned = sorted(time for time, _ in self._learned), set()
+
+    def _learn(self, labels: Sequence[Label]) -> None:
+        """Lines 8 and 9 of Algorithm 1, or 21 and 22."""
+        settings = self.settings
+        self._test_unlearned(labels)
+        pairs, targets, weights = self._buffer(labels)
+        rng = generator(settings.seed, Stream.HUMAN_NETWORK, self._rounds)
+        shape = settings.human_updates, settings.batch_size
+        for rows in torch.from_numpy(rng.choice(len(pairs), shape, p=weights / weights.sum())):
+            predicted = human_reward(self.network(pairs[rows]), settings.outcome_reward)
+            loss = losses.human_reward_loss(predicted, targets[rows])
+            self.optimiser.descend(loss)
+        self._rounds, self._metrics = self._rounds + 1, {"human_loss": loss.item()}
+
+    def _test_unlearned(self, labels: Sequence[Label]) -> None:
+        """Predict each label before it is first learned, so that it counts as held out."""
+        so_far = NetworkOpinion(self.setup, self.network, trained=True)
+        for label in filter(self._record.lacks, labels):
+            means = [float(so_far.rewards(clip.steps) @ clip.credit) for clip in label.clips]
+            self._record.note(label, means[0] - sum(means[1:]))
+        self._confidence = self._record.confidence(labels)
+
+    def _labels(self) -> LabelSet:
+        labels = self.feed.now()
+        if self._earlier is not None:
+            marks = enumerate(labels.marks)
+            return labels.subset(n for n, (time, _) in marks if time not in self._earlier)
+        if self.settings.reuses_labels:  # All are there from the start, B2's too.
+            _, later = reserved(method_of(self.settings).phases[1:], self.settings)
+            return labels.subset(range(len(labels))[: self.settings.labels - later])
+        return labels
+
+    def _buffer(self, labels: Sequence[Label]) -> tuple[Tensor, Tensor, Array]:
+        """Every pair, its R_h, and how often it is drawn. Lines 2 and 3: demonstrations get +1."""
+        demos = self.setup.demos
+        assert demos is not None
+        parts = [(demos, 1.0, np.ones(len(demos)))]
+        for label in labels:
+            parts += feedback(label, self.settings.outcome_reward)
+        steps, rewards, weights = zip(*parts, strict=True)
+        return (
+            torch.from_numpy(self.setup.pairs(Transitions.join(steps))),
+            torch.tensor(np.repeat(rewards, list(map(len, steps))), dtype=torch.float32),
+            np.concatenate(weights),
+        )
+
+    def _snapshot(self) -> Opinion:
+        network = copy.deepcopy(self.network)
+        return NetworkOpinion(self.setup, network, self._rounds > 0, self._confidence)
+
+    def state(self) -> State:
+        with self._lock:
+            return torch_state(network=self.network, optimiser=self.optimiser) | {
+                "learned": sorted(self._learned),
+                "earlier": self._earlier,
+                "rounds": self._rounds,
+                "confidence": self._confidence,
+                **self._record.state(),
+            }
+
+    def restore(self, state: State) -> None:
+        restore_torch_state(state, network=self.network, optimiser=self.optimiser)
+        self._learned, self._earlier = set(map(tuple, state["learned"])), state["earlier"]
+        self._rounds, self._confidence = state["rounds"], state.get("confidence", 0.0)
+        self._record.restore(state)
+        self._newest = self._in_use = self._snapshot()
+
+
+def human_reward(outputs: Tensor, outcome_reward: float) -> Tensor:
+    return outcome_reward * outputs[:, 0].tanh()
+
+
+def feedback(label: Label, outcome_reward: float) -> Iterator[tuple[Transitions, float, Array]]:
+    """Equation 6: the steps that a key is about, their R_h, and a weight of up to 1 for each.
+
+    A goal or failure that ends an episode belongs to the last step, with the weight of them all.
+    The paper has no choices: one is taken for +1 on the better clip and -1 on the other.
+    """
+    reward = label.verdict * (outcome_reward if label.kind == "outcome" else 1.0)
+    for clip, sign in zip(label.clips, (1, -1), strict=False):
+        weights = clip.credit / clip.credit.max()
+        if label.kind == "outcome" and clip.terminated:
+            yield clip.steps[-1:], reward, weights.sum(keepdims=True)
+        elif reward:
+            yield clip.steps, sign * reward, weights

@@ -1,0 +1,1 @@
+"""A run's folder, and everything that is kept in it."""

@@ -1,0 +1,241 @@
+"""A run folder: making one, finding one, and where each thing in it is kept."""
+
+import contextlib
+import filecmp
+import json
+import os
+import shutil
+import time
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from importlib import metadata
+from pathlib import Path
+from typing import Any, Self
+
+import msgspec
+
+from engine.config.methods import METHODS
+from engine.config.settings import Settings
+from engine.data.links import check_contained
+from engine.data.serialisation import load_state, save_state, write_atomically
+from engine.data.transitions import Transitions
+from engine.demos.formats.native import write_native
+from engine.demos.reading import read_demos
+from engine.errors import InputError, RunError
+from engine.feedback.journal import Journal
+from engine.feedback.labels import Label
+from engine.paths import user_path
+from engine.policy.frozen import Policy
+from engine.runs.holder import RECORD_NAME
+from engine.runs.tensorboard_log import Board
+
+FORMAT = 1
+RUNS = Path("runs")
+_LIBRARIES = ("gairl", "torch", "numpy", "gymnasium", "mujoco", "box2d")
+
+
+class Record(msgspec.Struct, frozen=True):
+    """run.json. A setting added since it was written takes its default."""
+
+    format: int
+    created: float
+    versions: dict[str, str]
+    settings: Settings
+    id: str = ""  # see `holder.identity`
+
+
+class _Row(msgspec.Struct):
+    """What every row of metrics has."""
+
+    steps: int
+    recent_return: float | None
+
+
+@dataclass(frozen=True)
+class Run:
+    """Its folder is checked for links that leave it before any file in it is first used."""
+
+    folder: Path
+
+    @classmethod
+    def create(
+        cls,
+        folder: Path,
+        settings: Settings,
+        demos: Transitions | None = None,
+        labels: Sequence[Label] = (),
+    ) -> Self:
+        """The folder gets copies of all it needs: `labels` are those of the run that teaches it."""
+        check_vacant(folder)
+        run = cls(folder)
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            (folder / RECORD_NAME).touch(
+                exist_ok=False
+            )  # Of two that start together, one fails here.
+        except OSError as error:
+            raise InputError(f"Could not make the run {folder}: {error.strerror}.") from error
+        try:
+            run._fill(settings, demos, labels)
+        except BaseException:
+            shutil.rmtree(folder, ignore_errors=True)
+            raise
+        return run
+
+    def _fill(self, settings: Settings, demos: Transitions | None, labels: Sequence[Label]) -> None:
+        versions = {name: metadata.version(name) for name in _LIBRARIES}
+        record = msgspec.to_builtins(
+            Record(FORMAT, time.time(), versions, settings, uuid.uuid4().hex)
+        )
+        try:
+            if demos is not None:
+                write_native(self.demos_path, demos, {"task": settings.task})
+            if settings.teacher.endswith(".py"):
+                write_atomically(self.teacher_copy, Path(settings.teacher).read_bytes())
+            if settings.origin:
+                shutil.copyfile(Run(Path(settings.origin)).first_part_path, self.first_part_path)
+            if labels:
+                Journal(self.journal_path).add(*labels)
+                if (usual := Run(Path(settings.teacher)).usual_path).is_dir():
+                    shutil.copytree(usual, self.usual_path)
+            write_atomically(self.folder / RECORD_NAME, json.dumps(record, indent=2).encode())
+        except OSError as error:
+            raise RunError(f"Could not write the run {self.folder}: {error}.") from error
+
+    def path(self, name: str) -> Path:
+        return self._checked_folder / name
+
+    @cached_property
+    def _checked_folder(self) -> Path:
+        check_contained(self.folder)
+        return self.folder
+
+    @cached_property
+    def record(self) -> Record:
+        path = self.path(RECORD_NAME)
+        newer = f"{self.folder} was made by a newer gairl. Upgrade gairl to open it."
+        try:
+            stored = json.loads(path.read_bytes())
+            if stored["format"] > FORMAT:
+                raise InputError(newer)
+            if unknown := set(stored["settings"]) - set(Settings.__struct_fields__):
+                raise InputError(f"{newer} This one lacks the setting '{min(unknown)}'.")
+            record = msgspec.convert(stored, Record)
+        except OSError as error:
+            raise InputError(f"Could not read {path}: {error.strerror}.") from error
+        except (ValueError, KeyError, TypeError) as error:
+            raise InputError(f"{path} is damaged: {error}.") from error
+        if record.settings.method not in METHODS:
+            raise InputError(f"{newer} This one lacks the method '{record.settings.method}'.")
+        return record
+
+    @property
+    def settings(self) -> Settings:
+        return self.record.settings
+
+    @property
+    def demos_path(self) -> Path:
+        return self.path("demos.npz")
+
+    @property
+    def journal_path(self) -> Path:
+        return self.path("labels.jsonl")
+
+    @property
+    def usual_path(self) -> Path:
+        return self.path("usual")
+
+    @property
+    def metrics_path(self) -> Path:
+        return self.path("metrics.jsonl")
+
+    @property
+    def log_path(self) -> Path:
+        return self.path("engine.log")
+
+    @property
+    def policy_path(self) -> Path:
+        return self.path("policy.safetensors")
+
+    @property
+    def checkpoints_path(self) -> Path:
+        return self.path("checkpoints")
+
+    @property
+    def first_part_path(self) -> Path:
+        return self.path("first-part.safetensors")
+
+    @property
+    def teacher_copy(self) -> Path:
+        return self.path("teacher.py")
+
+    @property
+    def teacher_path(self) -> Path:
+        """The original while it is unchanged, since it may read files beside it; else the copy."""
+        original = Path(self.settings.teacher)
+        with contextlib.suppress(OSError):
+            if filecmp.cmp(original, self.teacher_copy, shallow=False):
+                return original
+        return self.teacher_copy
+
+    def load_demos(self) -> Transitions | None:
+        return None if self.settings.demos == "none" else read_demos(self.demos_path).steps
+
+    def save_policy(self, policy: Policy) -> None:
+        save_state(self.policy_path, policy.state())
+
+    def load_policy(self) -> Policy:
+        path = self.policy_path
+        try:
+            return Policy.from_state(load_state(path))
+        except FileNotFoundError as error:
+            raise InputError(f"{self.folder} has not saved a policy yet.") from error
+        except (ValueError, KeyError, TypeError) as error:
+            raise InputError(f"{path} is damaged. `gairl resume` writes it again.") from error
+
+    def append_metrics(self, row: dict[str, Any]) -> None:
+        with self.metrics_path.open("a+b") as file:
+            if file.tell() and os.pread(file.fileno(), 1, file.tell() - 1) != b"\n":
+                file.write(b"\n")  # after a row that a crash tore
+            file.write(msgspec.json.encode(row) + b"\n")
+        if self.settings.tensorboard:
+            self._board.add(row)
+
+    @cached_property
+    def _board(self) -> Board:
+        return Board(self.path("tensorboard"))
+
+    def read_metrics(self) -> list[dict[str, Any]]:
+        """A row for each update, without torn rows and those that a resumed run made again."""
+        rows: list[dict[str, Any]] = []
+        lines = self.metrics_path.read_bytes().splitlines() if self.metrics_path.exists() else []
+        for line in lines:
+            with contextlib.suppress(msgspec.DecodeError):
+                msgspec.json.decode(line, type=_Row)
+                row = msgspec.json.decode(line)
+                while rows and rows[-1]["steps"] >= row["steps"]:
+                    rows.pop()
+                rows.append(row)
+        return rows
+
+
+def check_vacant(folder: Path) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        advice = ", or continue it with `gairl resume`" if (folder / RECORD_NAME).exists() else ""
+        raise InputError(f"{folder} already exists. Choose another --out{advice}.")
+
+
+def find_run(name: str | Path) -> Run:
+    """By its folder or its name under runs/, to read. To play or train it, use `open_run`."""
+    for folder in (user_path(name), RUNS / name):
+        if (folder / RECORD_NAME).is_file():
+            return Run(folder)
+    raise InputError(f"There is no run '{name}', as a folder or under {RUNS}/.")
+
+
+def list_runs() -> list[Run]:
+    """Those under runs/, newest first. Reading the settings of a damaged one raises InputError."""
+    records = sorted(RUNS.glob(f"*/{RECORD_NAME}"), key=lambda path: -path.lstat().st_mtime)
+    return [Run(record.parent) for record in records]

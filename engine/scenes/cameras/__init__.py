@@ -1,0 +1,1 @@
+"""One camera for each kind of simulator."""

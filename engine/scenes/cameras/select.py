@@ -1,0 +1,62 @@
+"""Which camera suits which environment. A simulator is imported only if the task has it."""
+
+from collections.abc import Sequence
+
+import gymnasium as gym
+
+from engine.envs.bullet import is_bullet
+from engine.envs.images import FrameSpace
+from engine.scenes.camera import Camera, FrameCamera
+from engine.scenes.cameras.classic import CartPoleCamera, MountainCarCamera
+from engine.scenes.cameras.lander import LanderCamera
+
+_DRAWINGS: dict[str, type[Camera]] = {
+    "CartPoleEnv": CartPoleCamera,
+    "MountainCarEnv": MountainCarCamera,
+    "Continuous_MountainCarEnv": MountainCarCamera,
+    "LunarLander": LanderCamera,
+}
+_RUNNERS = ("HopperBulletEnv", "HalfCheetahBulletEnv", "Walker2DBulletEnv")
+
+
+def is_mujoco(env: gym.Env) -> bool:
+    parts = (getattr(env.unwrapped, name, None) for name in ("model", "data"))
+    return [type(part).__name__ for part in parts] == ["MjModel", "MjData"]
+
+
+def camera_kind(env: gym.Env) -> type[Camera]:
+    if isinstance(env.observation_space, FrameSpace):
+        return FrameCamera
+    name = _library_class(env)
+    if name in _DRAWINGS:
+        return _DRAWINGS[name]
+    if is_mujoco(env):
+        from engine.scenes.cameras.mujoco_models import DoublePendulumCamera, MujocoCamera
+        from engine.scenes.cameras.rebuilt_models import mujoco_camera_kind
+
+        if name is None:
+            return mujoco_camera_kind(env)
+        return DoublePendulumCamera if name == "InvertedDoublePendulumEnv" else MujocoCamera
+    if is_bullet(env):
+        from engine.scenes.cameras.bullet_models import BulletCamera, RunnerCamera
+
+        return RunnerCamera if name in _RUNNERS else BulletCamera
+    if "rgb_array" in env.metadata.get("render_modes", ()) and env.unwrapped.spec:
+        from engine.scenes.cameras.rendered import RenderedCamera
+
+        return RenderedCamera
+    return Camera
+
+
+def _library_class(env: gym.Env) -> str | None:
+    """A task's own camera reads its observations, so it suits no subclass and no wrapped one."""
+    core = env.unwrapped
+    library = type(core).__module__.startswith(("gymnasium.envs.", "pybullet_envs_gymnasium."))
+    spaces = (env.observation_space, env.action_space)
+    unchanged = spaces == (core.observation_space, core.action_space)
+    return type(core).__name__ if library and unchanged else None
+
+
+def camera_for(env: gym.Env, names: Sequence[str] = ()) -> Camera:
+    """The best camera for an environment that a `Recipe` made. `names` are its observations'."""
+    return camera_kind(env)(env, names)

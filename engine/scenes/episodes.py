@@ -1,0 +1,58 @@
+"""Whole episodes as scenes: a policy's, or those of a file of demonstrations."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from engine.config.settings import Settings
+from engine.data.frames import as_observations
+from engine.data.spaces import Spaces
+from engine.data.transitions import Array, Transitions
+from engine.envs.check import check_observed
+from engine.envs.make import ENDLESS_EPISODE, Recipe, describe
+from engine.envs.remote import kept_apart
+from engine.policy.frozen import Policy
+from engine.scenes.camera import Camera
+from engine.scenes.cameras.select import camera_for
+from engine.scenes.geometry import Scene
+
+
+def open_camera(settings: Settings) -> tuple[Spaces, Camera]:
+    """A task's spaces, and a camera on a new instance of it, which the caller must close too."""
+    recipe = Recipe.of(settings)
+    apart = kept_apart(recipe)
+    env = recipe.make()
+    spaces = describe(env, settings)
+    if apart is not recipe:
+        env.close()
+        env = apart.make()
+    return spaces, camera_for(env, spaces.observation_names)
+
+
+def episode_scenes(
+    camera: Camera, episode: Transitions, poses: Array | None = None
+) -> Iterator[Scene]:
+    """A scene for each step. Poses that were not recorded are inferred from the observations."""
+    if poses is None:
+        poses = camera.infer_poses(episode)
+    return map(camera.scene, poses, episode.next_observations, episode.actions)
+
+
+def film_episode(
+    camera: Camera, policy: Policy, seed: int, most_steps: int = ENDLESS_EPISODE
+) -> tuple[Transitions, Array]:
+    """An episode of the policy's best actions in the camera's environment, and its poses."""
+    rows, poses = [], []
+    seen = as_observations(camera.env.reset(seed=seed)[0])
+    for _ in range(most_steps):
+        action = policy.act(seen[None])[0]
+        following, reward, *ends, _ = camera.env.step(action if action.ndim else int(action))
+        following = as_observations(following)
+        rows.append((seen, action, following, *ends, reward))
+        poses.append(camera.pose())
+        seen = following
+        if any(ends):
+            break
+    steps = Transitions.from_rows(rows)
+    check_observed(steps.observations, steps.next_observations)
+    return steps, np.array(poses, np.float32)

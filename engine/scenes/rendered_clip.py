@@ -1,0 +1,45 @@
+"""Steps that are ready to be shown."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from engine.data.transitions import Array, Transitions
+from engine.feedback.credit import even_credit
+from engine.feedback.labels import Clip, Source
+from engine.scenes.geometry import Scene
+
+
+@dataclass(frozen=True)
+class Reel:
+    """Everything has a row a step, and a scene shows the state after its step."""
+
+    steps: Transitions
+    poses: Array
+    scenes: list[Scene]
+    rewards: Array  # the learned ones when the reel was made; NaN where there is no such reward
+    sources: Sequence[Source | None] = ()  # or no rows, for steps that are not there to be judged
+
+    def __len__(self) -> int:
+        return len(self.scenes)
+
+    def __getitem__(self, rows: slice) -> Self:
+        columns = self.steps[rows], self.poses[rows], self.scenes[rows], self.rewards[rows]
+        return type(self)(*columns, self.sources[rows])
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        return cls(
+            Transitions.join([part.steps for part in parts]),
+            np.concatenate([part.poses for part in parts]),
+            [scene for part in parts for scene in part.scenes],
+            np.concatenate([part.rewards for part in parts]),
+            [source for part in parts for source in part.sources],
+        )
+
+    def clip(self, credit: Array | None = None) -> Clip:
+        """These steps as a label holds them. They share a verdict evenly unless told how."""
+        credit = even_credit(len(self)) if credit is None else credit
+        return Clip(self.steps, self.poses, credit, self.sources[-1] if self.sources else None)

@@ -1,0 +1,1 @@
+"""The engine process: it trains a run while it answers its clients."""

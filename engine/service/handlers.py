@@ -1,0 +1,299 @@
+"""What an engine does for each command, in the server's threads, while another thread trains."""
+
+from __future__ import annotations
+
+import os
+import threading
+import time
+from contextlib import suppress
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from engine.config.methods import method_of
+from engine.config.settings import PERSON
+from engine.data.serialisation import load_state, save_state
+from engine.data.transitions import Array, Transitions
+from engine.demos.formats.native import write_native
+from engine.demos.reading import read_demos
+from engine.envs.make import Recipe
+from engine.errors import InputError, RunError
+from engine.evaluation.episodes import play_episodes
+from engine.feedback.journal import Journal
+from engine.feedback.labels import Clip, Label, Source
+from engine.feedback.owners import Owners
+from engine.feedback.validation import check_change, check_label, check_steps
+from engine.interfaces.reward_model import Opinion
+from engine.ipc import protocol
+from engine.ipc.protocol import Command, Ended, Entry, Evaluation, Status, Welcome
+from engine.ipc.server import Server
+from engine.policy.frozen import Policy
+from engine.runs.folder import Run
+from engine.scenes.rendered_clip import Reel
+from engine.service.clip_renderer import Studio
+from engine.service.explain import entries, explain
+
+if TYPE_CHECKING:
+    from engine.teachers.query_pool import Desk
+    from engine.training.loop import Training
+
+STARTING = "The engine is still starting."
+
+
+class Service:
+    """It serves from the moment it is made, and declines what needs training until `attend`."""
+
+    def __init__(self, run: Run, demos: Transitions | None) -> None:
+        self.run, self.settings, self.demos = run, run.settings, demos
+        self.method = method_of(self.settings)
+        self.stopping = False
+        self.pictured = threading.Event()  # set once a console has had something to show
+        self._is_new = not run.checkpoints_path.exists()
+        self._first_policy_path = run.folder / "first-policy.safetensors"
+        self._driven_path = run.folder / "driven.npz"
+        self._training: Training | None = None
+        self._studio: Studio | None = None
+        self._opinion: Opinion | None = None
+        self._owners = Owners()
+        self._studio_lock, self._report_lock = threading.Lock(), threading.Lock()
+        self.stir()
+        self.server = Server(run.folder, self._carry_out)
+
+    def attend(self, training: Training) -> None:
+        if self._is_new:
+            save_state(self._first_policy_path, training.policy.state())
+        if driven := self._driven():
+            training.add_demonstrations(driven[0])
+        self._training = training
+        self.report()
+
+    def report(self) -> None:
+        training = self.training
+        teaching = training.teaching
+        with self._report_lock:
+            status = Status(training.progress(), teaching.patient, teaching.desk.opened.is_set())
+            self.server.announce(status)
+
+    def stir(self) -> None:
+        self._stirred = time.monotonic()
+
+    @property
+    def idle_seconds(self) -> float:
+        """Since the run last trained, or a trainer last came or pressed a key."""
+        return time.monotonic() - self._stirred
+
+    def close(self, ended: Ended) -> None:
+        if self.server.close(ended) and self._studio:
+            self._studio.close()
+
+    @property
+    def training(self) -> Training:
+        if self._training is None:
+            raise RunError(STARTING)
+        return self._training
+
+    @property
+    def desk(self) -> Desk:
+        if not self.method.uses_labels:
+            raise InputError(f"The method {self.method.name} takes no labels.")
+        if not self.training.teaching.desk.opened.is_set():
+            raise RunError(STARTING)
+        return self.training.teaching.desk
+
+    @property
+    def studio(self) -> Studio:
+        """Made when first wanted: most headless runs are never watched."""
+        with self._studio_lock:
+            self._studio = self._studio or Studio(self.settings)
+            return self._studio
+
+    def _carry_out(self, client: str, command: Command[Any]) -> object:
+        match command.lane:
+            case "keys":
+                self.stir()
+                answer = self._obey(client, command)
+                if self._training:
+                    self.report()
+                return answer
+            case "stage":
+                return self._show(client, command)
+        return self._consult(command)
+
+    def _obey(self, client: str, command: Command[Any]) -> object:
+        match command:
+            case protocol.Hello():
+                return self._welcome()
+            case protocol.Join(own):
+                if own is None:
+                    own = tuple(self._owners.left_behind(self._journal(), self.server.clients()))
+                self._owners.join(client, own)
+                return list(own)
+            case protocol.Leave():
+                self._owners.leave(client)
+                return len(self._owners.attached(self.server.clients()))
+            case protocol.Record(key, clips, mode, by):
+                desk = self.desk
+                check_label(key, clips, mode, by, self.training.setup.spaces)
+                return self._claim(client, desk.record(key, clips, by, mode))
+            case protocol.Change(label_id, key):
+                check_change(label := self._label(label_id), key)
+                self.training.journal.change(label.id, key)
+                return Entry.of(replace(label, key=key))
+            case protocol.Remove(label_id):
+                journal = self.training.journal
+                if label_id is None:
+                    label_id = self._owners.to_undo(client, journal).id
+                label = self._label(label_id)
+                journal.remove(label.id)
+                return self._claim(client, label)
+            case protocol.Restore():
+                label = self._owners.to_redo(client, self.training.journal)
+                self.training.journal.restore(label.id)
+                return self._claim(client, label)
+            case protocol.Demonstrate(steps):
+                return self._demonstrate(steps)
+            case protocol.Finish():
+                self.training.finish()
+            case protocol.Extend(steps, labels):
+                if not self.method.plays:
+                    raise InputError(f"The method {self.method.name} has no steps to add to.")
+                self.training.extend(steps, labels)
+            case protocol.Stop():
+                self.stopping = True
+                self.pictured.set()
+        return None
+
+    def _show(self, client: str, command: Command[Any]) -> object:
+        match command:
+            case protocol.Demonstration(episode):
+                try:
+                    return None if self.demos is None else self.studio.preview(self.demos, episode)
+                finally:
+                    self.pictured.set()
+            case protocol.Play(steps):
+                self.studio.keep_only(self.server.clients())
+                source, policy = self._source(), self.training.policy
+                return self._scored(self.studio.play(client, policy, steps), source)
+            case protocol.Drive():
+                return self.studio.controls()
+            case protocol.WindBack() | protocol.Act():
+                reel = self.studio.drive(client, command)
+                return reel and self._scored(reel, self._source())
+            case protocol.Replay(label_id):
+                return self._reels(self._label(label_id).clips)
+            case protocol.Compare(episode):
+                policies = self._first_policy(), self.training.policy
+                return tuple(self._scored(self.studio.best_effort(p, episode)) for p in policies)
+        raise NotImplementedError(command)
+
+    def _consult(self, command: Command[Any]) -> object:
+        match command:
+            case protocol.Questions(count, pairs):
+                self._refit()
+                asked = self.desk.pairs(count) if pairs else zip(self.desk.clips(count))
+                return [self._reels(clips) for clips in asked]
+            case protocol.Score(steps):
+                self._refit()
+                return self._rewards(steps)
+            case protocol.History():
+                return entries(self._refit(), self.training.journal.in_force())
+            case protocol.Explain():
+                play, names = self.desk.play, self.training.setup.spaces.observation_names
+                labels = self.training.journal.in_force()
+                return explain(self._refit(), labels, play, names, self._action_names())
+            case protocol.Evaluate(which, episodes):
+                policy = self._first_policy() if which == "first" else self.training.policy
+                return self._evaluate(policy, episodes)
+        raise NotImplementedError(command)
+
+    def _evaluate(self, policy: Policy, episodes: int) -> Evaluation | None:
+        from engine.evaluation.summary import (
+            Returns,  # SciPy would delay the first picture.
+            is_rewarded,
+        )
+
+        played = play_episodes(Recipe.of(self.settings), policy, episodes, seed=0, processes=1)
+        rewarded = is_rewarded(self.run, played, self.demos)
+        found = Returns.of(played, played.rewards if rewarded else None)
+        return Evaluation(found.mean, found.std, found.interval) if found else None
+
+    def _journal(self) -> Journal:
+        """For reading, even while the engine starts."""
+        return self._training.journal if self._training else Journal(self.run.journal_path)
+
+    def _claim(self, client: str, label: Label) -> Entry:
+        self._owners.claim(client, label.id)
+        return Entry.of(label)
+
+    def _source(self) -> Source | None:
+        desk = self.training.teaching.desk
+        return desk.source() if self.method.uses_labels and desk.opened.is_set() else None
+
+    def _welcome(self) -> Welcome:
+        modes = [label.mode for label in self._journal().in_force() if label.by == PERSON]
+        returns = [(row["steps"], row["recent_return"]) for row in self.run.read_metrics()]
+        return Welcome(
+            pid=os.getpid(),
+            mode=modes[-1] if modes else None,
+            demos_return=None
+            if self.demos is None
+            else read_demos(self.run.demos_path).mean_return,
+            returns=[(steps, value) for steps, value in returns if value is not None],
+        )
+
+    def _label(self, label_id: int) -> Label:
+        for label in self.training.journal.in_force():
+            if label.id == label_id:
+                return label
+        raise InputError(f"There is no label {label_id}.")
+
+    def _refit(self) -> Opinion:
+        self._opinion = self.training.teaching.human.opinion()
+        return self._opinion
+
+    def _rewards(self, steps: Transitions) -> Array:
+        """By the last opinion that was formed, so that no picture waits for a fit."""
+        if self.method.uses_labels:
+            if self._opinion:
+                return self._opinion.rewards(steps.blind())
+        elif self.training.reward.terms:
+            return self.training.reward.score(
+                steps if self.method.uses_true_reward else steps.blind()
+            )
+        return np.full(len(steps), np.nan, np.float32)
+
+    def _scored(self, reel: Reel, source: Source | None = None) -> Reel:
+        return replace(reel, rewards=self._rewards(reel.steps), sources=[source] * len(reel))
+
+    def _reels(self, clips: tuple[Clip, ...]) -> tuple[Reel, ...]:
+        return tuple(self._scored(self.studio.reel(c.steps, c.poses), c.source) for c in clips)
+
+    def _action_names(self) -> list[str]:
+        spaces = self.training.setup.spaces
+        if spaces.action_names:
+            return spaces.action_names
+        with suppress(InputError):
+            controls = self.studio.controls()
+            return [f"'{controls.name(index)}'" for index in range(spaces.action_size)]
+        return [
+            str(index + int(spaces.discrete and spaces.low[0]))
+            for index in range(spaces.action_size)
+        ]
+
+    def _first_policy(self) -> Policy:
+        try:
+            return Policy.from_state(load_state(self._first_policy_path))
+        except (FileNotFoundError, ValueError) as error:
+            raise InputError("This run has not kept its first policy.") from error
+
+    def _driven(self) -> list[Transitions]:
+        return [read_demos(self._driven_path).steps] if self._driven_path.exists() else []
+
+    def _demonstrate(self, steps: Transitions) -> bool:
+        training = self.training
+        check_steps(steps, training.setup.spaces)
+        driven = Transitions.join([*self._driven(), steps])
+        driven.truncations[-1] = not driven.terminations[-1]
+        write_native(self._driven_path, driven, {"task": self.settings.task, "by": PERSON})
+        return training.add_demonstrations(driven)

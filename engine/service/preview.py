@@ -1,0 +1,37 @@
+"""A look at a run before it starts, taken in another process: simulators print as they load."""
+
+import os
+from contextlib import closing
+from dataclasses import dataclass
+
+from engine.launch.options import Options
+from engine.scenes.rendered_clip import Reel
+
+
+@dataclass(frozen=True)
+class Preview:
+    steps: int
+    labels: int
+    demos: str  # a sentence about them
+    reel: Reel | None = None
+    notes: tuple[str, ...] = ()  # on how they were read
+
+
+class Previewer:
+    """For an `engine.envs.workers.Worker` to build."""
+
+    def __init__(self) -> None:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # The console is drawn there.
+
+    def look(self, options: Options) -> Preview:
+        """Raises InputError for whatever would keep the run from starting."""
+        from engine.launch.plan import plan_run
+        from engine.service.clip_renderer import Studio
+
+        plan = plan_run(options)
+        settings, demos = plan.settings, plan.demos
+        if demos is None:
+            return Preview(settings.steps, settings.labels, "No demonstrations.")
+        with closing(Studio(settings)) as studio:
+            reel = studio.preview(demos.steps, 0)
+        return Preview(settings.steps, settings.labels, f"{demos.summary}.", reel, demos.notes)

@@ -1,0 +1,165 @@
+"""One engine's hold on a run: its lock, its log, its socket and its training."""
+
+import logging
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from types import FrameType
+from typing import Self
+
+from engine.data.links import unshare
+from engine.errors import InputError, RunError, describe_exception
+from engine.ipc.protocol import SWITCH_SECONDS, Ended
+from engine.runs.checkpoints import check_resumable, keep_other_policy
+from engine.runs.folder import Run
+from engine.runs.hold import Hold
+from engine.runs.progress import Progress
+from engine.service.handlers import Service
+from engine.service.watchdog import STOP_SIGNALS, Abandoned, Watchdog
+
+log = logging.getLogger("engine")
+
+HANDOVER_SECONDS = 3.0  # for an engine that is on its way out to let go of the run
+FIRST_PICTURE_SECONDS = 5.0
+POLL_SECONDS = 0.05
+
+
+class Session:
+    """Iterate over it, inside `with`, to train until the run is finished or asked to stop.
+
+    Either way the run is saved when the iteration ends, and `ended` says which it was.
+    SIGINT, SIGTERM and SIGHUP ask it to stop; `signal` then holds the number. An `attended`
+    session was started for a console, and outlasts training for as long as one is attached.
+
+    A stop that cannot wait for the save raises RunError: see `Watchdog`. Once the session is
+    entered, write to the run through `run`, whose paths follow a folder that is moved.
+    """
+
+    def __init__(self, run: Run, attended: bool = False) -> None:
+        self.run, self.attended = run, attended
+        self.ended = Ended("stopped")
+        self.signal: int | None = None
+
+    def __enter__(self) -> Self:
+        with ExitStack() as stack:
+            self._take_hold(stack)
+            self._keep_log(stack)
+            stack.enter_context(catching_signals(self._on_signal))
+            stack.callback(sys.setswitchinterval, sys.getswitchinterval())
+            sys.setswitchinterval(SWITCH_SECONDS)
+            demos = self.run.load_demos()
+            self.service = Service(self.run, demos)
+            stack.push(self._hang_up)
+            if self.attended:
+                self.service.pictured.wait(FIRST_PICTURE_SECONDS)
+            from engine.training.loop import (
+                Training,  # Loading torch takes seconds, so clients come first.
+            )
+
+            stack.enter_context(Watchdog(self._poll, self._conclude))
+            with _refusing_exit():
+                self.training = stack.enter_context(closing(Training(self.run, demos)))
+            keep_other_policy(self.run, self.training.policy)
+            self.service.attend(self.training)
+            log.info("Holding the run at step %d.", self.training.steps)
+            self._stack = stack.pop_all()
+        return self
+
+    def __exit__(self, *details: object) -> None:
+        self._stack.__exit__(*details)  # type: ignore[arg-type]
+
+    def __iter__(self) -> Iterator[Progress]:
+        service, minutes = self.service, self.run.settings.idle_minutes
+        for progress in self._progress():
+            self._hold.locate()  # or a deleted run would go on waiting for keys
+            service.report()
+            if not (progress.labels_awaited or progress.finished):
+                service.stir()
+            yield progress
+            if service.stopping or self.signal:
+                break
+            if service.idle_seconds > 60 * minutes:
+                self.ended = Ended("idle", f"No key came for {minutes:g} minutes.")
+                break
+        with _refusing_exit():
+            self.training.save()
+        if self.training.finished and not (self.attended or service.stopping):
+            self.ended = Ended("finished")
+
+    def _progress(self) -> Iterator[Progress]:
+        while True:
+            with _refusing_exit():
+                yield from self.training.advance()
+            while self.training.finished:
+                if not (self.attended and self.service.server.clients()):
+                    return
+                time.sleep(POLL_SECONDS)
+                yield self.training.progress()
+
+    def _take_hold(self, stack: ExitStack) -> None:
+        check_resumable(self.run)
+        self._hold = stack.enter_context(closing(Hold(self.run.folder, HANDOVER_SECONDS)))
+        self.run = run = Run(self._hold.folder)
+        for appended in (run.journal_path, run.metrics_path, run.log_path):
+            unshare(appended)
+
+    def _poll(self) -> bool:
+        """Keep the hold alive, and say whether the session should be ending."""
+        self._hold.beat()
+        return bool(self.signal or self.service.stopping or self._hold.is_lost())
+
+    def _keep_log(self, stack: ExitStack) -> None:
+        handler = logging.FileHandler(self.run.log_path, encoding="utf-8")
+        handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
+        stack.callback(_close_log, handler)
+        stack.callback(log.removeHandler, handler)
+        stack.callback(log.setLevel, log.level)
+        log.addHandler(handler)
+        log.setLevel(logging.INFO)
+
+    def _on_signal(self, number: int, _: FrameType | None) -> None:
+        if number == self.signal == signal.SIGINT:  # A second Ctrl-C does not wait for the save.
+            raise KeyboardInterrupt
+        self.signal = number
+
+    def _hang_up(self, _: object, error: BaseException | None, __: object) -> None:
+        self._conclude(error)
+
+    def _conclude(self, error: BaseException | None) -> None:
+        if isinstance(error, Abandoned):
+            self.ended = Ended("stopped", str(error))
+        elif isinstance(error, InputError | RunError):
+            self.ended = Ended("failed", str(error))
+        elif isinstance(error, Exception):
+            log.error("The engine failed.", exc_info=error)
+            self.ended = Ended("failed", f"{error!r}. See {self.run.log_path}.")
+        log.info("Letting go of the run: %s. %s", self.ended.reason, self.ended.message)
+        self.service.close(self.ended)
+
+
+@contextmanager
+def catching_signals(handler: Callable[[int, FrameType | None], object]) -> Iterator[None]:
+    """Meanwhile the signals that would end this process go to `handler`, in the main thread."""
+    with ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            for number in STOP_SIGNALS:
+                if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
+                    stack.callback(signal.signal, number, signal.signal(number, handler))
+        yield
+
+
+@contextmanager
+def _refusing_exit() -> Iterator[None]:
+    """Or an environment or a teacher file could end a run with the status of success."""
+    try:
+        yield
+    except SystemExit as error:
+        raise RunError(f"Training was ended by {describe_exception(error)}.") from error
+
+
+def _close_log(handler: logging.Handler) -> None:
+    with suppress(OSError):  # A full disk must not hide how the run itself ended.
+        handler.close()

@@ -1,0 +1,1 @@
+"""The training loop, its schedule, and building what it runs."""

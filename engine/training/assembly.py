@@ -1,0 +1,109 @@
+"""Building the parts that the training loop runs, for a new run or a resumed one."""
+
+from collections.abc import Mapping
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
+
+import msgspec
+import numpy as np
+import torch
+from threadpoolctl import threadpool_limits
+
+from engine.collection.collector import Collector
+from engine.config.budget import reserved
+from engine.config.components import LEARNERS
+from engine.config.methods import Phase, method_of
+from engine.config.settings import Settings
+from engine.data.serialisation import State
+from engine.data.spaces import Scaler
+from engine.data.transitions import Transitions
+from engine.envs.make import Recipe, check_unchanged, describe
+from engine.feedback.journal import Journal
+from engine.interfaces.learner import Learner
+from engine.interfaces.reward import Reward
+from engine.interfaces.setup import Setup
+from engine.policy.frozen import Policy
+from engine.rewards.mixture import Mixture
+from engine.runs.first_part import FirstPart
+from engine.runs.folder import Run
+from engine.seeds import Stream, integer
+from engine.training.feedback_source import Teaching
+from engine.training.reward_sources import label_model, reward_sources, usable_demos
+from engine.training.schedule import Schedule
+from engine.training.two_part_schedule import TwoPartSchedule
+
+SURVEY_STEPS = 2048  # of random play, which with the demonstrations sets the observations' scale
+
+
+@dataclass(frozen=True)
+class Assembly:
+    """What lasts for the whole run. Each phase has a learner and a mixture of its own."""
+
+    setup: Setup
+    collector: Collector
+    teaching: Teaching
+    sources: Mapping[str, Reward]
+    schedule: Schedule
+    start: Policy | None  # what a new run starts from
+    resources: ExitStack  # closes the workers and the simulated teacher's environment
+
+    def settings_for(self, phase: Phase) -> Settings:
+        settings = self.setup.settings
+        own = {key: getattr(settings, other) for key, other in phase.substitutes.items()}
+        return msgspec.structs.replace(settings, **own)
+
+    def learner_for(self, phase: Phase, start: Policy | None) -> Learner:
+        component = LEARNERS[phase.learner_for(self.setup.spaces.discrete)]
+        return component.build(replace(self.setup, settings=self.settings_for(phase)), start)
+
+    def reward_for(self, phase: Phase) -> Mixture:
+        return Mixture(phase.terms, self.sources, self.setup.settings)
+
+
+def assemble(
+    run: Run, demos: Transitions | None, true_reward: Reward | None, saved: State | None
+) -> Assembly:
+    """`saved` is the checkpoint that the run will go on from. Seeds torch and limits threads."""
+    settings, journal = run.settings, Journal(run.journal_path)
+    # These networks are too small to share out, and the other cores have simulators to run.
+    torch.set_num_threads(1)
+    threadpool_limits(1)
+    torch.manual_seed(integer(settings.seed, Stream.TORCH))
+    demos = usable_demos(settings, demos)
+    first = FirstPart.load(run) if settings.origin and not saved else None
+    start = first.policy if first else None
+    with ExitStack() as resources:
+        collector = resources.enter_context(closing(Collector(settings)))
+        if known := Policy.from_state(saved["policy"]) if saved else start:
+            check_unchanged(settings, known.spaces)
+            setup, steps = Setup(settings, known.spaces, known.scaler, demos), 0
+        else:
+            setup, steps = _survey(settings, collector, demos)
+        human = label_model(run, setup, journal)
+        teaching = resources.enter_context(closing(Teaching(run, journal, human)))
+        sources = reward_sources(setup, human, true_reward)
+        in_parts = any(phase.gate or phase.second_part for phase in method_of(settings).phases)
+        schedule = (
+            TwoPartSchedule(run, teaching, sources, first) if in_parts else Schedule(settings)
+        )
+        schedule.steps = steps
+        return Assembly(setup, collector, teaching, sources, schedule, start, resources.pop_all())
+
+
+def _survey(
+    settings: Settings, collector: Collector, demos: Transitions | None
+) -> tuple[Setup, int]:
+    """Find the spaces and the observations' scale. Also returns how many steps that took."""
+    with closing(Recipe.of(settings).make()) as env:
+        spaces = describe(env, settings)
+    method, steps = method_of(settings), 0
+    seen = [] if demos is None else [demos.observations]
+    if method.plays:
+        first_steps = settings.steps - reserved(method.phases[1:], settings)[0]
+        length = max(1, min(SURVEY_STEPS, first_steps // 10) // settings.envs)
+        collector.start(Policy.random(spaces), length)
+        survey = collector.take()
+        collector.restart()
+        seen.append(survey.steps.observations)
+        steps = len(survey)
+    return Setup(settings, spaces, Scaler.fit(np.vstack(seen)), demos), steps

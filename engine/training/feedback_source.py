@@ -1,0 +1,92 @@
+"""A run's source of labels, and the pace that it sets."""
+
+from engine.data.rollout import Rollout
+from engine.data.serialisation import State
+from engine.feedback.baseline_clips import UsualPlay
+from engine.feedback.journal import Journal
+from engine.interfaces.reward_model import LabelModel
+from engine.policy.frozen import Policy
+from engine.runs.folder import Run
+from engine.teachers.objectives import standard_taste, taste_from_file
+from engine.teachers.query_pool import Desk
+from engine.teachers.simulated import SimulatedTeacher
+from engine.teachers.variants import VARIANTS
+
+RECENT_STEPS = 5000  # The play that questions come from, and that "usual" means.
+
+
+class Teaching:
+    def __init__(self, run: Run, journal: Journal, human: LabelModel) -> None:
+        self.settings, self.journal, self.human = run.settings, journal, human
+        self.desk = Desk(run.settings, journal, UsualPlay(run.usual_path), human)
+        self.simulated = _simulated_teacher(run)
+        self._recent: Rollout | None = None
+        self._step = 0
+        self._dismissed = False
+
+    @property
+    def patient(self) -> bool:
+        """Whether training waits for keys."""
+        return self.settings.teacher_spec.kind == "person" and not self._dismissed
+
+    def dismiss(self) -> None:
+        self._dismissed = True
+
+    def recall(self) -> None:
+        self._dismissed = False
+
+    @property
+    def has_play(self) -> bool:
+        return self._recent is not None
+
+    @property
+    def recent(self) -> Rollout:
+        assert self._recent is not None
+        return self._recent
+
+    def show(self, rollout: Rollout, step: int) -> None:
+        recent = self._recent.followed_by(rollout, RECENT_STEPS) if self._recent else rollout
+        self._recent, self._step = recent, step
+        self.desk.offer(recent, step)
+
+    def ask(self, due: int, policy: Policy, step: int) -> int:
+        """Have a simulated teacher bring the labels up to `due`. Returns the steps it watched."""
+        if self.simulated is None or self._dismissed or due <= len(self.journal):
+            return 0
+        return self.simulated.teach(self.desk, policy, due - len(self.journal), step)
+
+    def rewind(self) -> None:
+        """Take back simulated labels that are ahead of the checkpoint: they will be given again."""
+        name = self.simulated and self.simulated.name
+        if ahead := [x.id for x in self.journal.in_force() if x.by == name and x.step > self._step]:
+            self.journal.remove(*ahead)
+
+    def close(self) -> None:
+        if self.simulated and self.simulated.stage:
+            self.simulated.stage.close()
+
+    def state(self) -> State:
+        return {
+            "recent": self._recent and self._recent.state(),
+            "step": self._step,
+            "dismissed": self._dismissed,
+            "simulated": self.simulated and self.simulated.state(),
+        }
+
+    def restore(self, state: State) -> None:
+        self._dismissed = state["dismissed"]
+        if state["recent"]:
+            self.show(Rollout.from_state(state["recent"]), state["step"])
+        if self.simulated:
+            self.simulated.restore(state["simulated"])
+
+
+def _simulated_teacher(run: Run) -> SimulatedTeacher | None:
+    settings, spec = run.settings, run.settings.teacher_spec
+    if spec.kind == "file":
+        name, taste = f"simulated:{spec.path.name}", taste_from_file(run.teacher_path, spec.path)
+    elif spec.kind == "simulated":
+        name, taste = spec.text, standard_taste(settings.task)
+    else:
+        return None
+    return SimulatedTeacher(settings, name, taste, VARIANTS[spec.variant])

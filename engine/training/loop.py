@@ -1,0 +1,207 @@
+"""The one training loop. It runs whatever phases a method lists, and never asks its name."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import asdict
+
+import numpy as np
+
+from engine.config.methods import method_of
+from engine.config.pacing import Pacing
+from engine.data.rollout import Rollout
+from engine.data.transitions import Transitions
+from engine.errors import RunError
+from engine.interfaces.learner import Learner
+from engine.interfaces.reward import Imitator, Metrics, Reward
+from engine.policy.frozen import Policy
+from engine.rewards.mixture import Mixture
+from engine.runs.checkpoints import load_checkpoint
+from engine.runs.folder import Run
+from engine.runs.progress import Progress
+from engine.training.assembly import assemble
+from engine.training.episode_returns import Scoreboard
+from engine.training.saving import Autosave, restore_training, save_training
+
+POLL_SECONDS = 0.05
+
+
+class Training:
+    """A run, new or resumed. Iterate over `advance()` in one thread; steer from any other.
+
+    Stopping between two items is always safe: `save()` there, and a later `Training` of the
+    same run goes on exactly as this one would have.
+    """
+
+    # These three belong to the present phase.
+    learner: Learner
+    reward: Mixture
+    start: Policy | None
+    policy: Policy  # the learner's newest
+
+    def __init__(
+        self, run: Run, demos: Transitions | None, true_reward: Reward | None = None
+    ) -> None:
+        saved = load_checkpoint(run.checkpoints_path)
+        self._parts = parts = assemble(run, demos, true_reward, saved)
+        self.run, self.settings, self.method = run, run.settings, method_of(run.settings)
+        self.setup, self.schedule, self.collector = parts.setup, parts.schedule, parts.collector
+        self.teaching, self.journal = parts.teaching, parts.teaching.journal
+        self.scoreboard = Scoreboard(self.settings.envs)
+        self.seconds, self.earlier_updates = 0.0, 0
+        self.metrics: Metrics = {}
+        self.pending_rollout: Rollout | None = None  # shown, but not yet learned from
+        try:
+            if saved:
+                restore_training(self, saved)
+            else:
+                began = time.monotonic()
+                self._begin_phase(parts.start)
+                self.seconds += time.monotonic() - began
+        except BaseException:
+            self.close()
+            raise
+
+    def advance(self) -> Iterator[Progress]:
+        """Train to the end of the budget, reporting after each update and while waiting."""
+        self.teaching.rewind()
+        autosave = Autosave(self)
+        while not self.finished:
+            if self._labels_awaited():
+                time.sleep(POLL_SECONDS)
+            else:
+                began = time.monotonic()
+                self._iterate()
+                self.seconds += time.monotonic() - began
+                autosave.save_if_due()
+            yield self.progress()
+        self.save()
+
+    def _iterate(self) -> None:
+        """Learn from the pending rollout, then take the next one and show it to the teacher."""
+        if self.pending_rollout is not None:
+            self._learn(self._visible(self.pending_rollout))
+        while not (self.schedule.length_left or self.schedule.in_last_phase):
+            self.earlier_updates += self.learner.updates
+            self.schedule.index += 1
+            self._begin_phase(self.policy)
+        if self.schedule.length_left:
+            self._collect()
+
+    def _visible(self, rollout: Rollout) -> Rollout:
+        """Play as learners and rewards may see it."""
+        if not self.method.uses_true_reward:
+            rollout = rollout.blind()
+        return rollout.seamless() if self.settings.hide_ends else rollout
+
+    def _learn(self, rollout: Rollout) -> None:
+        progress = self.schedule.progress(len(rollout))
+        self.metrics |= self.reward.update(rollout)
+        self.metrics |= self.learner.learn(rollout, self.reward, progress)
+        self.pending_rollout = None
+        self._publish()
+        self.schedule.on_update(self.metrics, self.policy, collecting=not self.collector.idle)
+        self.run.append_metrics(asdict(self.progress()))
+
+    def _collect(self) -> None:
+        schedule = self.schedule
+        if self.collector.idle:
+            self._request()
+        rollout = self.collector.take()
+        schedule.steps += len(rollout)
+        if self.settings.lag and schedule.length_left and not schedule.may_stop_early:
+            self._request()
+        self.scoreboard.add(rollout)
+        self.teaching.show(rollout, schedule.steps)
+        self.pending_rollout = rollout
+        schedule.steps += self.teaching.ask(schedule.labels_due, self.policy, schedule.steps)
+
+    def _request(self) -> None:
+        self.collector.start(self.policy, min(self._rollout_steps, self.schedule.length_left))
+
+    def enter_phase(self, start: Policy | None) -> None:
+        """Build the learner and the reward of the schedule's phase."""
+        phase, parts = self.schedule.phase, self._parts
+        self.learner, self.reward = parts.learner_for(phase, start), parts.reward_for(phase)
+        self.start, self._rollout_steps = start, parts.settings_for(phase).rollout_steps
+
+    def _begin_phase(self, start: Policy | None) -> None:
+        self.enter_phase(start)
+        self.metrics = self.schedule.on_phase_start(self.metrics)
+        play = self._visible(self.teaching.recent).steps if self.teaching.has_play else None
+        self.metrics |= self.learner.prepare(play, self.reward)
+        self._publish()
+
+    def _publish(self) -> None:
+        policy = self.learner.policy()
+        if not all(np.isfinite(weight).all() for weight in policy.weights):
+            raise RunError(
+                f"Learning diverged at step {self.steps:,}. The last checkpoint is unharmed. "
+                "Check the task's rewards for NaN, or train anew with a lower learning_rate."
+            )
+        self.policy = policy
+
+    def _labels_awaited(self) -> int:
+        waits = self.teaching.patient and self.pending_rollout is not None
+        return max(0, self.schedule.labels_due - len(self.journal)) if waits else 0
+
+    @property
+    def steps(self) -> int:
+        return self.schedule.steps
+
+    @property
+    def reserved(self) -> tuple[int, int]:
+        return self.schedule.reserved
+
+    @property
+    def pacing(self) -> Pacing:
+        return self.schedule.pacing
+
+    @pacing.setter
+    def pacing(self, pacing: Pacing) -> None:
+        self.schedule.pacing = pacing
+
+    @property
+    def finished(self) -> bool:
+        spent = self.schedule.in_last_phase and not self.schedule.length_left
+        return spent and self.pending_rollout is None
+
+    def finish(self) -> None:
+        """Wait for no more labels: train on those given for the rest of the steps."""
+        self.teaching.dismiss()
+
+    def extend(self, steps: int, labels: int) -> None:
+        self.pacing = self.pacing.extended(steps, labels, self.steps, len(self.journal))
+        self.teaching.recall()
+        self.run.append_metrics(asdict(self.progress()))  # so that it is not listed as finished
+
+    def add_demonstrations(self, steps: Transitions) -> bool:
+        """Imitate these steps too, in place of any added before. Returns whether the method can."""
+        discriminator, demos = self._parts.sources.get("discriminator"), self.setup.demos
+        ahead = self.method.phases[self.schedule.index :]
+        learning = any(phase.learns("discriminator") for phase in ahead)
+        if demos is None or not (learning and isinstance(discriminator, Imitator)):
+            return False
+        discriminator.imitate(Transitions.join([demos, steps.blind()]))
+        return True
+
+    def progress(self) -> Progress:
+        return Progress(
+            phase=self.schedule.phase.name,
+            steps=self.steps,
+            total_steps=self.pacing.steps,
+            updates=self.earlier_updates + self.learner.updates,
+            labels=len(self.journal),
+            label_budget=self.pacing.labels,
+            labels_awaited=self._labels_awaited(),
+            seconds=self.seconds,
+            recent_return=self.scoreboard.recent,
+            metrics=dict(self.metrics),
+            finished=self.finished,
+            stops=dict(self.schedule.stops),
+        )
+
+    def save(self) -> None:
+        save_training(self)
+
+    def close(self) -> None:
+        self._parts.resources.close()

@@ -1,0 +1,71 @@
+"""What a checkpoint of training holds, and how often one is written."""
+
+import time
+from typing import TYPE_CHECKING
+
+import torch
+
+from engine.data.rollout import Rollout
+from engine.data.serialisation import State, Stateful
+from engine.policy.frozen import Policy
+from engine.runs.checkpoints import save_checkpoint
+
+if TYPE_CHECKING:
+    from engine.training.loop import Training
+
+CHECKPOINT_SECONDS = 20.0
+SAVING_SHARE = 0.05  # of the time, at most: a replay of images takes seconds to write
+
+
+class Autosave:
+    """Saves a run that has no checkpoint at once, and any run at intervals."""
+
+    def __init__(self, training: "Training") -> None:
+        self._training = training
+        if not training.run.checkpoints_path.exists():
+            training.save()
+        self._due = time.monotonic() + CHECKPOINT_SECONDS
+
+    def save_if_due(self) -> None:
+        if (began := time.monotonic()) > self._due:
+            self._training.save()
+            now = time.monotonic()
+            self._due = now + max(CHECKPOINT_SECONDS, (now - began) / SAVING_SHARE)
+
+
+def save_training(training: "Training") -> None:
+    updates = [training.earlier_updates, training.learner.updates]
+    state = {
+        **training.schedule.state(),
+        "counts": [training.steps, training.seconds, *updates],
+        "metrics": training.metrics,
+        "policy": training.policy.state(),
+        "start": training.start and training.start.state(),
+        "in_hand": training.pending_rollout and training.pending_rollout.state(),
+        "torch": torch.get_rng_state().numpy(),
+        **{name: part.state() for name, part in _stateful(training).items()},
+    }
+    save_checkpoint(training.run.checkpoints_path, training.steps, state)
+    training.run.save_policy(training.policy)
+
+
+def restore_training(training: "Training", state: State) -> None:
+    training.schedule.restore(state)
+    training.enter_phase(state["start"] and Policy.from_state(state["start"]))
+    training.schedule.steps, training.seconds, *updates = state["counts"]
+    training.earlier_updates, training.learner.updates = updates
+    training.metrics, training.policy = state["metrics"], Policy.from_state(state["policy"])
+    training.pending_rollout = state["in_hand"] and Rollout.from_state(state["in_hand"])
+    for name, part in _stateful(training).items():
+        part.restore(state[name])
+    torch.set_rng_state(torch.tensor(state["torch"]))
+
+
+def _stateful(training: "Training") -> dict[str, Stateful]:
+    return {
+        "learner": training.learner,
+        "reward": training.reward,
+        "collector": training.collector,
+        "scoreboard": training.scoreboard,
+        "teaching": training.teaching,
+    }

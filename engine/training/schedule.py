@@ -1,0 +1,80 @@
+"""Where a run stands in its phases, and how its steps and labels are shared out among them."""
+
+from dataclasses import asdict
+
+from engine.config.methods import Phase, method_of
+from engine.config.pacing import Pacing
+from engine.config.settings import Settings
+from engine.data.serialisation import State
+from engine.interfaces.reward import Metrics
+from engine.policy.frozen import Policy
+
+
+class Schedule:
+    """Each phase runs until its share of the steps. A subclass may end or prepare one its way."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings, self.phases = settings, method_of(settings).phases
+        self.pacing = Pacing(settings.steps, settings.labels)
+        self.index = 0  # of the present phase
+        self.steps = 0  # taken so far
+        self.began = 0  # the step from which learners' progress is counted
+        self.stops: dict[str, str] = {}  # why each phase with a gate ended
+
+    @property
+    def phase(self) -> Phase:
+        return self.phases[self.index]
+
+    @property
+    def in_last_phase(self) -> bool:
+        return self.index + 1 == len(self.phases)
+
+    @property
+    def reserved(self) -> tuple[int, int]:
+        """The steps and labels that are kept back for a later part."""
+        return 0, 0
+
+    @property
+    def budget(self) -> Pacing:
+        """Without what is kept back."""
+        return self.pacing
+
+    @property
+    def length_left(self) -> int:
+        """How many more steps each environment may take in this phase."""
+        left = int(self.phase.until * self.budget.steps) - self.steps
+        return max(0, left // self.settings.envs)
+
+    @property
+    def may_stop_early(self) -> bool:
+        """Whether the phase may end after any update, so that no rollout is begun ahead."""
+        return False
+
+    @property
+    def labels_due(self) -> int:
+        due = self.budget.labels_due(self.steps, self.settings.opening_share)
+        return due if self.phase.takes_labels else 0
+
+    def progress(self, unlearned: int) -> float:
+        """From 0 to 1, leaving out the newest steps, which are not learned from yet."""
+        done = self.steps - unlearned - self.began
+        return done / max(done + 1, self.budget.steps - self.began)
+
+    def on_phase_start(self, metrics: Metrics) -> Metrics:
+        """Called before a phase's learner prepares. Returns the metrics that still hold."""
+        return metrics
+
+    def on_update(self, metrics: Metrics, policy: Policy, collecting: bool) -> None:
+        """Called after each update. `collecting` says whether the next rollout is under way."""
+
+    def state(self) -> State:
+        return {
+            "phase": self.index,
+            "began": self.began,
+            "stops": self.stops,
+            "pacing": asdict(self.pacing),
+        }
+
+    def restore(self, state: State) -> None:
+        self.index, self.began, self.stops = state["phase"], state["began"], state["stops"]
+        self.pacing = Pacing(**state["pacing"])

@@ -1,0 +1,74 @@
+"""The GAIRL paper's schedule: a gate ends the first part, and the second has its own budget."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from engine.config.budget import reserved
+from engine.config.pacing import Pacing
+from engine.interfaces.reward import Buffered, Metrics, Reward
+from engine.policy.frozen import Policy
+from engine.runs.first_part import FirstPart
+from engine.runs.folder import Run
+from engine.training.feedback_source import Teaching
+from engine.training.schedule import Schedule
+
+
+class TwoPartSchedule(Schedule):
+    """`first` is the first part of another run, if this one is a second part alone."""
+
+    def __init__(
+        self, run: Run, teaching: Teaching, sources: Mapping[str, Reward], first: FirstPart | None
+    ) -> None:
+        super().__init__(run.settings)
+        self._run, self._teaching, self._sources, self._first = run, teaching, sources, first
+
+    @property
+    def reserved(self) -> tuple[int, int]:
+        return reserved(self.phases[self.index + 1 :], self.settings)
+
+    @property
+    def budget(self) -> Pacing:
+        pacing, (steps, labels) = self.pacing, self.reserved
+        return replace(pacing, steps=pacing.steps - steps, labels=pacing.labels - labels)
+
+    @property
+    def may_stop_early(self) -> bool:
+        budget = self.budget
+        least = self.settings.gate_after * (budget.steps - budget.from_steps)
+        return bool(self.phase.gate) and self.steps - budget.from_steps >= least
+
+    def on_update(self, metrics: Metrics, policy: Policy, collecting: bool) -> None:
+        """Steps that a phase stops short of are given up. What it leaves is kept for `--from`."""
+        phase = self.phase
+        if not phase.gate:
+            return
+        self.stops.pop(phase.name, None)
+        figures = {name: metrics[name] for name in phase.gate}
+        accurate = min(figures.values()) >= self.settings.gate_accuracy
+        if passed := accurate and self.may_stop_early and not collecting:
+            self.pacing = replace(self.pacing, steps=self.steps + self.reserved[0])
+        if not self.length_left:
+            self.stops[phase.name] = "gate" if passed else "budget"
+            rewards = {name: source.state() for name, source in self._sources.items()}
+            FirstPart(policy, self._teaching.recent, rewards, figures).save(self._run)
+
+    def on_phase_start(self, metrics: Metrics) -> Metrics:
+        if not self.phase.second_part:
+            return metrics
+        self.began = self.steps
+        if self._first:
+            metrics = self._take_up(self._first)
+        else:
+            labels = len(self._teaching.journal)
+            self.pacing = replace(self.pacing, from_steps=self.steps, from_labels=labels)
+            metrics = {name: metrics[name] for name in self.phases[self.index - 1].gate}
+        for source in self._sources.values():
+            if isinstance(source, Buffered):
+                source.change_buffer()
+        return metrics
+
+    def _take_up(self, first: FirstPart) -> Metrics:
+        for term in self.phase.terms:
+            self._sources[term.source].restore(first.rewards[term.source])
+        self._teaching.show(first.play.cut_off(), step=0)
+        return dict(first.metrics)

@@ -1,0 +1,28 @@
+"""The Python API: train, act, evaluate, export, reuse the learned reward, and label a live run.
+
+A mistake in what is given raises InputError, and a run that cannot go on raises RunError.
+"""
+
+from engine.api import (
+    Agent,
+    InputError,
+    Labeller,
+    LearnedReward,
+    RunError,
+    evaluate,
+    export,
+    resume,
+    train,
+)
+
+__all__ = [
+    "Agent",
+    "InputError",
+    "Labeller",
+    "LearnedReward",
+    "RunError",
+    "evaluate",
+    "export",
+    "resume",
+    "train",
+]

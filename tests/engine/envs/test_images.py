@@ -1,0 +1,188 @@
+"""Tasks that observe images: their frames, their encoder, and learning from them."""
+
+import copy
+from contextlib import closing
+from importlib.util import find_spec
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+import pytest
+import torch
+from conftest import brief
+from image_tasks import SPOT, sides
+from torch.autograd import grad
+from torch.autograd.functional import jvp
+from torch.nn.functional import conv2d
+from torch.testing import assert_close
+from toy_tasks import small, train, weights
+
+from engine import api
+from engine.collection.vector_env import Lanes
+from engine.data.frames import STACK, pixels
+from engine.data.serialisation import load_state, save_state
+from engine.data.spaces import Scaler
+from engine.demos.formats.native import write_native
+from engine.demos.reading import read_demos
+from engine.envs.make import Recipe, describe
+from engine.envs.teleoperation import controls_for
+from engine.errors import InputError
+from engine.feedback.credit import even_credit
+from engine.feedback.journal import Journal
+from engine.feedback.labels import Clip, Label
+from engine.nn.convnet import STRIDES, ConvNet
+from engine.nn.layers import load_policy
+from engine.nn.networks import freeze, network_for
+from engine.policy.frozen import Policy
+from engine.runs.folder import Run
+from engine.scenes.pictures import picture
+from engine.service.clip_renderer import Studio
+
+DEVICES = ["cpu", *(["cuda"] if torch.cuda.is_available() else [])]
+QUICK = {"workers": 0, "envs": 4, "hidden": [64], "learning_rate": 0.001, "discount": 0.5}
+
+
+def random_play(steps=40, **env):
+    settings = small(SPOT, env=env)
+    with closing(Lanes(Recipe.of(settings), 0, [0])) as lanes:
+        spaces = describe(lanes.lanes[0].env, settings)
+        return spaces, lanes.collect(Policy.random(spaces), steps).steps
+
+
+def copies(steps):
+    """How many frames the steps hold in memory."""
+    return len({id(frame) for frame in (*steps.observations.flat, *steps.next_observations.flat)})
+
+
+def test_an_observation_is_the_last_frames_of_its_own_episode():
+    _, steps = random_play()
+    seen = pixels(steps.observations)
+    assert seen.shape == (40, STACK, 20, 24, 3) and seen.dtype == np.uint8
+    assert np.array_equal(pixels(steps.next_observations)[:, :-1], seen[:, 1:])
+    assert (seen[20] == seen[20, -1]).all()
+    assert np.array_equal(steps.rewards, steps.actions == sides(seen))
+
+
+def test_each_frame_is_held_once_in_play_and_after_every_kind_of_file():
+    spaces, steps = random_play(20)
+    save_state(Path("state"), steps.columns())
+    write_native(Path("demos.npz"), steps, {})
+    clip = Clip(steps, np.zeros((20, 0)), even_credit(20))
+    Journal(Path("labels")).add(Label(0, "good", (clip,), "person", "clips", 0, 0, None))
+    for found in (
+        type(steps)(**load_state(Path("state"))),
+        read_demos(Path("demos.npz"), spaces).steps,
+        Journal(Path("labels")).in_force()[0].clips[0].steps,
+    ):
+        assert np.array_equal(found.observations, steps.observations)
+        assert np.array_equal(found.next_observations, steps.next_observations)
+        assert copies(found) == copies(steps) == len(np.load("demos.npz")["frames"]) <= 21
+
+
+def test_demonstrations_may_be_gymnasiums_own_stacks_but_must_fit_the_task():
+    spaces, steps = random_play(channels=1)
+    stacks = pixels(steps.observations)[..., 0]
+    np.savez("stacks.npz", observations=stacks, actions=steps.actions, truncations=steps.ends)
+    found = read_demos(Path("stacks.npz"), spaces).steps
+    assert np.array_equal(found.observations, steps.observations)
+    with pytest.raises(InputError, match=r"\[20, 24, 1\] each, but .* \[20, 24, 3\]"):
+        read_demos(Path("stacks.npz"), random_play()[0])
+    np.savez("bad.npz", frames=stacks[0, ..., None], observations=[[0, 1, 2, 4]], actions=[0])
+    with pytest.raises(InputError, match="must number its frames"):
+        read_demos(Path("bad.npz"))
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_the_encoders_derivatives_are_autograds(device):
+    torch.manual_seed(0)
+    network = ConvNet([24, 32, 1], [STACK * 24 * 32 + 2, 5, 3], "tanh", 1.0, device)
+    inputs, direction = torch.randn(6, STACK * 24 * 32 + 2), torch.randn_like(network.flat)
+
+    def plain(flat):
+        x, flat = inputs[:, :-2].reshape(6, STACK, 24, 32), flat.cpu()
+        for layer, stride in zip(network.split_encoder(flat), STRIDES, strict=True):
+            x = conv2d(x, *layer, stride).relu()
+        (first, first_bias), (last, last_bias) = network.split(flat)
+        x = torch.cat([x.flatten(1), inputs[:, -2:]], dim=1)
+        return (x @ first + first_bias).tanh() @ last + last_bias
+
+    with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+        found, expected = (
+            (outputs, *grad(outputs.sin().sum(), network.flat))
+            for outputs in (network(inputs), plain(network.flat))
+        )
+        pushed = network.push(network.trace(inputs), direction)
+    assert_close(found, expected, atol=1e-4, rtol=1e-4)
+    assert_close(pushed, jvp(plain, network.flat, direction)[1], atol=1e-3, rtol=1e-3)
+
+
+def test_a_frozen_policy_sees_what_its_network_does():
+    torch.manual_seed(0)
+    spaces, steps = random_play()
+    scaler, network = Scaler.fit(steps.observations), network_for(spaces, small(), 2, 1.0)
+    policy, twin = freeze(network, spaces, scaler), copy.deepcopy(network)
+    twin.flat.detach().zero_()
+    assert load_policy(twin, policy.scaler, Policy.from_state(policy.state()))
+    outputs = twin(torch.from_numpy(scaler(steps.observations))).detach().numpy()
+    assert policy.outputs(steps.observations) == pytest.approx(outputs, abs=1e-4)
+    assert np.array_equal(
+        policy.outputs(steps.observations)[3], policy.outputs(steps[3:4].observations)[0]
+    )
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_dqfd_learns_to_look_and_its_policy_can_be_used_elsewhere(device):
+    _, steps = random_play(200)
+    right = sides(pixels(steps.observations))
+    steps.actions[:], steps.rewards[:] = right, 1
+    write_native(Path("demos.npz"), steps, {})
+    pace = {"steps": 100, "pretrain_updates": 60, "device": device}
+    run = api.train(SPOT, method="dqfd", demos="demos.npz", **QUICK, **pace)
+    assert api.evaluate(run, episodes=4).true.mean > 17  # of 20, where guessing gives 10
+    api.export(run, "policy.onnx")  # which checks itself against the policy
+    env = gym.wrappers.FrameStackObservation(gym.make(SPOT), STACK)
+    assert api.Agent(run, env).act(env.reset(seed=1)[0]) == env.unwrapped.side
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_prefs_learns_to_look_from_a_teacher_who_sees_pixels(device):
+    Path("teacher.py").write_text(
+        "def score(observations, actions, next_observations):\n"
+        "    return observations[:, -1, -1, 0, 0] > 0\n"
+    )
+    pace = {"steps": 2400, "labels": 160, "clip_steps": 3, "predictor_updates": 1, "device": device}
+    run = api.train(SPOT, method="prefs", teacher="teacher.py", predictors=1, **QUICK, **pace)
+    assert api.evaluate(run, episodes=4).true.mean > 16
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("continuous", [False, True])
+def test_a_resumed_run_on_images_ends_with_the_same_weights(continuous, device):
+    sizes = {"steps": 240, "labels": 4, "rollout_steps": 10, "clip_steps": 5, "device": device}
+    env = {"continuous": continuous}
+    settings = small(SPOT, "prefs", teacher="simulated", env=env, predictor_updates=1, **sizes)
+    whole, run = train(Run.create(Path("whole"), settings)), Run.create(Path("resumed"), settings)
+    assert not train(run, stop_after=3).finished
+    assert weights(train(run)) == pytest.approx(weights(whole), abs=0 if device == "cpu" else 0.05)
+
+
+def test_a_method_or_a_device_that_does_not_suit_gets_a_message(gairl):
+    assert "dqfd" in gairl("train", SPOT, "--method=gairl", "--teacher=simulated").mistake
+    assert "is for images" in gairl("train", "cartpole", "--device=cuda", *brief()).mistake
+    assert "device" in gairl("train", SPOT, "--method=dqn", "--device=abacus").mistake
+
+
+@pytest.mark.skipif(not find_spec("ale_py"), reason="the atari extra is not installed")
+def test_an_atari_game_is_drawn_and_driven_and_replays():
+    settings = small("ALE/Enduro-v5", "prefs")
+    with closing(Studio(settings)) as studio, closing(Lanes(Recipe.of(settings), 0, [4])) as twin:
+        spaces, policy = studio.spaces, Policy.random(studio.spaces)
+        assert (spaces.frame, spaces.step_seconds) == ([84, 84, 1], 1 / 15)
+        assert len(picture(studio.play("", policy, 3).scenes[-1], 84, 84).getcolors()) > 5
+        lanes = studio._seats[""].stage._lanes
+        twin.lanes[0].restore(lanes.lanes[0].state())
+        first, second = (each.collect(policy, 5).steps for each in (lanes, twin))
+    assert np.array_equal(first.next_observations, second.next_observations)
+    controls = controls_for(settings.task, spaces)
+    held = controls.latch("up", None)
+    assert [spaces.action_names[x] for x in (held, controls.latch("up", held))] == ["FIRE", "NOOP"]

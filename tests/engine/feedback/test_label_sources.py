@@ -1,0 +1,46 @@
+"""A label is stored against the play that its clips came from, however late its key is."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from serving import cartpole_run, served
+
+from engine.errors import InputError
+from engine.feedback.baseline_clips import UsualPlay
+from engine.feedback.journal import Journal
+from engine.ipc.client import Client
+from engine.ipc.labeller import Labeller
+from engine.ipc.protocol import Play, Record
+from engine.scenes.rendered_clip import Reel
+
+
+def test_clips_fetched_ahead_keep_their_own_step_and_sample_of_usual_play():
+    run = cartpole_run()
+    with served(run), Labeller(run.folder) as script, Client(run.folder) as console:
+        script.wanted()
+        (early,), shown = script.clips(1), console.ask(Play(5))
+        while script.clips(1)[0].source == early.source:
+            script.label("bad", *script.clips(1))
+        tape = Reel.join([shown, console.ask(Play(5))])
+        ids = [
+            script.label("good", early),
+            console.ask(Record("good", (tape[: len(shown)].clip(),), "live")).id,
+            console.ask(Record("good", (tape[len(shown) :].clip(),), "live")).id,
+        ]
+        with pytest.raises(InputError, match="source"):
+            script.label("good", replace(early, source=3))
+    labels = {label.id: label for label in Journal(run.journal_path).in_force()}
+    asked, rewound, newer = (labels[each] for each in ids)
+    assert (asked.step, asked.usual) == (rewound.step, rewound.usual)
+    assert newer.step > asked.step == early.source.step and newer.usual != asked.usual
+    samples = UsualPlay(run.usual_path)
+    seen = early.steps.observations
+    assert any(np.array_equal(each.observations, seen) for each in samples.load(asked.usual))
+    assert samples.load(newer.usual)
+
+
+def test_watching_without_judging_stores_no_sample():
+    with served(run := cartpole_run()), Client(run.folder) as console:
+        assert console.ask(Play(5)).clip().source.usual
+    assert not list(run.usual_path.glob("*"))
