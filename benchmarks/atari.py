@@ -19,7 +19,7 @@ from engine import api
 from engine.config.tasks import find_task
 from engine.data.transitions import Transitions
 from engine.demos.formats.native import write_native
-from engine.envs.make import Recipe
+from engine.envs.make import EnvFactory
 
 ENV = {"max_episode_steps": 1000}
 STEPS, EPISODES, SEEDS = 10_000, 10, 3
@@ -47,7 +47,7 @@ GAMES = {"ALE/Pong-v5": _pong, "ALE/Breakout-v5": _breakout}
 
 def demonstrations(game: str) -> Transitions:
     rows = []
-    with closing(Recipe(find_task(game), ENV).make()) as env:
+    with closing(EnvFactory(find_task(game), ENV).make()) as env:
         for seed in range(EPISODES):
             seen, ended, before = env.reset(seed=seed)[0], False, np.zeros(128, int)
             while not ended:

@@ -17,7 +17,7 @@ from pathlib import Path
 import numpy as np
 from pages import NOT_RUN, save_result, saved_results, write_tables
 
-from engine.envs.make import Recipe
+from engine.envs.make import EnvFactory
 from engine.evaluation.episodes import play_episodes
 from engine.launch.options import Options
 from engine.launch.plan import plan_run
@@ -43,7 +43,7 @@ def measure(task: str, variant: str, seed: int, **changes: object) -> dict:
     demos, curve, began = None if variant == ALONE else plan.demos.steps, [], time.process_time()
 
     def note(training: Training, episodes: int) -> None:
-        played = play_episodes(Recipe.of(plan.settings), training.policy, episodes, seed, 1)
+        played = play_episodes(EnvFactory.of(plan.settings), training.policy, episodes, seed, 1)
         curve.append([training.steps, round(float(played.returns().mean()), 1)])
 
     with tempfile.TemporaryDirectory() as scratch:

@@ -18,7 +18,7 @@ from contextlib import closing
 from pathlib import Path
 
 from engine.config.tasks import TASKS
-from engine.viewers.watch import open_programme
+from engine.viewers.watch import open_playlist
 
 SIZES = ((50, 16), (140, 42), (200, 50))  # two rows are the player's own
 STEP = re.compile(rb"step (\d+)/")
@@ -71,10 +71,10 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=3)
     arguments = parser.parse_args()
     for task in arguments.tasks:
-        with closing(open_programme(task, None, 0, False)) as programme:
-            programme.camera.env.reset(seed=0)
-            episode = programme.episode(0)
-            pose = microseconds(programme.camera.pose, 1000)
+        with closing(open_playlist(task, None, 0, False)) as playlist:
+            playlist.camera.env.reset(seed=0)
+            episode = playlist.episode(0)
+            pose = microseconds(playlist.camera.pose, 1000)
             scene = microseconds(lambda: episode.scene(0), 20)  # noqa: B023
         print(f"{task}: pose {pose:.1f} µs, scene {scene:.0f} µs")
         for columns, rows in SIZES:

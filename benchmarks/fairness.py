@@ -26,7 +26,7 @@ from peers.environments import python_of
 
 from engine.config.tasks import find_task
 from engine.demos.formats.native import write_native
-from engine.envs.make import Recipe
+from engine.envs.make import EnvFactory
 from engine.evaluation.episodes import play_episodes
 from engine.launch.options import Options
 from engine.launch.plan import plan_run
@@ -74,8 +74,8 @@ def started(task: str, **values) -> Iterator[Training]:
 
 
 def score(training: Training, episodes: int = EPISODES) -> float:
-    recipe, seed = Recipe.of(training.settings), training.settings.seed
-    played = play_episodes(recipe, training.policy, episodes, seed, processes=1)
+    factory, seed = EnvFactory.of(training.settings), training.settings.seed
+    played = play_episodes(factory, training.policy, episodes, seed, processes=1)
     return round(float(played.returns().mean()), 1)
 
 
@@ -131,14 +131,16 @@ def imitation(demos: str, seed: int) -> dict:
     if demos == PUSH_LEFT:
         plan, path = plan_run(Options(task)), Path(f"{demos}.npz")
         left = replace(Policy.random(plan.spaces), biases=[np.array([1, 0], np.float32)])
-        write_native(path, play_episodes(Recipe.of(plan.settings), left, 10, 0, 1), {"task": task})
+        write_native(
+            path, play_episodes(EnvFactory.of(plan.settings), left, 10, 0, 1), {"task": task}
+        )
     with started(task, method="gail", demos=str(path), seed=seed) as training:
         list(training.advance())
     shown = training.run.load_demos().returns().mean()
     return {"demonstrations": round(float(shown), 1), "after": score(training)}
 
 
-def hand_over(task: str, seed: int) -> dict:
+def warm_start(task: str, seed: int) -> dict:
     """With the reading of the signs under which a short first part has something to lose."""
     values = {"phase": 1, "steps": FIRST_STEPS[task], "gail_reward": "bonus", "seed": seed}
     with started(task, method="gairl-paper", **values) as first:
@@ -157,7 +159,7 @@ CHECKS = {
     },
     "updates/hopper": partial(same_updates, "hopper"),
     **{f"imitation/{demos}": partial(imitation, demos) for demos in IMITATED},
-    **{f"hand-over/{task}": partial(hand_over, task) for task in FIRST_STEPS},
+    **{f"hand-over/{task}": partial(warm_start, task) for task in FIRST_STEPS},
 }
 
 

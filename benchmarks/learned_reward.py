@@ -15,7 +15,7 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
 from engine import api
-from engine.envs.make import Recipe
+from engine.envs.make import EnvFactory
 from engine.runs.folder import find_run
 
 
@@ -26,7 +26,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     given = parser.parse_args()
     torch.set_num_threads(1)
-    make = Recipe.of(find_run(given.run).settings).make
+    make = EnvFactory.of(find_run(given.run).settings).make
     env = api.LearnedReward(make(), given.run)
     scaled = VecNormalize(DummyVecEnv([lambda: env]), norm_obs=False, gamma=env.discount)
     model = PPO("MlpPolicy", scaled, gamma=env.discount, seed=given.seed)

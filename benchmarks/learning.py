@@ -19,7 +19,7 @@ from learning_experiments import EXPERIMENTS, WISHES, Experiment
 from learning_report import write_report
 from pages import save_result, saved_results
 
-from engine.envs.make import Recipe
+from engine.envs.make import EnvFactory
 from engine.envs.workers import allowed_cores
 from engine.evaluation.episodes import play_episodes
 from engine.launch.options import Options
@@ -41,8 +41,10 @@ def measure(experiment: Experiment, seed: int) -> dict:
         run = Run.create(Path(scratch) / "run", plan.settings)
         with closing(Training(run, demos)) as training:
             history = list(training.advance())
-    played = play_episodes(Recipe.of(plan.settings), training.policy, EPISODES, seed, processes=1)
-    last, teacher = history[-1], training.teaching.simulated
+    played = play_episodes(
+        EnvFactory.of(plan.settings), training.policy, EPISODES, seed, processes=1
+    )
+    last, teacher = history[-1], training.feedback.simulated
     points = np.linspace(0, len(history) - 1, CURVE_POINTS).astype(int)
     wish = WISHES.get(experiment.name)
     return {

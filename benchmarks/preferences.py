@@ -27,7 +27,7 @@ from engine.scenes.pictures import gif
 from engine.study import records
 from engine.study.reading import read_study
 from engine.study.runner import select
-from engine.viewers.watch import open_programme
+from engine.viewers.watch import open_playlist
 
 NAME = "preferences"
 PEER = "cartpole/imitation"
@@ -50,9 +50,9 @@ def keep(job: records.Job) -> None:
 
 def film(run: Path) -> bytes:
     """The start of what `gairl watch --gif` shows."""
-    with closing(open_programme(str(run), task=None, seed=0, trust=False)) as programme:
-        seconds = programme.spaces.step_seconds
-        return gif(islice(programme.episode(0).scenes(), round(GIF_SECONDS / seconds)), seconds)
+    with closing(open_playlist(str(run), task=None, seed=0, trust=False)) as playlist:
+        seconds = playlist.spaces.step_seconds
+        return gif(islice(playlist.episode(0).scenes(), round(GIF_SECONDS / seconds)), seconds)
 
 
 def run_peer(job: records.Job) -> None:

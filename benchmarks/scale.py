@@ -69,15 +69,15 @@ def fit(folder: Path) -> list[list[str]]:
         list(training.advance())
         journal, model, real = (
             training.journal,
-            training.teaching.human,
+            training.feedback.human,
             training.journal.in_force(),
         )
         for count in (300, 1000, LABELS):
             journal.add(*(copied(real[n % len(real)]) for n in range(len(journal), count - 1)))
-            timed(f"first fit of {count:,} labels", model.opinion)
+            timed(f"first fit of {count:,} labels", model.snapshot)
             timed(f"store label {count:,}", lambda: journal.add(copied(real[0])))
-            timed(f"fit again after label {count:,}", model.opinion)
-        play = training.teaching.recent.blind()
+            timed(f"fit again after label {count:,}", model.snapshot)
+        play = training.feedback.recent.without_true_reward()
         timed(f"update all rewards on {len(play):,} steps", lambda: training.reward.update(play))
     return [["work", "seconds"], *([name, f"{taken:.3f}"] for name, taken in seconds.items())]
 

@@ -38,9 +38,9 @@ def _expert(work: dict, scratch: Path) -> dict:
 def _clone(work: dict, scratch: Path) -> dict:
     folder = api.train(work["task"], out=scratch / "clone", **work["settings"])
     policy = Run(folder).load_policy()
-    weights, biases, scaler = list(policy.weights), list(policy.biases), policy.scaler
-    biases[0] = biases[0] - (scaler.mean / scaler.std) @ weights[0]
-    weights[0] = weights[0] / scaler.std[:, None]
+    weights, biases, normaliser = list(policy.weights), list(policy.biases), policy.normaliser
+    biases[0] = biases[0] - (normaliser.mean / normaliser.std) @ weights[0]
+    weights[0] = weights[0] / normaliser.std[:, None]
     layers = [each for w, b in zip(weights, biases, strict=True) for each in (w.T, b)]
     np.savez(scratch / "weights.npz", *layers)
     return {"run": str(folder), "weights": str(scratch / "weights.npz")}

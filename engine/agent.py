@@ -77,7 +77,7 @@ class LearnedReward(gym.Wrapper):
         within = np.clip(np.ravel(action), spaces.low, spaces.high)
         taken = int(within[0]) if spaces.discrete else within.astype(np.float32)
         step = Transitions.from_rows([(seen, taken, self._seen, terminated, truncated, None)])
-        reward = float(self._reward.score(step.blind())[0])
+        reward = float(self._reward.score(step.without_true_reward())[0])
         if self._recentre and not terminated:
             self._counted += 1
             self._centre += (reward - self._centre) / min(self._counted, USUAL_STEPS)

@@ -11,7 +11,7 @@ from typing import Any
 from engine.agent import Agent, LearnedReward
 from engine.config.tasks import find_task
 from engine.data.serialisation import write_atomically
-from engine.envs.make import Recipe
+from engine.envs.make import EnvFactory
 from engine.envs.sharing import shares_world
 from engine.errors import InputError, RunError
 from engine.evaluation.summary import Assessment, assess
@@ -21,7 +21,7 @@ from engine.launch.plan import plan_run
 from engine.runs.folder import Run, find_run
 from engine.runs.permissions import open_run
 from engine.runs.progress import Progress
-from engine.service.headless import carry_on
+from engine.service.headless import train_headless
 
 __all__ = [
     "Agent",
@@ -42,7 +42,7 @@ def train(
     task: str, *, out: str | Path | None = None, report: Report | None = None, **settings: Any
 ) -> Path:
     """`gairl train`. Keywords are settings, such as `steps=50_000`. Returns the run's folder."""
-    if settings.get("workers") != 0 and Recipe(find_task(task)).is_private():
+    if settings.get("workers") != 0 and EnvFactory(find_task(task)).is_private():
         if settings.get("workers"):
             raise InputError(
                 f"Only this program has registered {task}, so workers cannot make it. Leave out "
@@ -50,9 +50,11 @@ def train(
             )
         settings["workers"] = 0
     plan = plan_run(Options(task, out=Path(out) if out else None, values=_plain(settings)))
-    shares_world(Recipe.of(plan.settings))  # It may refuse the task, and then no folder is left.
+    shares_world(
+        EnvFactory.of(plan.settings)
+    )  # It may refuse the task, and then no folder is left.
     run = plan.create()
-    return _carry_on(run, report)
+    return _train(run, report)
 
 
 def resume(
@@ -65,7 +67,7 @@ def resume(
     report: Report | None = None,
 ) -> Path:
     """`gairl resume`. `steps` and `labels` are new totals."""
-    return _carry_on(open_run(run, trust), report, steps, labels, finish)
+    return _train(open_run(run, trust), report, steps, labels, finish)
 
 
 def evaluate(
@@ -94,8 +96,8 @@ def _plain(settings: Mapping[str, Any]) -> dict[str, Any]:
     return {key: str(x) if isinstance(x, Path) else x for key, x in settings.items()}
 
 
-def _carry_on(run: Run, report: Report | None, *changes: Any) -> Path:
-    result = carry_on(run, report or (lambda progress: None), *changes)
+def _train(run: Run, report: Report | None, *changes: Any) -> Path:
+    result = train_headless(run, report or (lambda progress: None), *changes)
     if result.signal:  # The run is saved, so the caller's own handling can go ahead.
         signal.raise_signal(result.signal)
     return run.folder

@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 from rich.console import Console
 
 from engine.config.tasks import TASKS
-from engine.envs.make import Recipe, describe
+from engine.envs.make import EnvFactory, describe
 from engine.envs.workers import Worker, allowed_cores
 from engine.errors import InputError, RunError
 from engine.launch.options import bundled_demos, task_alone
@@ -86,7 +86,7 @@ def _differentiate() -> None:
 def _play_and_draw(task: str) -> None:
     os.dup2(1, 2)  # A worker's output goes nowhere, and so should the simulators' banners.
     settings = task_alone(task)
-    env = Recipe.of(settings).make()
+    env = EnvFactory.of(settings).make()
     camera = camera_for(env)
     played = film_episode(camera, Policy.random(describe(env, settings)), seed=0)
     next(episode_scenes(camera, *played))

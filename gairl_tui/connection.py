@@ -9,12 +9,12 @@ from engine.errors import InputError, RunError
 from engine.ipc.client import Client, launch
 from engine.ipc.protocol import (
     LEAVE_SECONDS,
+    AddLabel,
     Command,
     Ended,
     Entry,
     Join,
     Leave,
-    Record,
     Remove,
     Restore,
     Status,
@@ -48,7 +48,7 @@ class Connection:
     def send(self, command: Command[Answer]) -> Future[Answer]:
         if self.client:
             answer = self.client.send(command)
-            if isinstance(command, Record | Remove | Restore):
+            if isinstance(command, AddLabel | Remove | Restore):
                 answer.add_done_callback(self._note_own)
             return answer
         declined: Future[Answer] = Future()

@@ -10,7 +10,7 @@ from textual.widgets import Footer, Static
 
 from engine.errors import InputError, RunError
 from engine.viewers.handle import Viewer
-from engine.viewers.watch import Programme
+from engine.viewers.watch import Playlist
 from gairl_tui.guarded import GuardedApp
 from gairl_tui.widgets.scene_view import SceneView
 
@@ -33,9 +33,9 @@ class Player(GuardedApp[RunError]):
         Binding("q,ctrl+c", "quit", "quit"),
     ]
 
-    def __init__(self, programme: Programme, source: str, index: int = 0) -> None:
+    def __init__(self, playlist: Playlist, source: str, index: int = 0) -> None:
         super().__init__()
-        self.programme, self.source = programme, source
+        self.playlist, self.source = playlist, source
         self.paused, self.speed = False, 1.0
         self.viewer: Viewer | None = None
         self._position = 0.0
@@ -72,7 +72,7 @@ class Player(GuardedApp[RunError]):
         self.speed = SPEEDS[min(max(SPEEDS.index(self.speed) + by, 0), len(SPEEDS) - 1)]
 
     def action_episode(self, by: int) -> None:
-        count = self.programme.count
+        count = self.playlist.count
         try:
             self._begin((self.index + by) % count if count else max(0, self.index + by))
         except RunError as error:
@@ -82,12 +82,12 @@ class Player(GuardedApp[RunError]):
         if self.viewer is not None:
             return self._close_viewer()
         try:
-            self.viewer, self._shown = Viewer(self.programme.settings), None
+            self.viewer, self._shown = Viewer(self.playlist.settings), None
         except InputError as error:
             self.notify(str(error), severity="warning", markup=False)
 
     def _begin(self, index: int) -> None:
-        self.index, self.episode = index, self.programme.episode(index)
+        self.index, self.episode = index, self.playlist.episode(index)
         self._position, self._ticked = 0.0, time.monotonic()
         self._shown = None
         rewards = self.episode.steps.rewards
@@ -95,7 +95,7 @@ class Player(GuardedApp[RunError]):
 
     def _tick(self) -> None:
         before, self._ticked = self._ticked, time.monotonic()
-        rate = self.speed / self.programme.spaces.step_seconds
+        rate = self.speed / self.playlist.spaces.step_seconds
         if not self.paused:
             self._position += (self._ticked - before) * rate
             if self._position > len(self.episode.steps) + REST_SECONDS * rate:
@@ -111,7 +111,7 @@ class Player(GuardedApp[RunError]):
             self._attend(self.viewer)
 
     def _describe(self) -> str:
-        count = self.programme.count
+        count = self.playlist.count
         parts = (
             f"episode {self.index + 1}" + (f" of {count}" if count else ""),
             "return " + ("unknown" if math.isnan(self._return) else f"{self._return:,.1f}"),

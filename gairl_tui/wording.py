@@ -7,7 +7,7 @@ from textual.content import Content
 from engine.feedback.labels import VERDICTS, Key
 from engine.ipc.protocol import Entry
 from engine.text import escape_controls
-from gairl_tui.playback.show import Hint
+from gairl_tui.playback.mode import Hint
 
 KEY_STYLE = "bold $accent"
 MUTED = "#9e9e9e"

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from stopwatch import RACE_EPISODES, Rate, race, serve
 
-from engine.envs.make import Recipe
+from engine.envs.make import EnvFactory
 from engine.evaluation.episodes import play_episodes
 from engine.evaluation.summary import assess
 from engine.launch.options import Options
@@ -39,10 +39,12 @@ def rate(work: dict, **changes) -> dict:
 def imitate(work: dict, **changes) -> dict:
     def trials():
         with training(work, seed=work["seed"], **changes) as run:
-            recipe = Recipe.of(run.settings)
+            factory = EnvFactory.of(run.settings)
 
             def evaluate() -> float:
-                played = play_episodes(recipe, run.policy, RACE_EPISODES, work["seed"], processes=1)
+                played = play_episodes(
+                    factory, run.policy, RACE_EPISODES, work["seed"], processes=1
+                )
                 return played.returns().mean()
 
             yield evaluate

@@ -19,7 +19,7 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.evaluation import evaluate_policy
 
 from engine.data.transitions import Transitions
-from engine.teachers.objectives import standard_taste
+from engine.teachers.objectives import standard_objective
 from engine.teachers.variants import STANDARD
 
 ENVS, CLIP_STEPS, ROLLOUT = 8, 30, 2048
@@ -35,7 +35,7 @@ class Teacher(comparisons.PreferenceGatherer):
 def _score(clip):
     never = np.zeros(len(clip), bool)
     steps = Transitions(clip.obs[:-1], clip.acts, clip.obs[1:], never, never)
-    return standard_taste("cartpole").score(steps).mean()
+    return standard_objective("cartpole").score(steps).mean()
 
 
 def main(seed, steps, labels):

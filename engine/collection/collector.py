@@ -1,30 +1,30 @@
-"""A run's lanes, spread over workers, with at most one rollout under way."""
+"""A run's environments, spread over workers, with at most one rollout under way."""
 
 from functools import partial
 
 import numpy as np
 
-from engine.collection.vector_env import Lanes
+from engine.collection.vector_env import VectorEnv
 from engine.config.settings import Settings
 from engine.data.rollout import Rollout
 from engine.data.serialisation import State
 from engine.envs import workers
 from engine.envs.check import check_rewards, reward_reader
-from engine.envs.make import Recipe
+from engine.envs.make import EnvFactory
 from engine.envs.sharing import shares_world
 from engine.policy.frozen import Policy
 
 
 class Collector:
     def __init__(self, settings: Settings) -> None:
-        recipe = Recipe.of(settings)
-        if shared := shares_world(recipe):
+        factory = EnvFactory.of(settings)
+        if shared := shares_world(factory):
             count = settings.envs
         else:
             count = workers.allowed_cores() if settings.workers is None else settings.workers
         groups = np.array_split(np.arange(settings.envs), min(max(count, 1), settings.envs))
         # A camera may make an instance of its own, so a shared world has none.
-        build = partial(Lanes, recipe, settings.seed, posed=not shared)
+        build = partial(VectorEnv, factory, settings.seed, posed=not shared)
         self._workers = workers.start(
             [partial(build, group.tolist()) for group in groups], in_process=count == 0
         )
@@ -50,13 +50,13 @@ class Collector:
         return rollout
 
     def restart(self) -> None:
-        """Begin a new episode in every lane."""
+        """Begin a new episode in every environment."""
         self._call("restart")
 
     def state(self) -> State:
         self._finish()
-        lanes = [lane for answer in self._call("state") for lane in answer]
-        return {"lanes": lanes, "finished": self._finished.state() if self._finished else None}
+        slots = [slot for answer in self._call("state") for slot in answer]
+        return {"lanes": slots, "finished": self._finished.state() if self._finished else None}
 
     def restore(self, state: State) -> None:
         self._call("restore", state["lanes"])
@@ -68,7 +68,7 @@ class Collector:
 
     def _finish(self) -> None:
         if self._under_way:
-            self._finished = Rollout.beside([worker.answer() for worker in self._workers])
+            self._finished = Rollout.concat_envs([worker.answer() for worker in self._workers])
             self._under_way = False
 
     def _call(self, method: str, *arguments: object) -> list:

@@ -1,7 +1,7 @@
 """Environments played side by side in one process.
 
-All that is random in a lane follows from the run's seed and the lane's number, so its play is
-the same in whichever process, and beside whichever other lanes, it runs.
+All that is random in a slot follows from the run's seed and the slot's number, so its play is
+the same in whichever process, and beside whichever other slots, it runs.
 """
 
 from collections.abc import Sequence
@@ -14,18 +14,18 @@ from engine.data.rollout import Rollout
 from engine.data.serialisation import State
 from engine.data.transitions import Array, Transitions
 from engine.envs.check import check_observed
-from engine.envs.make import Recipe
+from engine.envs.make import EnvFactory
 from engine.policy.frozen import Policy
 from engine.scenes.camera import Camera
 from engine.scenes.cameras.select import camera_for
 from engine.seeds import Stream, generator, integer
 
 
-class Lane:
+class EnvSlot:
     """One environment, and the history that brings a new one to the same state."""
 
-    def __init__(self, recipe: Recipe, seed: int, number: int, posed: bool) -> None:
-        self.env = recipe.make()
+    def __init__(self, factory: EnvFactory, seed: int, number: int, posed: bool) -> None:
+        self.env = factory.make()
         self.camera = camera_for(self.env) if posed else Camera(self.env)
         self.seed, self.number = seed, number
         self.played = 0
@@ -50,70 +50,70 @@ class Lane:
                 return self.begin(self.episode + 1)
 
 
-class Lanes:
+class VectorEnv:
     def __init__(
-        self, recipe: Recipe, seed: int, numbers: Sequence[int], posed: bool = True
+        self, factory: EnvFactory, seed: int, numbers: Sequence[int], posed: bool = True
     ) -> None:
-        self.lanes = [Lane(recipe, seed, number, posed) for number in numbers]
+        self.slots = [EnvSlot(factory, seed, number, posed) for number in numbers]
 
     def collect(self, policy: Policy, length: int, to_first_end: bool = False) -> Rollout:
-        """Play `length` steps in every lane, exploring; or stop where the last lane's play ends."""
-        lanes, discrete = self.lanes, policy.spaces.discrete
+        """Play `length` steps in every slot, exploring; or stop where the last slot's play ends."""
+        slots, discrete = self.slots, policy.spaces.discrete
         noise = np.stack(
             [
-                policy.noise(generator(lane.seed, Stream.NOISE, lane.number, lane.played), length)
-                for lane in lanes
+                policy.noise(generator(slot.seed, Stream.NOISE, slot.number, slot.played), length)
+                for slot in slots
             ],
             axis=1,
         )
         acted, stepped = [], []
         for moment in range(length):
-            observations = as_observations([lane.observation for lane in lanes])
+            observations = as_observations([slot.observation for slot in slots])
             outputs = policy.outputs(observations)
             samples = policy.explore(outputs, noise[moment])
             actions = policy.spaces.actions(samples)
             acted.append((observations, outputs, samples, actions))
-            for lane, action in zip(lanes, actions.tolist() if discrete else actions, strict=True):
-                lane.observation, reward, terminated, truncated, _ = lane.env.step(action)
+            for slot, action in zip(slots, actions.tolist() if discrete else actions, strict=True):
+                slot.observation, reward, terminated, truncated, _ = slot.env.step(action)
                 # Some environments hand out one array, and overwrite it on the next step.
-                following = lane.observation.copy()
-                stepped.append((following, terminated, truncated, reward, lane.camera.pose()))
-                lane.actions.append(action)
+                following = slot.observation.copy()
+                stepped.append((following, terminated, truncated, reward, slot.camera.pose()))
+                slot.actions.append(action)
                 if terminated or truncated:
-                    lane.begin(lane.episode + 1)
+                    slot.begin(slot.episode + 1)
             if to_first_end and (terminated or truncated):
                 break
         length = len(acted)
-        for lane in lanes:
-            lane.played += length
+        for slot in slots:
+            slot.played += length
 
-        by_lane = np.arange(length * len(lanes)).reshape(length, -1).T.ravel()
+        by_env = np.arange(length * len(slots)).reshape(length, -1).T.ravel()
         observations, outputs, samples, actions = (
-            np.concatenate(column)[by_lane] for column in zip(*acted, strict=True)
+            np.concatenate(column)[by_env] for column in zip(*acted, strict=True)
         )
         kinds: tuple[Any, ...] = (observations.dtype, bool, bool, np.float64, np.float32)
         following, terminations, truncations, rewards, poses = (
-            np.array(column, kind)[by_lane]
+            np.array(column, kind)[by_env]
             for column, kind in zip(zip(*stepped, strict=True), kinds, strict=True)
         )
         check_observed(observations, following)
         steps = Transitions(
             observations, actions, following, terminations, truncations & ~terminations, rewards
         )
-        return Rollout(len(lanes), steps, samples, policy.log_probs(outputs, samples), poses)
+        return Rollout(len(slots), steps, samples, policy.log_probs(outputs, samples), poses)
 
     def restart(self) -> None:
-        for lane in self.lanes:
-            lane.begin(lane.episode + 1)
+        for slot in self.slots:
+            slot.begin(slot.episode + 1)
 
     def state(self) -> list[State]:
-        return [lane.state() for lane in self.lanes]
+        return [slot.state() for slot in self.slots]
 
     def restore(self, states: Sequence[State]) -> None:
-        """Take up each lane's state from a list of all the run's lanes."""
-        for lane in self.lanes:
-            lane.restore(states[lane.number])
+        """Take up each environment's state from a list of all the run's environments."""
+        for slot in self.slots:
+            slot.restore(states[slot.number])
 
     def close(self) -> None:
-        for lane in self.lanes:
-            lane.env.close()
+        for slot in self.slots:
+            slot.env.close()

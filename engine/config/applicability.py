@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from engine.config.components import (
     DISCRIMINATORS,
     GATE,
-    LABEL_MODELS,
     LEARNERS,
     PART_BUDGETS,
+    REWARD_MODELS,
     RUN,
     SCHEDULE,
     TEACHER,
@@ -27,7 +27,9 @@ CONTINUOUS_ONLY = tuple(
 _SOURCE_NEEDS = {"human": Need.LABELS, "discriminator": Need.DEMONSTRATIONS}
 
 
-def refuse_idle(given: Iterable[str], settings: Settings, discrete: bool | None = None) -> None:
+def reject_unused_settings(
+    given: Iterable[str], settings: Settings, discrete: bool | None = None
+) -> None:
     """`discrete` is None until the task's actions are known."""
     method = method_of(settings)
     readings, met = list(_readings(method, discrete)), _needs_met(settings, discrete)
@@ -59,7 +61,7 @@ def _readings(method: Method, discrete: bool | None) -> Iterator[Reading]:
         (SCHEDULE, True),
         (GATE, any(phase.gate for phase in method.phases)),
         (PART_BUDGETS, any(phase.second_part for phase in method.phases[1:])),
-        (LABEL_MODELS[method.label_model], method.uses_labels),
+        (REWARD_MODELS[method.reward_model], method.uses_labels),
         (DISCRIMINATORS[method.discriminator], method.uses("discriminator")),
     ]
     for component, present in used:
@@ -88,7 +90,7 @@ def _why_unread(key: str, method: Method) -> str:
             return f"its phase '{phase.name}' reads {phase.substitutes[key]} in its place"
     named: dict[str, Component] = {
         **LEARNERS,
-        **{f"the {name} model of the labels": each for name, each in LABEL_MODELS.items()},
+        **{f"the {name} model of the labels": each for name, each in REWARD_MODELS.items()},
         **{f"the {name} discriminator": each for name, each in DISCRIMINATORS.items()},
         "a paper method's first part": GATE,
         "both parts of a paper method": PART_BUDGETS,

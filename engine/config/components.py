@@ -68,7 +68,7 @@ _Q_LEARNING = (
     *("initial_epsilon", "final_epsilon", "epsilon_share"),
 )
 
-# Each is a `lesson.Learner`, built from a `Setup` and the policy to start from.
+# Each is a `Learner`, built from a `Setup` and the policy to start from.
 LEARNERS = {
     "ppo": Component(
         "engine.learners.ppo:PPO",
@@ -100,25 +100,25 @@ LEARNERS = {
     ),
 }
 
-# Each is an `opinion.LabelModel`, built from a `Setup`, a `LabelFeed` and the usual play.
-LABEL_MODELS = {
+# Each is an `RewardModel`, built from a `Setup`, a `LabelFeed` and the usual play.
+REWARD_MODELS = {
     "bayesian": Component(
-        "engine.rewards.bayesian.snapshot:BayesianReward",
+        "engine.rewards.bayesian.model:BayesianRewardModel",
         reads_if={Need.LABELS: ("discount", "goal_value", "fail_value")},
     ),
     "ensemble": Component(
-        "engine.rewards.ensemble.model:PreferenceEnsemble",
+        "engine.rewards.ensemble.model:EnsembleRewardModel",
         ("predictors", "predictor_updates", "response_noise"),
         {Need.NEW_LABELS: ("queries",)},
     ),
     "network": Component(
-        "engine.rewards.regression:HumanNetwork",
+        "engine.rewards.regression:RegressionRewardModel",
         ("hidden", "outcome_reward"),
         {Need.LABELS: ("learning_rate", "batch_size", "human_updates")},
     ),
 }
 
-# Each is a `lesson.Imitator`, built from a `Setup`.
+# Each is an `Imitator`, built from a `Setup`.
 DISCRIMINATORS = {
     "absorbing": Component("engine.rewards.discriminators.absorbing:Discriminator", ("discount",)),
     "plain": Component(

@@ -55,7 +55,7 @@ class Method:
     phases: tuple[Phase, ...]
     defaults: Mapping[str, object] = field(default_factory=dict)  # settings that it changes
     actions: Actions = "any"
-    label_model: str = "bayesian"  # these two are keys of the tables in `engine.config.components`
+    reward_model: str = "bayesian"  # these two are keys of the tables in `engine.config.components`
     discriminator: str = "absorbing"
     requires_demos: bool = False  # whatever its phases
     by_task: Mapping[str, Mapping[str, object]] = field(default_factory=dict)  # further defaults
@@ -204,7 +204,7 @@ def _in_two_parts(name: str, summary: str, actions: Actions, *terms: Term) -> Me
         (_GAIL_ALIKE_STEP, rl_step),
         _PAPER_GAIRL,
         actions,
-        label_model="network",
+        reward_model="network",
         discriminator="plain",
         requires_demos=True,
         when_continuous=_PAPER_CONTINUOUS,
@@ -259,7 +259,7 @@ _PREFERENCES = Method(
         Phase("improve", "a2c", (Term("human"),), continuous_learner="trpo"),
     ),
     {**_A2C, "mode": "pairs", "clip_steps": 30, "opening_share": 0.25, "hide_ends": True},
-    label_model="ensemble",
+    reward_model="ensemble",
     on_images={**_A2C_IMAGES, "predictor_updates": 2},
     by_task={task: {"labels": 700} for task in TASKS},
     when_continuous={**_TRPO, "rollout_steps": 128},

@@ -9,14 +9,14 @@ import numpy as np
 from engine.data.serialisation import State
 from engine.data.transitions import Array, Transitions
 
-SHORTEST_STRETCH = 10  # Fewer steps are over before a person can judge them.
+SHORTEST_SEGMENT = 10  # Fewer steps are over before a person can judge them.
 
 
 @dataclass(frozen=True)
 class Rollout:
-    """Equally long play from each of `lanes` environments, one lane's rows after another's."""
+    """Equally long play from each of `num_envs` environments, one's rows after another's."""
 
-    lanes: int
+    num_envs: int
     steps: Transitions
     samples: Array  # what the policy drew, before it was clipped and scaled into an action
     log_probs: Array  # of the samples, under the policy that played
@@ -27,16 +27,16 @@ class Rollout:
 
     @property
     def length(self) -> int:
-        return len(self) // self.lanes
+        return len(self) // self.num_envs
 
-    def blind(self) -> Self:
-        return replace(self, steps=self.steps.blind())
+    def without_true_reward(self) -> Self:
+        return replace(self, steps=self.steps.without_true_reward())
 
     @classmethod
-    def beside(cls, parts: Sequence[Self]) -> Self:
-        """All the parts' lanes."""
+    def concat_envs(cls, parts: Sequence[Self]) -> Self:
+        """All the parts' environments."""
         return cls(
-            sum(part.lanes for part in parts),
+            sum(part.num_envs for part in parts),
             Transitions.join([part.steps for part in parts]),
             np.concatenate([part.samples for part in parts]),
             np.concatenate([part.log_probs for part in parts]),
@@ -44,25 +44,29 @@ class Rollout:
         )
 
     def followed_by(self, later: Self, keep: int) -> Self:
-        """Each lane continued by `later`, cut to the newest `keep` steps over all lanes."""
-        both = self.beside([self, later])
+        """Each environment continued by `later`, cut to the newest `keep` steps in all."""
+        both = self.concat_envs([self, later])
         first, second = np.split(np.arange(len(both)), [len(self)])
-        grid = np.hstack([first.reshape(self.lanes, -1), second.reshape(self.lanes, -1)])
-        rows = grid[:, -max(1, keep // self.lanes) :].ravel()
+        grid = np.hstack([first.reshape(self.num_envs, -1), second.reshape(self.num_envs, -1)])
+        rows = grid[:, -max(1, keep // self.num_envs) :].ravel()
         return type(self)(
-            self.lanes, both.steps[rows], both.samples[rows], both.log_probs[rows], both.poses[rows]
+            self.num_envs,
+            both.steps[rows],
+            both.samples[rows],
+            both.log_probs[rows],
+            both.poses[rows],
         )
 
     def cut_off(self) -> Self:
-        """With each lane's last episode timed out, so that other play can follow it."""
+        """With each environment's last episode timed out, so that other play can follow it."""
         last = np.arange(1, len(self) + 1) % self.length == 0
         truncations = (self.steps.truncations | last) & ~self.steps.terminations
         return replace(self, steps=replace(self.steps, truncations=truncations))
 
-    def seamless(self) -> Self:
+    def without_ends(self) -> Self:
         """As if no episode ended: a last step leads to the next episode's first observation.
 
-        Where a lane stops before that, the end is a time-out, which has a future too.
+        Where a environment stops before that, the end is a time-out, which has a future too.
         """
         steps, last = self.steps, np.arange(1, len(self) + 1) % self.length == 0
         seams, following = np.flatnonzero(steps.ends & ~last), steps.next_observations.copy()
@@ -70,19 +74,19 @@ class Rollout:
         ends = {"terminations": np.zeros_like(last), "truncations": steps.ends & last}
         return replace(self, steps=replace(steps, next_observations=following, **ends))
 
-    def stretches(self, length: int) -> list[slice]:
+    def segments(self, length: int) -> list[slice]:
         """Runs of up to `length` rows that neither overlap nor cross an episode's end.
 
         They are cut backwards, so that a termination comes with what led to it.
         """
-        lane_ends = np.arange(1, self.lanes + 1) * self.length
-        stops = np.union1d(np.flatnonzero(self.steps.ends) + 1, lane_ends).tolist()
+        env_ends = np.arange(1, self.num_envs + 1) * self.length
+        stops = np.union1d(np.flatnonzero(self.steps.ends) + 1, env_ends).tolist()
         found = []
         for first, last in zip([0, *stops], stops, strict=False):
             found += [
                 slice(max(first, stop - length), stop) for stop in range(last, first, -length)
             ]
-        long = [rows.stop - rows.start >= SHORTEST_STRETCH for rows in found]
+        long = [rows.stop - rows.start >= SHORTEST_SEGMENT for rows in found]
         if not any(long):  # Then short ones are all that there is to judge.
             return found
         ended = self.steps.terminations
@@ -91,8 +95,10 @@ class Rollout:
         ]
 
     def state(self) -> State:
-        return {**vars(self), "steps": self.steps.columns()}
+        state = {**vars(self), "steps": self.steps.columns()}
+        return {"lanes": state.pop("num_envs"), **state}
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        return cls(**{**state, "steps": Transitions(**state["steps"])})
+        fields = {**state, "steps": Transitions(**state["steps"])}
+        return cls(fields.pop("lanes"), **fields)

@@ -75,7 +75,7 @@ class Spaces:
 
 
 @dataclass(frozen=True)
-class Scaler:
+class ObservationNormaliser:
     """Standardises observations. It is fixed for a run, so nothing learned drifts under it.
 
     Images lose their mean, which is the background, and share one deviation. Each becomes a row

@@ -60,7 +60,7 @@ class Transitions:
             np.array(rewards, np.float64),
         )
 
-    def blind(self) -> Self:
+    def without_true_reward(self) -> Self:
         """The same steps without the true reward."""
         return replace(self, rewards=None)
 

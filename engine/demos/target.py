@@ -16,7 +16,7 @@ class Target:
 
     @classmethod
     def of(cls, name: str, env: Any, variant_of: str | None = None) -> Self:
-        """From the task's name and the environment that its `Recipe` made."""
+        """From the task's name and the environment that its `EnvFactory` made."""
         flat = "flat_observation_names"
         keys = env.get_wrapper_attr(flat) if env.has_wrapper_attr(flat) else ()
         return cls(find_task(name).name, keys, variant_of)

@@ -28,7 +28,7 @@ ENDLESS_EPISODE = 10_000  # steps, at which every episode of an endless task is 
 
 
 @dataclass(frozen=True)
-class Recipe:
+class EnvFactory:
     """All that another process needs to make the same environment."""
 
     task: Task
@@ -63,7 +63,7 @@ class Recipe:
         """Whether this program registered the task itself, so that no other process can make it."""
         if self.task.built_in or images.is_atari(self.task.env_id) or not self.is_registered():
             return False
-        with closing(Worker(partial(Recipe, self.task))) as other:
+        with closing(Worker(partial(EnvFactory, self.task))) as other:
             other.ask("is_registered")
             return not other.answer()
 
@@ -163,7 +163,7 @@ def _names(space: gym.Space, stem: str) -> list[str]:
 
 
 def describe(env: gym.Env, settings: Settings) -> Spaces:
-    """The spaces of an environment that a `Recipe` made."""
+    """The spaces of an environment that an `EnvFactory` made."""
     task, core, acted = find_task(settings.task), env.unwrapped, env.action_space
     frame = getattr(env.observation_space, "frame", None)
     names = [f"frame {n}" for n in range(STACK)] if frame else _observation_names(env, settings)
@@ -201,7 +201,7 @@ def check_unchanged(settings: Settings, trained: Spaces) -> None:
     """A user's own environment may have been edited since the run was trained on it."""
     if not find_task(settings.task).own_module:
         return
-    with closing(Recipe.of(settings).make()) as env:
+    with closing(EnvFactory.of(settings).make()) as env:
         now, then = (
             f"{s.input_size} observations and {s.action_size} "
             + ("discrete actions" if s.discrete else "action dimensions")

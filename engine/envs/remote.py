@@ -5,26 +5,26 @@ from typing import Any
 
 import gymnasium as gym
 
-from engine.envs.make import Recipe
+from engine.envs.make import EnvFactory
 from engine.envs.sharing import shares_world
 from engine.envs.workers import Worker
 
 
-def kept_apart(recipe: Recipe) -> Recipe:
+def kept_apart(factory: EnvFactory) -> EnvFactory:
     """A recipe whose instances never disturb each other."""
-    return _RemoteRecipe(**vars(recipe)) if shares_world(recipe) else recipe
+    return _RemoteEnvFactory(**vars(factory)) if shares_world(factory) else factory
 
 
-class _RemoteRecipe(Recipe):
+class _RemoteEnvFactory(EnvFactory):
     def make(self) -> gym.Env:
-        return RemoteEnv(Recipe(**vars(self)))
+        return RemoteEnv(EnvFactory(**vars(self)))
 
 
 class RemoteEnv(gym.Env):
     """It passes on no `info`, and shows a camera nothing of its simulator."""
 
-    def __init__(self, recipe: Recipe) -> None:
-        self._worker = Worker(partial(_Host, recipe))
+    def __init__(self, factory: EnvFactory) -> None:
+        self._worker = Worker(partial(_Host, factory))
         try:
             self.observation_space, self.action_space = self._call("spaces")
         except BaseException:
@@ -47,8 +47,8 @@ class RemoteEnv(gym.Env):
 
 
 class _Host:
-    def __init__(self, recipe: Recipe) -> None:
-        self.env = recipe.make()
+    def __init__(self, factory: EnvFactory) -> None:
+        self.env = factory.make()
 
     def spaces(self) -> tuple[gym.Space, gym.Space]:
         return self.env.observation_space, self.env.action_space

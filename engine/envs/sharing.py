@@ -18,7 +18,7 @@ import numpy as np
 from engine.data.frames import are_frames, pixels
 from engine.data.transitions import Array
 from engine.envs.images import is_atari
-from engine.envs.make import Recipe
+from engine.envs.make import EnvFactory
 from engine.errors import InputError
 
 STEPS = 12  # of a replay
@@ -33,16 +33,16 @@ _known: dict[str, bool] = {}
 _lock = threading.Lock()
 
 
-def shares_world(recipe: Recipe) -> bool:
+def shares_world(factory: EnvFactory) -> bool:
     """Found once in a process. Ask before making an instance that is to be kept."""
-    if recipe.task.built_in or is_atari(recipe.task.env_id):
+    if factory.task.built_in or is_atari(factory.task.env_id):
         return False
     with _lock:
-        if (key := repr(recipe)) not in _known:
+        if (key := repr(factory)) not in _known:
             with _global_generators_kept():
-                shared = _probe(recipe)
-            if shared and recipe.is_private():
-                name = recipe.task.name
+                shared = _probe(factory)
+            if shared and factory.is_private():
+                name = factory.task.name
                 raise InputError(
                     f"Instances of {name} share one world, so each needs a process, but only this "
                     f"program has registered it. Register it in a module, and name it "
@@ -89,8 +89,8 @@ def _numbers(observation: Array, reward: Any) -> Array:
     return np.nan_to_num(np.append(seen, reward).astype(np.float32))
 
 
-def _probe(recipe: Recipe) -> bool:
-    with _opened(recipe) as one:
+def _probe(factory: EnvFactory) -> bool:
+    with _opened(factory) as one:
         try:
             alone = _replay(one)
         except Exception:  # The task fails by itself. Playing it meets the error, and reports it.
@@ -98,11 +98,11 @@ def _probe(recipe: Recipe) -> bool:
         try:
             spoiled: list[Array] = []
             while len(spoiled) < SPOILED:
-                spoiled.append(trace := _replay_in_company(one, recipe))
+                spoiled.append(trace := _replay_in_company(one, factory))
                 if np.array_equal(trace, alone):
                     return False
                 if not np.array_equal(_replay(one), alone):
-                    with _opened(recipe) as other:
+                    with _opened(factory) as other:
                         return _jumps_with(one, other)
                 if sum(np.array_equal(trace, each) for each in spoiled) == SPOILED_ALIKE:
                     break
@@ -115,10 +115,10 @@ def _replay(one: _Instance) -> Array:
     return np.array([one.restart(0), *(one.step() for _ in range(STEPS))])
 
 
-def _replay_in_company(one: _Instance, recipe: Recipe) -> Array:
+def _replay_in_company(one: _Instance, factory: EnvFactory) -> Array:
     """The same play, while another instance is made, reset, stepped and closed."""
     trace = [one.restart(0), one.step()]
-    with _opened(recipe) as other:
+    with _opened(factory) as other:
         other.restart(1000)
         while len(trace) < STEPS:
             other.step()
@@ -154,8 +154,8 @@ def _jumps_with(one: _Instance, other: _Instance) -> bool:
 
 
 @contextmanager
-def _opened(recipe: Recipe) -> Iterator[_Instance]:
-    env = recipe.make()
+def _opened(factory: EnvFactory) -> Iterator[_Instance]:
+    env = factory.make()
     try:
         yield _Instance(env)
     finally:

@@ -13,7 +13,7 @@ from engine.data.frames import as_observations
 from engine.data.transitions import Array, Transitions
 from engine.envs import workers
 from engine.envs.check import check_observed
-from engine.envs.make import ENDLESS_EPISODE, Recipe
+from engine.envs.make import ENDLESS_EPISODE, EnvFactory
 from engine.envs.sharing import shares_world
 from engine.policy.frozen import Policy
 from engine.seeds import Stream, integer
@@ -81,8 +81,8 @@ def _success_flags(info: Any) -> list[bool]:
 
 
 class _Player:
-    def __init__(self, recipe: Recipe, count: int) -> None:
-        self.envs = [recipe.make() for _ in range(count)]
+    def __init__(self, factory: EnvFactory, count: int) -> None:
+        self.envs = [factory.make() for _ in range(count)]
 
     def play(self, policy: Policy, seeds: Sequence[int]) -> list[_Episode]:
         spec = self.envs[0].spec
@@ -122,7 +122,7 @@ class _Player:
 
 
 def evaluate_policy(
-    recipe: Recipe,
+    factory: EnvFactory,
     policy: Policy,
     episodes: int,
     seed: int,
@@ -134,14 +134,14 @@ def evaluate_policy(
     if processes is None:
         processes = min(workers.allowed_cores(), max(1, episodes // SIDE_BY_SIDE))
     shares = [share.tolist() for share in np.array_split(seeds, max(1, processes))]
-    shared = shares_world(recipe)
+    shared = shares_world(factory)
     together = 1 if shared else SIDE_BY_SIDE
     # The last share is played here, while the other processes start, unless an instance that is
     # open here could disturb it.
     kinds = [workers.Worker] * (len(shares) - 1) + [workers.Worker if shared else workers.Local]
     with ExitStack() as stack:
         players = [
-            stack.enter_context(closing(kind(partial(_Player, recipe, min(together, len(share))))))
+            stack.enter_context(closing(kind(partial(_Player, factory, min(together, len(share))))))
             for kind, share in zip(kinds, shares, strict=True)
         ]
         for player, share in zip(players, shares, strict=True):
@@ -167,7 +167,7 @@ def _gather(episodes: list[_Episode]) -> Episodes:
 
 
 def play_episodes(
-    recipe: Recipe,
+    factory: EnvFactory,
     policy: Policy,
     episodes: int,
     seed: int,
@@ -175,4 +175,4 @@ def play_episodes(
     stream: Stream = Stream.EVALUATION,
 ) -> Transitions:
     """The steps alone of `evaluate_policy`."""
-    return evaluate_policy(recipe, policy, episodes, seed, processes, stream).steps
+    return evaluate_policy(factory, policy, episodes, seed, processes, stream).steps

@@ -9,10 +9,10 @@ import numpy as np
 from scipy.special import stdtrit
 
 from engine.data.transitions import Array, Transitions
-from engine.envs.make import Recipe, check_unchanged
+from engine.envs.make import EnvFactory, check_unchanged
 from engine.evaluation.episodes import evaluate_policy
 from engine.runs.folder import Run
-from engine.teachers.objectives import Taste, taste_from_file
+from engine.teachers.objectives import TeacherObjective, objective_from_file
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,11 @@ class Scores:
 
     @classmethod
     def of(
-        cls, steps: Transitions, taste: Taste, horizon: int, successes: list[bool] | None = None
+        cls,
+        steps: Transitions,
+        objective: TeacherObjective,
+        horizon: int,
+        successes: list[bool] | None = None,
     ) -> Self:
         """A plain sum pays for lasting, or charges for it, even where a goal ends the episode.
 
@@ -60,13 +64,13 @@ class Scores:
         the episode's best score, or 0 if that is more, and a failure its worst, or 0 if less.
         Where the file gives an end no outcome, the task's own success flag does.
         """
-        scores, episodes = taste.score(steps), steps.episodes()
+        scores, episodes = objective.score(steps), steps.episodes()
         sums, filled, verdicts = [], [], []
         for number, rows in enumerate(episodes):
             verdict = 0
             if steps.terminations[rows.stop - 1]:
                 flag = 0 if successes is None else 1 if successes[number] else -1
-                verdict = taste.outcome(steps[rows]) or flag
+                verdict = objective.outcome(steps[rows]) or flag
             # The last step is left out, since it may hold a bonus that is paid only once.
             held = verdict * (verdict * scores[rows][:-1]).max(initial=0.0)
             sums.append(scores[rows].sum(dtype=np.float64))
@@ -113,12 +117,14 @@ class Assessment:
 
 
 def assess(run: Run, episodes: int, seed: int, teacher: Path | None = None) -> Assessment:
-    taste = None if teacher is None else taste_from_file(teacher)
+    objective = None if teacher is None else objective_from_file(teacher)
     policy, demos = run.load_policy(), run.load_demos()
     check_unchanged(run.settings, policy.spaces)
     processes = 1 if run.settings.workers == 0 else None
-    found = evaluate_policy(Recipe.of(run.settings), policy, episodes, seed, processes)
-    played = found.steps if is_rewarded(run, found.steps, demos) else found.steps.blind()
+    found = evaluate_policy(EnvFactory.of(run.settings), policy, episodes, seed, processes)
+    played = (
+        found.steps if is_rewarded(run, found.steps, demos) else found.steps.without_true_reward()
+    )
     if demos is not None and demos.loose:
         demos = None  # There are no episodes to sum over.
     true = Returns.of(played, played.rewards)
@@ -133,8 +139,8 @@ def assess(run: Run, episodes: int, seed: int, teacher: Path | None = None) -> A
         cut=found.cut,
         faulty_rewards=int((~finite).sum()) if finite.any() else 0,
         horizon=horizon,
-        scores=Scores.of(played, taste, horizon, found.successes) if taste else None,
-        demos_scores=Scores.of(demos, taste, horizon) if taste and demos else None,
+        scores=Scores.of(played, objective, horizon, found.successes) if objective else None,
+        demos_scores=Scores.of(demos, objective, horizon) if objective and demos else None,
     )
 
 

@@ -13,7 +13,7 @@ from engine.data.transitions import Array, Transitions
 MOST_HELD = 64  # samples; live play that old has long left the screen
 
 
-class UsualPlay:
+class BaselineClips:
     """A folder of samples. Each is a list of stretches, named by a digest of its content."""
 
     def __init__(self, folder: Path) -> None:
@@ -21,19 +21,19 @@ class UsualPlay:
         self._held: dict[str, dict[str, Array]] = {}
         self._lock = threading.Lock()
 
-    def keep(self, stretches: Sequence[Transitions]) -> str:
+    def keep(self, segments: Sequence[Transitions]) -> str:
         """Store a sample, and return its name."""
-        self.save(name := self.hold(stretches))
+        self.save(name := self.hold(segments))
         return name
 
-    def hold(self, stretches: Sequence[Transitions]) -> str:
+    def hold(self, segments: Sequence[Transitions]) -> str:
         """Name a sample, and have it in memory in case a label comes to need it."""
         # Within a stretch each next observation is the following row, so only the last is kept.
         sample = {
-            "lengths": np.array([len(stretch) for stretch in stretches]),
-            "observations": np.concatenate([stretch.observations for stretch in stretches]),
-            "actions": np.concatenate([stretch.actions for stretch in stretches]),
-            "last": np.stack([stretch.next_observations[-1] for stretch in stretches]),
+            "lengths": np.array([len(segment) for segment in segments]),
+            "observations": np.concatenate([segment.observations for segment in segments]),
+            "actions": np.concatenate([segment.actions for segment in segments]),
+            "last": np.stack([segment.next_observations[-1] for segment in segments]),
         }
         name = hashlib.sha256(b"".join(a.tobytes() for a in sample.values())).hexdigest()[:16]
         with self._lock:

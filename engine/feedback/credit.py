@@ -19,8 +19,8 @@ def live_credit(ages: Array, judged_seconds: float = JUDGED_SECONDS) -> Array:
     """
     edges = np.append(np.maximum(ages, 0.0), 0.0)
     delays = np.linspace(*REACTION, 25)[:, None]
-    stretch = np.clip(edges - delays, 0.0, judged_seconds).mean(axis=0)
-    inside = stretch if judged_seconds else np.clip(edges, *REACTION)
+    segment = np.clip(edges - delays, 0.0, judged_seconds).mean(axis=0)
+    inside = segment if judged_seconds else np.clip(edges, *REACTION)
     shares = np.maximum(inside[:-1] - inside[1:], 0.0)
     if shares.sum() == 0:
         shares[0] = 1.0

@@ -13,7 +13,7 @@ class Learner(Stateful, Protocol):
     """Built from a `Setup` and the policy to start from, if there is one.
 
     Once prepared it acts as that policy did, whichever learner made it, but for what `prepare`
-    itself has taught it. `learners.hand_over.warm_start` does that for any network.
+    itself has taught it. `learners.warm_start.warm_start` does that for any network.
     """
 
     updates: int  # gradient steps so far

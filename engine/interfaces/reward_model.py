@@ -25,7 +25,7 @@ class Effect:
     rewards: Array  # [steps]
 
 
-class Opinion(ABC):
+class RewardSnapshot(ABC):
     """A model as it stood at one moment. It never changes, so any thread may ask it.
 
     Only `rewards` is required: the rest have answers that suit any model.
@@ -35,26 +35,21 @@ class Opinion(ABC):
     def rewards(self, steps: Transitions) -> Array:
         """Each step's reward, as the trainer is shown it."""
 
-    def clips(self, stretches: list[Transitions], rng: np.random.Generator) -> Iterator[int]:
+    def rank_clips(self, segments: list[Transitions], rng: np.random.Generator) -> Iterator[int]:
         """Indices of the stretches, in the order in which to ask about them."""
-        return iter(rng.permutation(len(stretches)).tolist())
+        return iter(rng.permutation(len(segments)).tolist())
 
-    def pairs(
-        self, stretches: list[Transitions], rng: np.random.Generator
+    def rank_pairs(
+        self, segments: list[Transitions], rng: np.random.Generator
     ) -> Iterator[tuple[int, int]]:
         """Pairs of indices, likewise. No stretch is in two."""
-        order = self.clips(stretches, rng)
+        order = self.rank_clips(segments, rng)
         return zip(order, order, strict=False)
 
     @property
     def confidence(self) -> float:
         """In the labels, from 0 to 1. A model that shows no evidence for them has none."""
         return 0.0
-
-    @property
-    def trust(self) -> float:
-        """`confidence`, by the name that the console's protocol has for it."""
-        return self.confidence
 
     @property
     def agreement(self) -> Mapping[int, float]:
@@ -86,8 +81,8 @@ class Opinion(ABC):
         return effects
 
 
-class LabelModel(Reward, Protocol):
+class RewardModel(Reward, Protocol):
     """A reward learned from labels. Built from a `Setup`, a `LabelFeed` and the usual play."""
 
-    def opinion(self) -> Opinion:
+    def snapshot(self) -> RewardSnapshot:
         """The newest there is. Any thread may ask."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.config.settings import Settings
-from engine.data.spaces import Scaler, Spaces
+from engine.data.spaces import ObservationNormaliser, Spaces
 from engine.data.transitions import Array, Transitions
 
 
@@ -15,10 +15,10 @@ class Setup:
 
     settings: Settings
     spaces: Spaces
-    scaler: Scaler
+    normaliser: ObservationNormaliser
     demos: Transitions | None
 
     def pairs(self, steps: Transitions) -> Array:
         """Each step's observation and action, as a network's input."""
-        columns = self.scaler(steps.observations), self.spaces.encode(steps.actions)
+        columns = self.normaliser(steps.observations), self.spaces.encode(steps.actions)
         return np.hstack(columns, dtype=np.float32)

@@ -8,7 +8,7 @@ from engine.config.settings import Mode
 from engine.errors import RunError
 from engine.feedback.labels import Clip, Key
 from engine.ipc.client import Client
-from engine.ipc.protocol import LEAVE_SECONDS, Finish, Join, Leave, Questions, Record, Remove
+from engine.ipc.protocol import LEAVE_SECONDS, AddLabel, Finish, Join, Leave, Questions, Remove
 from engine.runs.folder import find_run
 
 
@@ -41,7 +41,7 @@ class Labeller:
     def label(self, key: Key, *clips: Clip) -> int:
         """Returns the label's id, once it is on disk."""
         mode: Mode = "pairs" if len(clips) == 2 else "clips"
-        return self._client.ask(Record(key, clips, mode, self.by)).id
+        return self._client.ask(AddLabel(key, clips, mode, self.by)).id
 
     def undo(self, label_id: int) -> None:
         self._client.ask(Remove(label_id))
@@ -63,4 +63,4 @@ class Labeller:
     def _questions(self, count: int, pairs: bool) -> list[tuple[Clip, ...]]:
         self._client.wait_until(lambda now: now.open)
         asked = self._client.ask(Questions(count, pairs))
-        return [tuple(reel.clip() for reel in reels) for reels in asked]
+        return [tuple(rendered.clip() for rendered in rendered_clips) for rendered_clips in asked]

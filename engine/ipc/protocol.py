@@ -12,11 +12,11 @@ from engine.data.transitions import Array, Transitions
 from engine.envs.teleoperation import Controls
 from engine.feedback.labels import Clip, Key, Label
 from engine.runs.progress import Progress
-from engine.scenes.rendered_clip import Reel
+from engine.scenes.rendered_clip import RenderedClip
 
 Answer = TypeVar("Answer", covariant=True)
-Lane = Literal["keys", "stage", "model", "evaluation"]
-LANES: tuple[Lane, ...] = ("keys", "stage", "model", "evaluation")
+Channel = Literal["keys", "display", "model", "evaluation"]
+CHANNELS: tuple[Channel, ...] = ("keys", "display", "model", "evaluation")
 SLIP_CHANCE = 0.2
 # Between threads. A key passes through several, and at Python's 5 ms would wait at each.
 SWITCH_SECONDS = 0.0005
@@ -24,9 +24,9 @@ LEAVE_SECONDS = 10.0  # that a client waits for the answer to `Leave`
 
 
 class Command(Generic[Answer]):
-    """Commands of one lane are carried out in order, and never wait for those of another."""
+    """Commands of one channel are carried out in order, and never wait for those of another."""
 
-    lane: ClassVar[Lane] = "keys"
+    channel: ClassVar[Channel] = "keys"
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ class Insight:
     predicted: int  # how many of the `recent` newest keys the model gives, without being shown them
     recent: int
     slips: list[Entry]
-    trust: float
+    confidence: float
     goals: int  # how many of the recent play's `endings` it takes for the goal
     endings: int
     images: bool = False  # The task observes those, so there will never be reasons.
@@ -133,7 +133,7 @@ class Leave(Command[int]):
 
 
 @dataclass(frozen=True)
-class Record(Command[Entry]):
+class AddLabel(Command[Entry]):
     """Answered once the label is on disk."""
 
     key: Key
@@ -175,25 +175,25 @@ class Stop(Command[None]):
 
 
 @dataclass(frozen=True)
-class Demonstrate(Command[bool]):
+class AddDemonstration(Command[bool]):
     """Keep steps that the trainer drove. Answered, once on disk, with whether the run uses them."""
 
     steps: Transitions
 
 
 @dataclass(frozen=True)
-class Demonstration(Command[Reel | None]):
+class ShowDemonstration(Command[RenderedClip | None]):
     """The start of one of the run's demonstrations, if it has any."""
 
-    lane = "stage"
+    channel = "display"
     episode: int = 0
 
 
 @dataclass(frozen=True)
-class Play(Command[Reel]):
+class Play(Command[RenderedClip]):
     """The next steps of this client's own copy of the environment, up to an episode's end."""
 
-    lane = "stage"
+    channel = "display"
     steps: int
 
 
@@ -201,34 +201,34 @@ class Play(Command[Reel]):
 class Drive(Command[Controls]):
     """What the arrows would do. Refused where they are too few for the task."""
 
-    lane = "stage"
+    channel = "display"
 
 
 @dataclass(frozen=True)
 class WindBack(Command[None]):
     """Wind this client's environment back to just after the first `keep` steps it was played."""
 
-    lane = "stage"
+    channel = "display"
     keep: int
 
 
 @dataclass(frozen=True)
-class Act(Command[Reel]):
-    lane = "stage"
+class Act(Command[RenderedClip]):
+    channel = "display"
     action: float  # as `Controls` gives it
 
 
 @dataclass(frozen=True)
-class Replay(Command[tuple[Reel, ...]]):
-    lane = "stage"
+class ShowLabel(Command[tuple[RenderedClip, ...]]):
+    channel = "display"
     id: int
 
 
 @dataclass(frozen=True)
-class Questions(Command[list[tuple[Reel, ...]]]):
+class Questions(Command[list[tuple[RenderedClip, ...]]]):
     """The clips, or pairs of clips, whose answers would teach the most."""
 
-    lane = "model"
+    channel = "model"
     count: int
     pairs: bool = False
 
@@ -237,25 +237,25 @@ class Questions(Command[list[tuple[Reel, ...]]]):
 class Score(Command[Array]):
     """Each step's learned reward, as of the newest label."""
 
-    lane = "model"
+    channel = "model"
     steps: Transitions
 
 
 @dataclass(frozen=True)
 class History(Command[list[Entry]]):
-    lane = "model"
+    channel = "model"
 
 
 @dataclass(frozen=True)
 class Explain(Command[Insight]):
-    lane = "model"
+    channel = "model"
 
 
 @dataclass(frozen=True)
-class Compare(Command[tuple[Reel, Reel]]):
+class Compare(Command[tuple[RenderedClip, RenderedClip]]):
     """An episode of the run's first policy and one of its newest, from the same start."""
 
-    lane = "stage"
+    channel = "display"
     episode: int = 0
 
 
@@ -263,6 +263,6 @@ class Compare(Command[tuple[Reel, Reel]]):
 class Evaluate(Command[Evaluation | None]):
     """The true return, as `gairl eval` finds it. None where the task has no reward."""
 
-    lane = "evaluation"
+    channel = "evaluation"
     policy: Literal["first", "newest"]
     episodes: int = 100

@@ -11,7 +11,7 @@ from queue import Queue, SimpleQueue
 from typing import Any
 
 from engine.errors import InputError, RunError
-from engine.ipc.protocol import LANES, Command, Ended, Reply, Status
+from engine.ipc.protocol import CHANNELS, Command, Ended, Reply, Status
 from engine.runs.address import Address
 
 log = logging.getLogger(__name__)
@@ -53,7 +53,7 @@ class Events:
 
 
 class Server:
-    """Has `handle(client, command)` answer each command, in a thread for each lane."""
+    """Has `handle(client, command)` answer each command, in a thread for each channel."""
 
     def __init__(self, run_folder: Path, handle: Callable[[str, Command[Any]], object]) -> None:
         self._handle = handle
@@ -61,7 +61,9 @@ class Server:
         self._clients: dict[str, Events] = {}
         self._status: Status | None = None
         self._lock = threading.Lock()
-        self._lanes: dict[str, SimpleQueue[Request | None]] = {n: SimpleQueue() for n in LANES}
+        self._channels: dict[str, SimpleQueue[Request | None]] = {
+            n: SimpleQueue() for n in CHANNELS
+        }
 
         class Queues(BaseManager):
             pass
@@ -77,7 +79,9 @@ class Server:
         self._closing = threading.Event()
         self._server.stop_event = self._closing
         self._accepter = _start(self._accept)
-        self._workers = {name: _start(self._work, lane) for name, lane in self._lanes.items()}
+        self._workers = {
+            name: _start(self._work, channel) for name, channel in self._channels.items()
+        }
         _start(self._sort)
         self._address.publish()
 
@@ -128,12 +132,12 @@ class Server:
 
     def _sort(self) -> None:
         while request := self._commands.get():
-            self._lanes[request[2].lane].put(request)
-        for lane in self._lanes.values():
-            lane.put(None)
+            self._channels[request[2].channel].put(request)
+        for channel in self._channels.values():
+            channel.put(None)
 
-    def _work(self, lane: SimpleQueue[Request | None]) -> None:
-        while request := lane.get():
+    def _work(self, channel: SimpleQueue[Request | None]) -> None:
+        while request := channel.get():
             client, ticket, command = request
             try:
                 reply = Reply(ticket, self._handle(client, command))

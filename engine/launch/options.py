@@ -11,7 +11,7 @@ from typing import Any
 
 import msgspec
 
-from engine.config.applicability import refuse_idle
+from engine.config.applicability import reject_unused_settings
 from engine.config.budget import budget
 from engine.config.methods import METHODS, Method
 from engine.config.settings import PERSON, Settings
@@ -86,7 +86,7 @@ def resolve(options: Options) -> Settings:
     settings = msgspec.convert(values, Settings)
     _check_together(settings, method)
     check_parts(settings, method)
-    refuse_idle(named, settings)
+    reject_unused_settings(named, settings)
     return settings
 
 

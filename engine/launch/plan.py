@@ -10,7 +10,7 @@ from pathlib import Path
 
 import msgspec
 
-from engine.config.applicability import refuse_idle
+from engine.config.applicability import reject_unused_settings
 from engine.config.methods import METHODS, Method
 from engine.config.settings import Settings
 from engine.config.tasks import find_task
@@ -19,7 +19,7 @@ from engine.demos.reading import read_demos
 from engine.demos.target import Target
 from engine.demos.types import Demos
 from engine.envs.check import trial_steps
-from engine.envs.make import Recipe, describe
+from engine.envs.make import EnvFactory, describe
 from engine.errors import InputError
 from engine.feedback.journal import Journal
 from engine.feedback.labels import Label
@@ -30,7 +30,7 @@ from engine.runs.first_part import FirstPart
 from engine.runs.folder import RUNS, Run, check_vacant, find_run
 from engine.runs.permissions import grant_trust
 from engine.runs.tensorboard_log import require_tensorboard
-from engine.teachers.objectives import taste_from_file
+from engine.teachers.objectives import objective_from_file
 
 
 @dataclass(frozen=True)
@@ -57,25 +57,25 @@ def plan_run(options: Options) -> Plan:
     if out is not None:
         check_vacant(out)
     # The task comes first: if it is misspelt, what is said of the other options would mislead.
-    recipe = Recipe(find_task(options.task), given.get("env", {}), given.get("module_folder"))
-    with closing(recipe.make()) as env:
+    factory = EnvFactory(find_task(options.task), given.get("env", {}), given.get("module_folder"))
+    with closing(factory.make()) as env:
         settings = resolve(options)
         spaces = describe(env, settings)
         target = Target.of(settings.task, env, given.get("variant_of"))
         played = trial_steps(env, settings)
     _check_task(settings, spaces)
-    refuse_idle(given, settings, spaces.discrete)
+    reject_unused_settings(given, settings, spaces.discrete)
     _check_device(settings.device, spaces)
     changes = {k: v for k, v in _suited(METHODS[settings.method], spaces).items() if k not in given}
     settings = msgspec.structs.replace(settings, **changes)
     if settings.tensorboard:
         require_tensorboard()
     if settings.teacher.endswith(".py"):
-        taste = taste_from_file(Path(settings.teacher))
-        taste.score(played)
+        objective = objective_from_file(Path(settings.teacher))
+        objective.score(played)
         for rows in played.episodes():
             if played.terminations[rows][-1]:
-                taste.outcome(played[rows])
+                objective.outcome(played[rows])
     demos = None
     if settings.demos != NONE:
         demos = read_demos(Path(settings.demos), spaces, target=target)

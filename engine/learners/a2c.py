@@ -21,13 +21,13 @@ class A2C(ActorCritic):
         policy = self.actor(batch.inputs)
         entropy = policy.entropy().mean()
         loss = losses.policy_gradient_loss(policy.log_prob(batch.samples), batch.advantages)
-        self.optimiser.rate = annealed(self.settings.learning_rate, progress)
-        self.optimiser.descend(loss - self.settings.entropy * entropy)
+        self.optimiser.lr = annealed(self.settings.learning_rate, progress)
+        self.optimiser.minimise(loss - self.settings.entropy * entropy)
         self.updates += 1
         return {"entropy": entropy.item()} | self.fit_critic(batch)
 
-    def parts(self) -> dict[str, nn.Module | Adam]:
-        return super().parts() | {"optimiser": self.optimiser}
+    def modules(self) -> dict[str, nn.Module | Adam]:
+        return super().modules() | {"optimiser": self.optimiser}
 
 
 class Untrained(ActorCritic):

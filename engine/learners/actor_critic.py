@@ -31,13 +31,13 @@ class Batch:
 class ActorCritic:
     def __init__(self, setup: Setup, start: Policy | None) -> None:
         self.setup, self.start = setup, start
-        self.settings, self.scaler = setup.settings, setup.scaler
-        self.actor = StochasticPolicy(setup.spaces, setup.scaler, setup.settings)
+        self.settings, self.normaliser = setup.settings, setup.normaliser
+        self.actor = StochasticPolicy(setup.spaces, setup.normaliser, setup.settings)
         self.critic = ValueFunction(setup.spaces, setup.settings)
         self.critic_optimiser = Adam(self.critic.parameters(), self.settings.learning_rate, 1e-5)
         self.updates = 0
         if start is not None:
-            self.actor.thaw(start)
+            self.actor.load_policy(start)
 
     def prepare(self, play: Transitions | None, reward: Reward) -> Metrics:
         return warm_start(self.actor.network, self.start, self.setup, play) if self.start else {}
@@ -51,7 +51,7 @@ class ActorCritic:
         self.updates += settings.epochs * math.ceil(len(batch.inputs) / settings.batch_size)
         return {"value_loss": loss}
 
-    def parts(self) -> dict[str, nn.Module | Adam]:
+    def modules(self) -> dict[str, nn.Module | Adam]:
         """Every network and optimiser, by a name for the checkpoint."""
         return {
             "actor": self.actor,
@@ -60,23 +60,23 @@ class ActorCritic:
         }
 
     def state(self) -> State:
-        return torch_state(**self.parts())
+        return torch_state(**self.modules())
 
     def restore(self, state: State) -> None:
-        restore_torch_state(state, **self.parts())
+        restore_torch_state(state, **self.modules())
 
     @torch.no_grad()
     def batch(self, rollout: Rollout, reward: Reward) -> Batch:
         steps, samples = rollout.steps, torch.tensor(rollout.samples)
-        inputs = torch.from_numpy(self.scaler(steps.observations))
+        inputs = torch.from_numpy(self.normaliser(steps.observations))
         values = self.critic(inputs)
         # Most steps lead to the next row, whose value is known.
         next_values = values.roll(-1)
         others = (steps.next_observations != np.roll(steps.observations, -1, axis=0)).any(axis=1)
-        reached = self.scaler(steps.next_observations[others])
+        reached = self.normaliser(steps.next_observations[others])
         next_values[others] = self.critic(torch.from_numpy(reached))
         rewards, now, following, terminations, ends = (
-            column.reshape(rollout.lanes, -1)
+            column.reshape(rollout.num_envs, -1)
             for column in (
                 reward.score(steps),
                 values.numpy(),
@@ -87,10 +87,16 @@ class ActorCritic:
         )
         discount, gae_lambda = self.settings.discount, self.settings.gae_lambda
         advantages = torch.from_numpy(
-            losses.advantages(rewards, now, following, terminations, ends, discount, gae_lambda)
+            losses.gae(rewards, now, following, terminations, ends, discount, gae_lambda)
         ).flatten()
         returns = advantages + values
         self.critic.rescale(returns)
         log_probs = self.actor(inputs).log_prob(samples)
-        lag = (log_probs - torch.tensor(rollout.log_probs)).exp().clamp(max=2.0)
-        return Batch(inputs, samples, log_probs, self.critic.standardise(advantages) * lag, returns)
+        importance_weights = (log_probs - torch.tensor(rollout.log_probs)).exp().clamp(max=2.0)
+        return Batch(
+            inputs,
+            samples,
+            log_probs,
+            self.critic.standardise(advantages) * importance_weights,
+            returns,
+        )

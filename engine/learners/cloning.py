@@ -23,10 +23,10 @@ LEAST_SIZE = 0.05  # of the demonstrated actions, as exploration counts it
 class Cloning:
     def __init__(self, setup: Setup, start: Policy | None) -> None:
         self.setup, self.start = setup, start
-        self.actor = StochasticPolicy(setup.spaces, setup.scaler, setup.settings)
+        self.actor = StochasticPolicy(setup.spaces, setup.normaliser, setup.settings)
         self.updates = 0
         if start is not None:
-            self.actor.thaw(start)
+            self.actor.load_policy(start)
 
     def prepare(self, play: Transitions | None, reward: Reward) -> Metrics:
         if self.start is not None:
@@ -38,7 +38,7 @@ class Cloning:
         )
         if demos is None:
             return {}
-        inputs = torch.tensor(self.setup.scaler(demos.observations))
+        inputs = torch.tensor(self.setup.normaliser(demos.observations))
         targets = torch.tensor(spaces.samples(demos.actions))
         if self.actor.log_std is not None and self.start is None:
             # Noise that suits a runner's full torques would fell a pendulum balanced by touches.
@@ -47,11 +47,11 @@ class Cloning:
         network = self.actor.network
         optimiser = Adam(network.parameters(), LEARNING_RATE)
         for update, rows in enumerate(torch.randint(len(demos), (updates, BATCH))):
-            optimiser.rate = LEARNING_RATE * (1 - update / updates)
+            optimiser.lr = LEARNING_RATE * (1 - update / updates)
             seen, done = inputs.index_select(0, rows), targets.index_select(0, rows)
             if spaces.discrete:
                 loss = cross_entropy(network(seen), done, label_smoothing=SMOOTHING)
-                optimiser.descend(loss)
+                optimiser.minimise(loss)
             else:
                 gradients, errors = regression_gradients(network, seen, done)
                 optimiser.step(gradients)
@@ -68,4 +68,4 @@ class Cloning:
         return self.policy().state()
 
     def restore(self, state: State) -> None:
-        self.actor.thaw(Policy.from_state(state))
+        self.actor.load_policy(Policy.from_state(state))

@@ -12,7 +12,7 @@ from engine.data.transitions import Transitions
 from engine.interfaces.reward import Metrics, Reward
 from engine.interfaces.setup import Setup
 from engine.learners.dqn import DQN
-from engine.learners.prioritised_replay import PrioritisedReplay
+from engine.learners.prioritised_replay import PrioritisedReplayBuffer
 from engine.nn import losses
 from engine.policy.frozen import Policy
 
@@ -32,13 +32,13 @@ class Drawn(NamedTuple):
 
 
 class DQfD(DQN):
-    replay: PrioritisedReplay
+    replay: PrioritisedReplayBuffer
 
     def __init__(self, setup: Setup, start: Policy | None) -> None:
         super().__init__(setup, start)
         settings = self.settings
         capacity = max(settings.replay_size, settings.envs * settings.rollout_steps)
-        self.replay = PrioritisedReplay(capacity, setup.demos)
+        self.replay = PrioritisedReplayBuffer(capacity, setup.demos)
         self.optimiser.weight_decay = 2 * settings.l2  # the gradient of l2 ‖weights‖²
         # The margin is in units of reward, and large rewards would drown it.
         paid = None if setup.demos is None else setup.demos.rewards
@@ -75,9 +75,9 @@ class DQfD(DQN):
             + settings.n_step_weight * n_step
             + settings.margin_weight * margin
         )
-        self.optimiser.descend((drawn.importance * each).mean())
+        self.optimiser.minimise((drawn.importance * each).mean())
         self.replay.reprioritise(drawn.places.numpy(), errors.detach()[0].numpy())
-        self.follow()
+        self.update_targets()
         return {"value_loss": one_step, "n_step_loss": n_step, "margin_loss": margin}
 
     def _draws(self, count: int) -> Iterator[Drawn]:
@@ -93,10 +93,10 @@ class DQfD(DQN):
                 columns = (
                     places[rows],
                     (odds[rows].min() / odds[rows]) ** exponent,
-                    self.scaler(steps.observations[rows]),
+                    self.normaliser(steps.observations[rows]),
                     samples[rows],
                     rewards[:, rows] / self.reward_unit,
                     discounts[:, rows],
-                    self.scaler(reached[:, rows]),
+                    self.normaliser(reached[:, rows]),
                 )
                 yield Drawn(*map(torch.from_numpy, columns))

@@ -15,7 +15,7 @@ from engine.learners.warm_start import warm_start
 from engine.nn import losses
 from engine.nn.gradients import predict, regression_gradients
 from engine.nn.layers import load_policy
-from engine.nn.networks import follow, freeze, network_for
+from engine.nn.networks import freeze, network_for, polyak_update
 from engine.nn.optimiser import Adam, annealed
 from engine.policy.frozen import Policy
 
@@ -24,25 +24,29 @@ class DQN(OffPolicy):
     def __init__(self, setup: Setup, start: Policy | None) -> None:
         super().__init__(setup, start)
         self.network = network_for(self.spaces, self.settings, self.spaces.action_size, 0.1)
-        if start and load_policy(self.network, self.scaler, start) and start.epsilon is not None:
+        if (
+            start
+            and load_policy(self.network, self.normaliser, start)
+            and start.epsilon is not None
+        ):
             self.values_due = False  # Its outputs are Q-values already.
         self.target = copy.deepcopy(self.network).requires_grad_(False)
         self.optimiser = Adam(self.network.parameters(), self.settings.learning_rate)
 
     def take_over(self, start: Policy, play: Transitions | None) -> Metrics:
         metrics = warm_start(self.network, start, self.setup, play) if self.values_due else {}
-        follow(self.target, self.network, rate=1.0)
+        polyak_update(self.target, self.network, rate=1.0)
         return metrics
 
     def fit_values(self, reward: Reward) -> None:
         play = self.replay[np.arange(len(self.replay))]
         logits_to_values(self.network, self.setup, play, reward.score(play))
-        follow(self.target, self.network, rate=1.0)
+        polyak_update(self.target, self.network, rate=1.0)
 
     def learn(self, rollout: Rollout, reward: Reward, progress: float) -> Metrics:
         # At a constant rate the greedy policy keeps changing, and a run ends on any one of them.
         if self.settings.anneal:
-            self.optimiser.rate = annealed(self.settings.learning_rate, progress)
+            self.optimiser.lr = annealed(self.settings.learning_rate, progress)
         return super().learn(rollout, reward, progress) | {"epsilon": self.epsilon}
 
     def update(self, batch: Batch) -> dict[str, Tensor]:
@@ -52,7 +56,7 @@ class DQN(OffPolicy):
             self.network, batch.inputs, targets, taken, limit=limit
         )
         self.optimiser.step(gradients)
-        self.follow()
+        self.update_targets()
         return {"value_loss": errors.square(), "q_value": errors + targets}
 
     def targets(self, rewards: Tensor, discounts: Tensor, reached: Tensor) -> Tensor:
@@ -60,9 +64,9 @@ class DQN(OffPolicy):
         picking = predict(self.network, reached) if self.settings.double_q else values
         return losses.double_q_targets(rewards, discounts, picking, values)
 
-    def follow(self) -> None:
+    def update_targets(self) -> None:
         if self.updates % self.settings.target_interval == 0:
-            follow(self.target, self.network, rate=1.0)
+            polyak_update(self.target, self.network, rate=1.0)
 
     @property
     def epsilon(self) -> float:
@@ -71,7 +75,7 @@ class DQN(OffPolicy):
         return first + fallen * (last - first)
 
     def policy(self) -> Policy:
-        return freeze(self.network, self.spaces, self.scaler, epsilon=self.epsilon)
+        return freeze(self.network, self.spaces, self.normaliser, epsilon=self.epsilon)
 
-    def parts(self) -> dict[str, nn.Module | Adam]:
+    def modules(self) -> dict[str, nn.Module | Adam]:
         return {"network": self.network, "target": self.target, "optimiser": self.optimiser}

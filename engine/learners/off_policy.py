@@ -12,7 +12,7 @@ from engine.data.serialisation import State
 from engine.data.transitions import Transitions
 from engine.interfaces.reward import Metrics, Reward
 from engine.interfaces.setup import Setup
-from engine.learners.replay import Replay
+from engine.learners.replay import ReplayBuffer
 from engine.nn.networks import INPUTS_AT_ONCE, restore_torch_state, torch_state
 from engine.nn.optimiser import Adam
 from engine.policy.frozen import Policy
@@ -37,8 +37,8 @@ class OffPolicy(ABC):
 
     def __init__(self, setup: Setup, start: Policy | None) -> None:
         self.setup, self.start = setup, start
-        self.settings, self.spaces, self.scaler = setup.settings, setup.spaces, setup.scaler
-        self.replay = Replay(self.settings.replay_size)
+        self.settings, self.spaces, self.normaliser = setup.settings, setup.spaces, setup.normaliser
+        self.replay = ReplayBuffer(self.settings.replay_size)
         self.updates = 0
         self.progress = 0.0
         self._owed = 0.0  # the fraction of an update that the last rollout left over
@@ -57,7 +57,7 @@ class OffPolicy(ABC):
         """One gradient step, and the figures to report of it."""
 
     @abstractmethod
-    def parts(self) -> dict[str, nn.Module | Adam]:
+    def modules(self) -> dict[str, nn.Module | Adam]:
         """Every network and optimiser, by a name for the checkpoint."""
 
     @property
@@ -104,24 +104,24 @@ class OffPolicy(ABC):
             rows = torch.randint(len(self.replay), [min(at_once, count - done) * size])
             steps = self.replay[rows.numpy()]
             columns = (
-                torch.from_numpy(self.scaler(steps.observations)),
+                torch.from_numpy(self.normaliser(steps.observations)),
                 torch.from_numpy(self.spaces.samples(steps.actions)),
                 torch.from_numpy(reward.score(steps)),
-                torch.from_numpy(self.scaler(steps.next_observations)),
+                torch.from_numpy(self.normaliser(steps.next_observations)),
                 torch.from_numpy(~steps.terminations) * self.settings.discount,
             )
             yield from map(Batch, *(column.split(size) for column in columns))
 
     def state(self) -> State:
         return {
-            **torch_state(**self.parts()),
+            **torch_state(**self.modules()),
             "replay": self.replay.state(),
             "schedule": [self.updates, self.progress, self._owed],
             "values_due": self.values_due,
         }
 
     def restore(self, state: State) -> None:
-        restore_torch_state(state, **self.parts())
+        restore_torch_state(state, **self.modules())
         self.replay.restore(state["replay"])
         self.updates, self.progress, self._owed = state["schedule"]
         self.values_due = state.get("values_due", False)

@@ -13,7 +13,7 @@ from engine.interfaces.setup import Setup
 from engine.learners.actor_critic import ActorCritic
 from engine.nn import losses
 from engine.nn.distributions import Categorical
-from engine.nn.networks import follow, minibatches, restore_torch_state, torch_state
+from engine.nn.networks import minibatches, polyak_update, restore_torch_state, torch_state
 from engine.nn.optimiser import Adam, annealed
 from engine.policy.frozen import Policy
 
@@ -38,27 +38,27 @@ class PPO(ActorCritic):
 
     def prepare(self, play: Transitions | None, reward: Reward) -> Metrics:
         metrics = super().prepare(play, reward)
-        follow(self.anchor, self.actor, rate=1.0)
+        polyak_update(self.anchor, self.actor, rate=1.0)
         return metrics
 
     def learn(self, rollout: Rollout, reward: Reward, progress: float) -> Metrics:
         settings, batch = self.settings, self.batch(rollout, reward)
-        leash = settings.leash * (1 - reward.confidence) if self.cloned else 0.0
+        kl_weight = settings.leash * (1 - reward.confidence) if self.cloned else 0.0
         openness = max(0.0, 1 - progress / 0.8)
         if self.actor.log_std is not None:
             openness *= reward.confidence
         warming = self.cloned and progress < WARM_UP
-        self.optimiser.rate = 0.0 if warming else annealed(self.step_size, progress)
-        anchors = self.anchor.network(batch.inputs) if leash else batch.inputs[:, :0]
+        self.optimiser.lr = 0.0 if warming else annealed(self.step_size, progress)
+        anchors = self.anchor.network(batch.inputs) if kl_weight else batch.inputs[:, :0]
         columns = (batch.inputs, batch.samples, batch.log_probs, batch.advantages, anchors)
         for rows in minibatches(settings, *columns):
-            loss, moved = self._policy_loss(leash, openness, *rows)
+            loss, moved = self._policy_loss(kl_weight, openness, *rows)
             if moved > 2.5 * settings.max_kl:
-                self.optimiser.rate = 0.0
-            self.optimiser.descend(loss)
+                self.optimiser.lr = 0.0
+            self.optimiser.minimise(loss)
         with torch.no_grad():
             policy = self.actor(batch.inputs)
-            kl = _divergence(policy.log_prob(batch.samples) - batch.log_probs)
+            kl = _approximate_kl(policy.log_prob(batch.samples) - batch.log_probs)
         if not warming:
             correction = min(1.2, max(0.5, (settings.max_kl / (kl + 1e-12)) ** 0.25))
             self.step_size = min(settings.learning_rate, self.step_size * correction)
@@ -67,7 +67,7 @@ class PPO(ActorCritic):
 
     def _policy_loss(
         self,
-        leash: float,
+        kl_weight: float,
         openness: float,
         inputs: Tensor,
         samples: Tensor,
@@ -86,12 +86,12 @@ class PPO(ActorCritic):
         elif openness:
             efforts = policy.means / self.anchor.distribution(policy.means).std
             loss = loss + PULL * openness * efforts.square().sum(dim=1).mean()
-        if leash:
-            loss = loss + leash * policy.divergence(self.anchor.distribution(anchors)).mean()
-        return loss, _divergence(log_ratios.detach())
+        if kl_weight:
+            loss = loss + kl_weight * policy.kl(self.anchor.distribution(anchors)).mean()
+        return loss, _approximate_kl(log_ratios.detach())
 
-    def parts(self) -> dict[str, nn.Module | Adam]:
-        return super().parts() | {"optimiser": self.optimiser}
+    def modules(self) -> dict[str, nn.Module | Adam]:
+        return super().modules() | {"optimiser": self.optimiser}
 
     def state(self) -> State:
         return super().state() | torch_state(anchor=self.anchor) | {"step_size": self.step_size}
@@ -103,6 +103,6 @@ class PPO(ActorCritic):
             restore_torch_state(state, anchor=self.anchor)
 
 
-def _divergence(log_ratios: Tensor) -> float:
+def _approximate_kl(log_ratios: Tensor) -> float:
     """KL divergence to second order, from samples of the earlier policy."""
     return log_ratios.square().mean().item() / 2

@@ -9,7 +9,7 @@ import torch
 from engine.data.rollout import Rollout
 from engine.data.serialisation import State
 from engine.data.transitions import Array, Transitions
-from engine.learners.replay import Replay
+from engine.learners.replay import ReplayBuffer
 
 EXPONENT = 0.4
 DEMONSTRATION_BONUS, PLAY_BONUS = 1.0, 0.001  # added to a step's error, to make its priority
@@ -24,7 +24,7 @@ class Ahead(NamedTuple):
     reached: Array  # observations
 
 
-class PrioritisedReplay(Replay):
+class PrioritisedReplayBuffer(ReplayBuffer):
     """The demonstrations come first and stay. Each step knows the place of the one after it."""
 
     def __init__(self, capacity: int, demos: Transitions | None) -> None:
@@ -38,7 +38,9 @@ class PrioritisedReplay(Replay):
         super().__init__(len(usable) + capacity, kept=len(usable))
         self._weights = np.zeros(self.capacity, np.float32)  # priority ** EXPONENT
         self._after = np.full(self.capacity, _NONE)
-        self._open = np.zeros(0, int)  # for each lane, its newest step, if its episode goes on
+        self._open = np.zeros(
+            0, int
+        )  # for each environment, its newest step, if its episode goes on
         self._highest = 1.0
         if demos is not None:
             steps = replace(demos[usable], followed=None)

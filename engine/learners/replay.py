@@ -6,7 +6,7 @@ from engine.data.serialisation import State
 from engine.data.transitions import Array, Transitions
 
 
-class Replay:
+class ReplayBuffer:
     """A ring of steps. It holds no learned reward: those are scored when the steps are used."""
 
     def __init__(self, capacity: int, kept: int = 0) -> None:

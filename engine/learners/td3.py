@@ -14,7 +14,7 @@ from engine.learners.warm_start import Distillation, warm_start
 from engine.nn import losses
 from engine.nn.gradients import actor_gradients, regression_gradients
 from engine.nn.layers import load_policy
-from engine.nn.networks import follow, freeze, network_for
+from engine.nn.networks import freeze, network_for, polyak_update
 from engine.nn.optimiser import Adam
 from engine.policy.frozen import Policy
 
@@ -33,7 +33,7 @@ class TD3(OffPolicy):
             network_for(spaces, settings, 1, 0.1, others=spaces.action_size) for _ in range(2)
         )
         if start is not None:
-            load_policy(self.actor, self.scaler, start)
+            load_policy(self.actor, self.normaliser, start)
         self.target_actor = copy.deepcopy(self.actor).requires_grad_(False)
         self.target_critics = copy.deepcopy(self.critics).requires_grad_(False)
         self.actor_optimiser = Adam(self.actor.parameters(), settings.learning_rate)
@@ -43,7 +43,7 @@ class TD3(OffPolicy):
         settings = self.settings
         plan = Distillation(settings.warm_up_updates, settings.batch_size, settings.learning_rate)
         metrics = warm_start(self.actor, start, self.setup, play, squash=True, distillation=plan)
-        follow(self.target_actor, self.actor, rate=1.0)
+        polyak_update(self.target_actor, self.actor, rate=1.0)
         if metrics:
             self.updates += plan.updates
         return metrics
@@ -52,7 +52,7 @@ class TD3(OffPolicy):
         """With the actor held still, so that its first advice is about the policy that it has."""
         for batch in self.batches(self.settings.warm_up_updates, reward):
             self.fit_critics(batch)
-            follow(self.target_critics, self.critics, WARM_TARGET_RATE)
+            polyak_update(self.target_critics, self.critics, WARM_TARGET_RATE)
             self.updates += 1
 
     def act(self, inputs: Tensor) -> Tensor:
@@ -62,17 +62,17 @@ class TD3(OffPolicy):
         figures = self.fit_critics(batch)
         if self.updates % ACTOR_DELAY == 0:
             self.improve_actor(batch)
-            self.follow()
+            self.update_targets()
         return figures
 
-    def follow(self) -> None:
-        follow(self.target_actor, self.actor, self.settings.target_rate)
-        follow(self.target_critics, self.critics, self.settings.target_rate)
+    def update_targets(self) -> None:
+        polyak_update(self.target_actor, self.actor, self.settings.target_rate)
+        polyak_update(self.target_critics, self.critics, self.settings.target_rate)
 
     def fit_critics(self, batch: Batch) -> dict[str, Tensor]:
         noise = TARGET_NOISE * torch.randn_like(batch.samples)
         planned = self.target_actor(batch.next_inputs).tanh_()
-        following = losses.smoothed(planned, noise, TARGET_NOISE_LIMIT)
+        following = losses.smoothed_target_actions(planned, noise, TARGET_NOISE_LIMIT)
         ahead = torch.cat([batch.next_inputs, following], dim=1)
         next_values = torch.stack([critic(ahead)[:, 0] for critic in self.target_critics])
         targets = losses.clipped_q_targets(batch.rewards, batch.discounts, next_values)[:, None]
@@ -89,9 +89,9 @@ class TD3(OffPolicy):
         # With no policy to start from, play covers all actions until learning starts.
         std = self.settings.initial_std if self.started or self.start else 1.0
         log_std = np.full(self.spaces.action_size, np.log(std), np.float32)
-        return freeze(self.actor, self.spaces, self.scaler, log_std=log_std, squash=True)
+        return freeze(self.actor, self.spaces, self.normaliser, log_std=log_std, squash=True)
 
-    def parts(self) -> dict[str, nn.Module | Adam]:
+    def modules(self) -> dict[str, nn.Module | Adam]:
         return {
             "actor": self.actor,
             "critics": self.critics,

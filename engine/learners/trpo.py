@@ -41,7 +41,7 @@ class TRPO(ActorCritic):
             for shortenings in range(SHORTENINGS):
                 _assign(parameters, origin + SHORTER**shortenings * step)
                 after = self.actor(batch.inputs)
-                kl = before.divergence(after).mean().item()
+                kl = before.kl(after).mean().item()
                 if kl <= max_kl and self._loss(after, batch) < loss:
                     return {"kl": kl, "entropy": after.entropy().mean().item()}
             _assign(parameters, origin)
@@ -60,7 +60,7 @@ def fisher_product(actor: StochasticPolicy, inputs: Tensor) -> Callable[[Tensor]
     parameters = list(actor.parameters())
     with torch.no_grad():
         fixed = actor(inputs)
-    divergence = fixed.divergence(actor(inputs)).mean()
+    divergence = fixed.kl(actor(inputs)).mean()
     gradient = _flat(torch.autograd.grad(divergence, parameters, create_graph=True))
 
     def product(v: Tensor) -> Tensor:
@@ -74,13 +74,15 @@ def _fast_fisher_product(
     actor: StochasticPolicy, network: Mlp, inputs: Tensor
 ) -> Callable[[Tensor], Tensor]:
     """F = JᵀMJ, with J the outputs' Jacobian and M the divergence's Hessian at the outputs."""
-    trace = network.trace(inputs.contiguous())
-    policy = actor.distribution(trace[-1])
+    activations = network.activations(inputs.contiguous())
+    policy = actor.distribution(activations[-1])
 
     def product(v: Tensor) -> Tensor:
         deviations, weights = v.tensor_split([len(v) - len(network.flat)])
-        slopes = policy.fisher(network.push(trace, weights)) / len(inputs)
-        return torch.cat([2 * deviations, network.gradient(trace, slopes)]).add_(v, alpha=DAMPING)
+        grad_output = policy.fisher(network.jvp(activations, weights)) / len(inputs)
+        return torch.cat([2 * deviations, network.gradient(activations, grad_output)]).add_(
+            v, alpha=DAMPING
+        )
 
     return product
 

@@ -45,6 +45,8 @@ def linear_values(features: Array, following: Array, rewards: Array, discounts: 
 
 def _features_and_logits(network: nn.Module, setup: Setup, states: Array) -> list[Array]:
     at_once = 1 + INPUTS_AT_ONCE // setup.spaces.input_size
-    chunks = (setup.scaler(states[row : row + at_once]) for row in range(0, len(states), at_once))
+    chunks = (
+        setup.normaliser(states[row : row + at_once]) for row in range(0, len(states), at_once)
+    )
     passes = (features_and_outputs(network, torch.from_numpy(chunk)) for chunk in chunks)
     return [array(torch.cat(column)) for column in zip(*passes, strict=True)]

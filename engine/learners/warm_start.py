@@ -49,7 +49,7 @@ def warm_start(
     """
     if start.epsilon is not None:
         start = _with_logits(start, _states(setup, play))
-    if load_policy(network, setup.scaler, start) and start.squash == squash:
+    if load_policy(network, setup.normaliser, start) and start.squash == squash:
         return {}
     states = _states(setup, play)
     loss = _distil(network, start, setup, states, squash, distillation or Distillation())
@@ -62,7 +62,7 @@ def _states(setup: Setup, play: Transitions | None) -> Array:
     if setup.spaces.frame:
         raise RunError("This policy of images can only be taken over with play or demonstrations.")
     draws = torch.randn(IMAGINED_STATES, setup.spaces.observation_size).numpy()
-    return setup.scaler.mean + setup.scaler.std * draws
+    return setup.normaliser.mean + setup.normaliser.std * draws
 
 
 def _with_logits(policy: Policy, states: Array) -> Policy:
@@ -81,19 +81,21 @@ def _distil(
     network: nn.Module, start: Policy, setup: Setup, states: Array, squash: bool, plan: Distillation
 ) -> float:
     teacher = network_of(start)
-    unit = torch.from_numpy(setup.scaler.std / start.scaler.std)  # of jitter, for the teacher
+    unit = torch.from_numpy(
+        setup.normaliser.std / start.normaliser.std
+    )  # of jitter, for the teacher
     optimiser = Adam(network.parameters(), plan.learning_rate)
     for update in range(plan.updates):
-        optimiser.rate = annealed(plan.learning_rate, update / plan.updates)
+        optimiser.lr = annealed(plan.learning_rate, update / plan.updates)
         seen = states[torch.randint(len(states), [plan.batch_size]).numpy()]
-        inputs = torch.from_numpy(setup.scaler(seen))
+        inputs = torch.from_numpy(setup.normaliser(seen))
         jitter = JITTER * torch.randn_like(inputs)
         outputs = network(inputs + jitter)
-        targets = predict(teacher, torch.from_numpy(start.scaler(seen)) + unit * jitter)
+        targets = predict(teacher, torch.from_numpy(start.normaliser(seen)) + unit * jitter)
         if setup.spaces.discrete:
             loss = losses.logit_distillation_loss(outputs, targets)
         else:
             means = targets.tanh() if start.squash else targets
             loss = losses.distillation_loss(outputs, means, squash)
-        optimiser.descend(loss)
+        optimiser.minimise(loss)
     return loss.item()

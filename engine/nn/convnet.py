@@ -10,7 +10,7 @@ from torch.nn.functional import conv2d, pad
 from torch.nn.grad import conv2d_input, conv2d_weight
 
 from engine.data.frames import STACK
-from engine.nn.mlp import Layers, Mlp, Trace, through_relu
+from engine.nn.mlp import Activations, Layers, Mlp, through_relu
 
 log = logging.getLogger(__name__)
 
@@ -62,31 +62,33 @@ class ConvNet(Mlp):
             (blocks[2 * n].view(each), blocks[2 * n + 1]) for n, each in enumerate(self._kernels)
         ]
 
-    def trace(self, inputs: Tensor) -> Trace:
+    def activations(self, inputs: Tensor) -> Activations:
         """The images and each layer's maps of them, then the `Mlp`'s own trace."""
         images, others = inputs.to(self.flat.device).tensor_split([math.prod(self._image)], dim=1)
         maps = [images.reshape(-1, *self._image)]
         for (weight, bias), stride in zip(self.encoder, STRIDES, strict=True):
             maps.append(conv2d(maps[-1], weight, bias, stride).relu_())
-        *dense, outputs = super().trace(torch.cat([maps[-1].flatten(1), others], dim=1))
+        *dense, outputs = super().activations(torch.cat([maps[-1].flatten(1), others], dim=1))
         return [*maps, *dense, outputs.cpu()]
 
-    def gradient(self, trace: Trace, slopes: Tensor) -> Tensor:
-        maps, dense = trace[: len(ENCODER) + 1], trace[len(ENCODER) + 1 :]
-        slopes = self.input_slopes(dense, slopes.to(self.flat.device), weights=True)
-        slopes = slopes[:, : maps[-1][0].numel()].reshape(maps[-1].shape)
+    def gradient(self, activations: Activations, grad_output: Tensor) -> Tensor:
+        maps, dense = activations[: len(ENCODER) + 1], activations[len(ENCODER) + 1 :]
+        grad_output = self.input_gradient(dense, grad_output.to(self.flat.device), weights=True)
+        grad_output = grad_output[:, : maps[-1][0].numel()].reshape(maps[-1].shape)
         gradients = self.split_encoder(self._gradient)
         for depth, (weight, _) in reversed(list(enumerate(self.encoder))):
-            slopes = through_relu(slopes, maps[depth + 1])
+            grad_output = through_relu(grad_output, maps[depth + 1])
             x, stride = maps[depth], STRIDES[depth]
-            gradients[depth][0].copy_(conv2d_weight(x, weight.shape, slopes, stride))
-            gradients[depth][1].copy_(slopes.sum(dim=(0, 2, 3)))
+            gradients[depth][0].copy_(conv2d_weight(x, weight.shape, grad_output, stride))
+            gradients[depth][1].copy_(grad_output.sum(dim=(0, 2, 3)))
             if depth:
-                slopes = conv2d_input(x.shape, weight, slopes, stride)
+                grad_output = conv2d_input(x.shape, weight, grad_output, stride)
         return self._gradient
 
-    def push(self, trace: Trace, direction: Tensor, change: Tensor | None = None) -> Tensor:
-        maps, dense = trace[: len(ENCODER) + 1], trace[len(ENCODER) + 1 :]
+    def jvp(
+        self, activations: Activations, direction: Tensor, change: Tensor | None = None
+    ) -> Tensor:
+        maps, dense = activations[: len(ENCODER) + 1], activations[len(ENCODER) + 1 :]
         layers = zip(self.encoder, self.split_encoder(direction), STRIDES, strict=True)
         for depth, ((weight, _), step, stride) in enumerate(layers):
             sums = conv2d(maps[depth], *step, stride)
@@ -95,4 +97,4 @@ class ConvNet(Mlp):
             change = through_relu(sums, maps[depth + 1])
         assert change is not None
         others = dense[0].shape[1] - change[0].numel()
-        return super().push(dense, direction, pad(change.flatten(1), (0, others))).cpu()
+        return super().jvp(dense, direction, pad(change.flatten(1), (0, others))).cpu()

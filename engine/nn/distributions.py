@@ -19,7 +19,7 @@ class Categorical:
     def entropy(self) -> Tensor:
         return -(self.logits.exp() * self.logits).sum(dim=1)
 
-    def divergence(self, other: Self) -> Tensor:
+    def kl(self, other: Self) -> Tensor:
         """KL(self ‖ other), [batch]."""
         return (self.logits.exp() * (self.logits - other.logits)).sum(dim=1)
 
@@ -41,7 +41,7 @@ class Gaussian:
     def entropy(self) -> Tensor:
         return (self.log_std.sum() + len(self.std) * (0.5 + _HALF_LOG_TAU)).expand(len(self.means))
 
-    def divergence(self, other: Self) -> Tensor:
+    def kl(self, other: Self) -> Tensor:
         """KL(self ‖ other), [batch]."""
         z, ratio = (self.means - other.means) / other.std, self.std / other.std
         spread = torch.addcmul(other.log_std - 0.5 - self.log_std, ratio, ratio, value=0.5)

@@ -15,7 +15,7 @@ from engine.nn.optimiser import gradients_of
 def predict(network: nn.Module, inputs: Tensor) -> Tensor:
     """The network's outputs, outside autograd."""
     if isinstance(network, Mlp):
-        return network.trace(inputs)[-1]
+        return network.activations(inputs)[-1]
     with torch.no_grad():
         return network(inputs)
 
@@ -44,10 +44,10 @@ def regression_gradients(
 def actor_gradients(actor: nn.Module, critic: nn.Module, inputs: Tensor) -> list[Tensor]:
     """The deterministic policy gradient: that of -mean Q(s, tanh(actor(s))), for the actor."""
     if isinstance(actor, Mlp) and isinstance(critic, Mlp):
-        acted = actor.trace(inputs)
+        acted = actor.activations(inputs)
         samples = acted[-1].tanh()
-        judged = critic.trace(torch.cat([inputs, samples], dim=1))
-        slopes = critic.input_slopes(judged, torch.full_like(judged[-1], -1 / len(inputs)))
-        return [actor.gradient(acted, slopes[:, inputs.shape[1] :] * (1 - samples.square()))]
+        judged = critic.activations(torch.cat([inputs, samples], dim=1))
+        grad_output = critic.input_gradient(judged, torch.full_like(judged[-1], -1 / len(inputs)))
+        return [actor.gradient(acted, grad_output[:, inputs.shape[1] :] * (1 - samples.square()))]
     values = critic(torch.cat([inputs, actor(inputs).tanh()], dim=1))
     return gradients_of(-values.mean(), list(actor.parameters()))

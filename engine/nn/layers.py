@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from engine.data.spaces import Scaler
+from engine.data.spaces import ObservationNormaliser
 from engine.nn.convnet import ConvNet
 from engine.nn.mlp import Layers, Mlp
 from engine.policy.frozen import Policy
@@ -42,13 +42,13 @@ def activation_of(network: nn.Module) -> str:
 def features_and_outputs(network: nn.Module, inputs: Tensor) -> list[Tensor]:
     """What the last layer of a network that acts takes in, and what it gives."""
     if isinstance(network, Mlp):
-        return network.trace(inputs)[-2:]
+        return network.activations(inputs)[-2:]
     assert isinstance(network, nn.Sequential)
     features = network[:-1](inputs)
     return [features, network[-1](features)]
 
 
-def load_policy(network: nn.Module, scaler: Scaler, policy: Policy) -> bool:
+def load_policy(network: nn.Module, normaliser: ObservationNormaliser, policy: Policy) -> bool:
     """Copy the policy's weights if its shape and input scaling are the network's. Returns if so."""
     layers = linear_layers(network)
     arrays = list(zip(policy.weights, policy.biases, strict=True))
@@ -58,8 +58,8 @@ def load_policy(network: nn.Module, scaler: Scaler, policy: Policy) -> bool:
     alike = (
         [weight.shape for weight, _ in layers] == [weight.shape for weight, _ in arrays]
         and (len(layers) == 1 or activation_of(network) == policy.activation)
-        and np.array_equal(scaler.mean, policy.scaler.mean)
-        and np.array_equal(scaler.std, policy.scaler.std)
+        and np.array_equal(normaliser.mean, policy.normaliser.mean)
+        and np.array_equal(normaliser.std, policy.normaliser.std)
     )
     if alike:
         for layer, values in zip(layers, arrays, strict=True):

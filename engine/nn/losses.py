@@ -8,7 +8,7 @@ from torch.nn.functional import kl_div, softplus
 from engine.data.transitions import Array
 
 
-def advantages(
+def gae(
     rewards: Array,
     values: Array,
     next_values: Array,
@@ -17,7 +17,7 @@ def advantages(
     discount: float,
     gae_lambda: float,
 ) -> Array:
-    """Generalised advantage estimates. All arrays are [lanes, time].
+    """Generalised advantage estimates. All arrays are [environments, time].
 
     A time-out still has a future, so only a termination drops the next value.
     """
@@ -74,7 +74,7 @@ def large_margin(values: Tensor, actions: Tensor, margin: float) -> Tensor:
     return (values + handicaps).max(dim=1).values - values.gather(1, shown)[:, 0]
 
 
-def smoothed(samples: Tensor, noise: Tensor, limit: float) -> Tensor:
+def smoothed_target_actions(samples: Tensor, noise: Tensor, limit: float) -> Tensor:
     """TD3's target actions: blurred, so that no narrow peak of a critic is trusted."""
     return (samples + noise.clamp(-limit, limit)).clamp(-1, 1)
 

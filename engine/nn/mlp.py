@@ -13,7 +13,7 @@ import torch
 from torch import Tensor, nn
 
 Layers = list[tuple[Tensor, Tensor]]  # weights, [inputs, outputs], and biases
-Trace = list[Tensor]  # a pass's inputs, then each layer's outputs
+Activations = list[Tensor]  # a pass's inputs, then each layer's outputs
 
 _MINUS_ONE = torch.tensor(-1.0)
 _aten = torch.ops.aten
@@ -29,12 +29,12 @@ def _relu_layer(bias: Tensor, x: Tensor, weight: Tensor) -> Tensor:
     return torch.addmm(bias, x, weight).relu_()
 
 
-def _through_tanh(slopes: Tensor, outputs: Tensor) -> Tensor:
-    return _aten.tanh_backward.grad_input(slopes, outputs, grad_input=slopes)
+def _through_tanh(grad_output: Tensor, outputs: Tensor) -> Tensor:
+    return _aten.tanh_backward.grad_input(grad_output, outputs, grad_input=grad_output)
 
 
-def through_relu(slopes: Tensor, outputs: Tensor) -> Tensor:
-    return _aten.threshold_backward.grad_input(slopes, outputs, 0, grad_input=slopes)
+def through_relu(grad_output: Tensor, outputs: Tensor) -> Tensor:
+    return _aten.threshold_backward.grad_input(grad_output, outputs, 0, grad_input=grad_output)
 
 
 # A hidden layer, and what multiplies slopes, in place, by its activation's derivative.
@@ -77,41 +77,47 @@ class Mlp(nn.Module):
     def forward(self, inputs: Tensor) -> Tensor:
         if torch.is_grad_enabled() and (self.flat.requires_grad or inputs.requires_grad):
             return _Pass.apply(self.flat, inputs, self)
-        return self.trace(inputs)[-1]
+        return self.activations(inputs)[-1]
 
-    def trace(self, inputs: Tensor) -> Trace:
+    def activations(self, inputs: Tensor) -> Activations:
         *hidden, (last_weight, last_bias) = self.layers
-        trace = [inputs]
+        activations = [inputs]
         for weight, bias in hidden:
-            trace.append(self._layer(bias, trace[-1], weight))
-        return [*trace, torch.addmm(last_bias, trace[-1], last_weight)]
+            activations.append(self._layer(bias, activations[-1], weight))
+        return [*activations, torch.addmm(last_bias, activations[-1], last_weight)]
 
-    def gradient(self, trace: Trace, slopes: Tensor) -> Tensor:
+    def gradient(self, activations: Activations, grad_output: Tensor) -> Tensor:
         """Of a loss with these slopes at the outputs. The next call overwrites it."""
-        self._pull(trace, slopes, weights=True)
+        self._vjp(activations, grad_output, weights=True)
         return self._gradient
 
-    def input_slopes(self, trace: Trace, slopes: Tensor, weights: bool = False) -> Tensor:
+    def input_gradient(
+        self, activations: Activations, grad_output: Tensor, weights: bool = False
+    ) -> Tensor:
         """The same loss's slopes at the inputs."""
-        return self._pull(trace, slopes, weights).mm(self._layers[0][0].T)
+        return self._vjp(activations, grad_output, weights).mm(self._layers[0][0].T)
 
-    def _pull(self, trace: Trace, slopes: Tensor, weights: bool) -> Tensor:
+    def _vjp(self, activations: Activations, grad_output: Tensor, weights: bool) -> Tensor:
         """Backpropagate as far as the first layer's sums."""
         for depth in reversed(range(len(self.shapes))):
             if weights:
                 weight_gradient, bias_gradient = self._gradient_layers[depth]
-                torch.mm(trace[depth].T, slopes, out=weight_gradient)
-                torch.sum(slopes, 0, out=bias_gradient)
+                torch.mm(activations[depth].T, grad_output, out=weight_gradient)
+                torch.sum(grad_output, 0, out=bias_gradient)
             if depth:
-                slopes = self._through(slopes.mm(self._layers[depth][0].T), trace[depth])
-        return slopes
+                grad_output = self._through(
+                    grad_output.mm(self._layers[depth][0].T), activations[depth]
+                )
+        return grad_output
 
-    def push(self, trace: Trace, direction: Tensor, change: Tensor | None = None) -> Tensor:
+    def jvp(
+        self, activations: Activations, direction: Tensor, change: Tensor | None = None
+    ) -> Tensor:
         """How fast the outputs change, as weights move along `direction` and inputs by `change`."""
         steps = self.split(direction)
-        sums = torch.addmm(steps[0][1], trace[0], steps[0][0])
+        sums = torch.addmm(steps[0][1], activations[0], steps[0][0])
         change = sums if change is None else sums.addmm_(change, self.layers[0][0])
-        for x, (weight, _), step in zip(trace[1:-1], self.layers[1:], steps[1:], strict=True):
+        for x, (weight, _), step in zip(activations[1:-1], self.layers[1:], steps[1:], strict=True):
             change = torch.addmm(step[1], x, step[0]).addmm_(self._through(change, x), weight)
         return change
 
@@ -119,25 +125,27 @@ class Mlp(nn.Module):
         self, inputs: Tensor, targets: Tensor, chosen: Tensor | None = None, *, limit: float = 0
     ) -> tuple[Tensor, Tensor]:
         """The fast path of `gradients.regression_gradients`."""
-        trace = self.trace(inputs)
-        errors = (trace[-1] if chosen is None else trace[-1].gather(1, chosen)) - targets
-        slopes = (errors.clamp(-limit, limit) if limit else errors) * (2 / errors.numel())
+        activations = self.activations(inputs)
+        errors = (
+            activations[-1] if chosen is None else activations[-1].gather(1, chosen)
+        ) - targets
+        grad_output = (errors.clamp(-limit, limit) if limit else errors) * (2 / errors.numel())
         if chosen is not None:
-            slopes = torch.zeros_like(trace[-1]).scatter_(1, chosen, slopes)
-        return self.gradient(trace, slopes), errors
+            grad_output = torch.zeros_like(activations[-1]).scatter_(1, chosen, grad_output)
+        return self.gradient(activations, grad_output), errors
 
 
 class _Pass(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, flat: Tensor, inputs: Tensor, network: Mlp) -> Tensor:
-        *context.trace, outputs = network.trace(inputs)
+        *context.activations, outputs = network.activations(inputs)
         context.network = network
         return outputs
 
     @staticmethod
-    def backward(context: Any, slopes: Tensor) -> tuple[Tensor | None, Tensor | None, None]:
+    def backward(context: Any, grad_output: Tensor) -> tuple[Tensor | None, Tensor | None, None]:
         network, (weights, inputs, _) = context.network, context.needs_input_grad
         if not inputs:
-            return network.gradient(context.trace, slopes).clone(), None, None
-        below = network.input_slopes(context.trace, slopes, weights)
+            return network.gradient(context.activations, grad_output).clone(), None, None
+        below = network.input_gradient(context.activations, grad_output, weights)
         return network._gradient.clone() if weights else None, below, None

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from engine.config.settings import Settings
 from engine.data.serialisation import State
-from engine.data.spaces import Scaler, Spaces
+from engine.data.spaces import ObservationNormaliser, Spaces
 from engine.data.transitions import Array
 from engine.nn.convnet import STRIDES, ConvNet
 from engine.nn.distributions import Categorical, Gaussian
@@ -51,11 +51,11 @@ def network_of(policy: Policy) -> nn.Module:
             if frame is None
             else ConvNet(frame, sizes, policy.activation, 1.0, "cpu")
         )
-    load_policy(network, policy.scaler, policy)
+    load_policy(network, policy.normaliser, policy)
     return network
 
 
-def follow(target: nn.Module, network: nn.Module, rate: float) -> None:
+def polyak_update(target: nn.Module, network: nn.Module, rate: float) -> None:
     """Move a target network the share `rate` of the way to the network that it trails."""
     for trailing, leading in zip(target.parameters(), network.parameters(), strict=True):
         trailing.detach().lerp_(leading.detach(), rate)
@@ -65,21 +65,25 @@ def array(tensor: Tensor) -> Array:
     return tensor.numpy(force=True).copy()
 
 
-def freeze(network: nn.Module, spaces: Spaces, scaler: Scaler, **exploration: Any) -> Policy:
+def freeze(
+    network: nn.Module, spaces: Spaces, normaliser: ObservationNormaliser, **exploration: Any
+) -> Policy:
     """A NumPy copy of a network that acts. `layers.py` says which networks can."""
     activation, linear = activation_of(network), linear_layers(network)
     weights, biases = ([array(each) for each in kind] for kind in zip(*linear, strict=True))
     layers = zip(network.encoder, STRIDES, strict=True) if isinstance(network, ConvNet) else ()
     encoder = [Convolution(array(weight), array(bias), stride) for (weight, bias), stride in layers]
-    return Policy(spaces, scaler, weights, biases, activation, encoder=encoder, **exploration)
+    return Policy(spaces, normaliser, weights, biases, activation, encoder=encoder, **exploration)
 
 
 class StochasticPolicy(nn.Module):
     """Categorical, or Gaussian with one learned deviation for each dimension of the action."""
 
-    def __init__(self, spaces: Spaces, scaler: Scaler, settings: Settings) -> None:
+    def __init__(
+        self, spaces: Spaces, normaliser: ObservationNormaliser, settings: Settings
+    ) -> None:
         super().__init__()
-        self.spaces, self.scaler = spaces, scaler
+        self.spaces, self.normaliser = spaces, normaliser
         self.persistence = float(np.exp(-spaces.step_seconds / (settings.noise_seconds or 1e-9)))
         self.network = network_for(spaces, settings, spaces.action_size, output_gain=0.01)
         weights = next(self.network.parameters())
@@ -100,12 +104,12 @@ class StochasticPolicy(nn.Module):
     def freeze(self) -> Policy:
         log_std = None if self.log_std is None else array(self.log_std)
         noise = {"log_std": log_std, "persistence": self.persistence}
-        return freeze(self.network, self.spaces, self.scaler, **noise)
+        return freeze(self.network, self.spaces, self.normaliser, **noise)
 
     @torch.no_grad()
-    def thaw(self, policy: Policy) -> None:
+    def load_policy(self, policy: Policy) -> None:
         """Take a frozen policy's exploration, and its weights if they fit this network."""
-        load_policy(self.network, self.scaler, policy)
+        load_policy(self.network, self.normaliser, policy)
         if self.log_std is not None and policy.log_std is not None:
             self.log_std.copy_(torch.tensor(policy.log_std))
 
@@ -159,17 +163,17 @@ def minibatches(settings: Settings, *columns: Tensor) -> Iterator[tuple[Tensor, 
         yield from zip(*(each[order].split(settings.batch_size) for each in columns), strict=True)
 
 
-def torch_state(**parts: Saved) -> State:
+def torch_state(**modules: Saved) -> State:
     """Networks' and optimisers' state as NumPy arrays."""
-    return {name: _arrays(part.state_dict()) for name, part in parts.items()}
+    return {name: _arrays(module.state_dict()) for name, module in modules.items()}
 
 
-def restore_torch_state(state: State, **parts: Saved) -> None:
-    for name, part in parts.items():
+def restore_torch_state(state: State, **modules: Saved) -> None:
+    for name, module in modules.items():
         saved = _tensors(state[name])
-        if isinstance(part, torch.optim.Optimizer):  # It numbers its parameters, and JSON cannot.
+        if isinstance(module, torch.optim.Optimizer):  # It numbers its parameters, and JSON cannot.
             saved["state"] = {int(number): each for number, each in saved["state"].items()}
-        part.load_state_dict(saved)
+        module.load_state_dict(saved)
 
 
 def _arrays(node: Any) -> Any:

@@ -19,11 +19,11 @@ class Adam:
     def __init__(
         self,
         parameters: Iterable[Tensor],
-        rate: float,
+        lr: float,
         eps: float = 1e-8,
         weight_decay: float = 0.0,
     ) -> None:
-        self.parameters, self.rate = list(parameters), rate
+        self.parameters, self.lr = list(parameters), lr
         self.eps, self.weight_decay = eps, weight_decay
         self._weights = [each.detach() for each in self.parameters]
         self._means = [torch.zeros_like(each) for each in self._weights]
@@ -31,7 +31,7 @@ class Adam:
         self._count = self._weights[0].new_zeros(())
         self._one = torch.ones_like(self._count)
 
-    def descend(self, loss: Tensor) -> None:
+    def minimise(self, loss: Tensor) -> None:
         """One step. No gradient is kept for any parameter but this optimiser's own."""
         self.step(gradients_of(loss, self.parameters))
 
@@ -45,7 +45,7 @@ class Adam:
             self._squares,
             [],
             counts,
-            lr=self.rate,
+            lr=self.lr,
             beta1=0.9,
             beta2=0.999,
             weight_decay=self.weight_decay,
@@ -69,15 +69,15 @@ class Adam:
 class RMSprop:
     """With Hinton's decay of 0.9, and no momentum."""
 
-    def __init__(self, parameters: Iterable[Tensor], rate: float) -> None:
-        self.parameters, self.rate = list(parameters), rate
+    def __init__(self, parameters: Iterable[Tensor], lr: float) -> None:
+        self.parameters, self.lr = list(parameters), lr
         self._squares = [torch.zeros_like(each) for each in self.parameters]
 
-    def descend(self, loss: Tensor) -> None:
+    def minimise(self, loss: Tensor) -> None:
         gradients = gradients_of(loss, self.parameters)
         for weight, gradient, square in zip(self.parameters, gradients, self._squares, strict=True):
             square.lerp_(gradient.square(), 0.1)
-            weight.detach().addcdiv_(gradient, square.sqrt() + 1e-8, value=-self.rate)
+            weight.detach().addcdiv_(gradient, square.sqrt() + 1e-8, value=-self.lr)
 
     def state_dict(self) -> dict[str, Tensor]:
         return {f"square{index or ''}": each for index, each in enumerate(self._squares)}

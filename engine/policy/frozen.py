@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from engine.data.frames import STACK
 from engine.data.serialisation import State
-from engine.data.spaces import Scaler, Spaces
+from engine.data.spaces import ObservationNormaliser, Spaces
 from engine.data.transitions import Array
 
 ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
@@ -41,7 +41,7 @@ class Policy:
     """A network's outputs are logits or Q-values where actions are discrete, else a mean action."""
 
     spaces: Spaces
-    scaler: Scaler
+    normaliser: ObservationNormaliser
     weights: list[Array]  # each [inputs, outputs]
     biases: list[Array]
     activation: str
@@ -54,18 +54,20 @@ class Policy:
     @classmethod
     def random(cls, spaces: Spaces) -> Self:
         size, actions = spaces.observation_size, spaces.action_size
-        scaler = Scaler(np.zeros(size, np.float32), np.ones(size, np.float32))
+        normaliser = ObservationNormaliser(np.zeros(size, np.float32), np.ones(size, np.float32))
         zeros = np.zeros(actions, np.float32)
         encoder = []
         if spaces.frame:  # One filter, which looks at one pixel.
             blind = np.zeros((1, STACK * spaces.frame[2], 1, 1), np.float32)
             size, encoder = 1, [Convolution(blind, zeros[:1], stride=max(spaces.frame))]
-            scaler = Scaler(np.zeros(spaces.frame, np.float32), np.ones(1, np.float32))
+            normaliser = ObservationNormaliser(
+                np.zeros(spaces.frame, np.float32), np.ones(1, np.float32)
+            )
         weight, log_std = np.zeros((size, actions), np.float32), None if spaces.discrete else zeros
-        return cls(spaces, scaler, [weight], [zeros], "tanh", log_std, encoder=encoder)
+        return cls(spaces, normaliser, [weight], [zeros], "tanh", log_std, encoder=encoder)
 
     def outputs(self, observations: Array) -> Array:
-        x = self.scaler(observations)
+        x = self.normaliser(observations)
         if self.spaces.frame:
             x = x.reshape(len(x), -1, *self.spaces.frame[:2])
             for layer in self.encoder:
@@ -117,10 +119,15 @@ class Policy:
         return np.log(chances, dtype=np.float32)
 
     def state(self) -> State:
-        return asdict(self)
+        state = asdict(self)
+        return {"scaler": state.pop("normaliser"), **state}
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        parts = {"spaces": Spaces(**state["spaces"]), "scaler": Scaler(**state["scaler"])}
+        state = dict(state)
+        nested = {
+            "spaces": Spaces(**state["spaces"]),
+            "normaliser": ObservationNormaliser(**state.pop("scaler")),
+        }
         encoder = [Convolution(**each) for each in state.get("encoder", ())]
-        return cls(**{**state, **parts, "encoder": encoder})
+        return cls(**{**state, **nested, "encoder": encoder})

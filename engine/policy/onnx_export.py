@@ -70,9 +70,9 @@ def to_onnx(policy: Policy, task: str) -> bytes:
 
 
 def _chain(policy: Policy) -> _Chain:
-    chain, scaler, spaces = _Chain(), policy.scaler, policy.spaces
-    chain.add("Sub", scaler.mean)
-    chain.add("Div", scaler.std)
+    chain, normaliser, spaces = _Chain(), policy.normaliser, policy.spaces
+    chain.add("Sub", normaliser.mean)
+    chain.add("Div", normaliser.std)
     if spaces.frame:
         chain.add("Transpose", perm=[0, 1, 4, 2, 3])
         chain.add("Reshape", [0, -1, *spaces.frame[:2]])
@@ -82,7 +82,7 @@ def _chain(policy: Policy) -> _Chain:
             chain.add("Relu")
         chain.add("Flatten")
     else:
-        chain.add("Clip", -scaler.LIMIT, scaler.LIMIT)
+        chain.add("Clip", -normaliser.LIMIT, normaliser.LIMIT)
     for layer, (weight, bias) in enumerate(zip(policy.weights, policy.biases, strict=True)):
         if layer:
             chain.add(policy.activation.capitalize())
@@ -102,11 +102,11 @@ def _chain(policy: Policy) -> _Chain:
 
 
 def _check(content: bytes, policy: Policy) -> None:
-    spaces, scaler, rng = policy.spaces, policy.scaler, np.random.default_rng(0)
+    spaces, normaliser, rng = policy.spaces, policy.normaliser, np.random.default_rng(0)
     # From the middle of what it has seen to beyond where observations are clipped.
-    spread = np.geomspace(0.1, scaler.LIMIT, count := checks(spaces))
+    spread = np.geomspace(0.1, normaliser.LIMIT, count := checks(spaces))
     deviations = (spread * rng.normal(size=(count, *input_shape(spaces))).T).T
-    given = observations = (scaler.mean + scaler.std * deviations).astype(np.float32)
+    given = observations = (normaliser.mean + normaliser.std * deviations).astype(np.float32)
     if spaces.frame:
         images = given.clip(0, 255).astype(np.uint8)
         given, observations = images.astype(np.float32), from_pixels(images)

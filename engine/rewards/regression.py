@@ -14,11 +14,11 @@ from engine.config.methods import method_of
 from engine.data.rollout import Rollout
 from engine.data.serialisation import State
 from engine.data.transitions import Array, Transitions
-from engine.feedback.baseline_clips import UsualPlay
+from engine.feedback.baseline_clips import BaselineClips
 from engine.feedback.label_feed import LabelFeed, LabelSet
 from engine.feedback.labels import Label
 from engine.interfaces.reward import Metrics
-from engine.interfaces.reward_model import Effect, Opinion
+from engine.interfaces.reward_model import Effect, RewardSnapshot
 from engine.interfaces.setup import Setup
 from engine.nn import losses
 from engine.nn.mlp import Mlp
@@ -29,7 +29,7 @@ from engine.seeds import Stream, generator
 
 
 @dataclass(frozen=True)
-class NetworkOpinion(Opinion):
+class RegressionSnapshot(RewardSnapshot):
     setup: Setup
     network: nn.Module
     trained: bool
@@ -44,14 +44,14 @@ class NetworkOpinion(Opinion):
         return super().effects(steps) if self.trained else []
 
 
-class HumanNetwork:
+class RegressionRewardModel:
     """Its buffer is the demonstrations and the labels of the present part: B1, then B2.
 
     It learns from one key at a time, with randomness of its own. So the console can have it
     catch up at any moment, and the weights are what they would have been without.
     """
 
-    def __init__(self, setup: Setup, feed: LabelFeed, usual_play: UsualPlay) -> None:
+    def __init__(self, setup: Setup, feed: LabelFeed, baseline_clips: BaselineClips) -> None:
         self.setup, self.settings, self.feed = setup, setup.settings, feed
         inputs = setup.spaces.observation_size + setup.spaces.action_size
         self.network = Mlp([inputs, *self.settings.hidden, 1], "relu", output_gain=0.01)
@@ -64,7 +64,7 @@ class HumanNetwork:
         self._lock = threading.Lock()
         self._newest = self._in_use = self._snapshot()
 
-    def opinion(self) -> Opinion:
+    def snapshot(self) -> RewardSnapshot:
         with self._lock:
             labels = self._labels()
             marks = labels.marks
@@ -83,13 +83,13 @@ class HumanNetwork:
         return self._in_use.confidence
 
     def update(self, rollout: Rollout) -> Metrics:
-        self._in_use = self.opinion()
+        self._in_use = self.snapshot()
         return self._metrics
 
     def score(self, steps: Transitions) -> Array:
         return self._in_use.rewards(steps)
 
-    def change_buffer(self) -> None:
+    def on_phase_start(self) -> None:
         with self._lock:
             self._earlier, self._learned = sorted(time for time, _ in self._learned), set()
 
@@ -103,12 +103,12 @@ class HumanNetwork:
         for rows in torch.from_numpy(rng.choice(len(pairs), shape, p=weights / weights.sum())):
             predicted = human_reward(self.network(pairs[rows]), settings.outcome_reward)
             loss = losses.human_reward_loss(predicted, targets[rows])
-            self.optimiser.descend(loss)
+            self.optimiser.minimise(loss)
         self._rounds, self._metrics = self._rounds + 1, {"human_loss": loss.item()}
 
     def _test_unlearned(self, labels: Sequence[Label]) -> None:
         """Predict each label before it is first learned, so that it counts as held out."""
-        so_far = NetworkOpinion(self.setup, self.network, trained=True)
+        so_far = RegressionSnapshot(self.setup, self.network, trained=True)
         for label in filter(self._record.lacks, labels):
             means = [float(so_far.rewards(clip.steps) @ clip.credit) for clip in label.clips]
             self._record.note(label, means[0] - sum(means[1:]))
@@ -138,9 +138,9 @@ class HumanNetwork:
             np.concatenate(weights),
         )
 
-    def _snapshot(self) -> Opinion:
+    def _snapshot(self) -> RewardSnapshot:
         network = copy.deepcopy(self.network)
-        return NetworkOpinion(self.setup, network, self._rounds > 0, self._confidence)
+        return RegressionSnapshot(self.setup, network, self._rounds > 0, self._confidence)
 
     def state(self) -> State:
         with self._lock:

@@ -29,14 +29,14 @@ from engine.feedback.labels import Label
 from engine.paths import user_path
 from engine.policy.frozen import Policy
 from engine.runs.holder import RECORD_NAME
-from engine.runs.tensorboard_log import Board
+from engine.runs.tensorboard_log import TensorBoardLog
 
 FORMAT = 1
 RUNS = Path("runs")
 _LIBRARIES = ("gairl", "torch", "numpy", "gymnasium", "mujoco", "box2d")
 
 
-class Record(msgspec.Struct, frozen=True):
+class RunManifest(msgspec.Struct, frozen=True):
     """run.json. A setting added since it was written takes its default."""
 
     format: int
@@ -86,8 +86,8 @@ class Run:
 
     def _fill(self, settings: Settings, demos: Transitions | None, labels: Sequence[Label]) -> None:
         versions = {name: metadata.version(name) for name in _LIBRARIES}
-        record = msgspec.to_builtins(
-            Record(FORMAT, time.time(), versions, settings, uuid.uuid4().hex)
+        manifest = msgspec.to_builtins(
+            RunManifest(FORMAT, time.time(), versions, settings, uuid.uuid4().hex)
         )
         try:
             if demos is not None:
@@ -98,9 +98,9 @@ class Run:
                 shutil.copyfile(Run(Path(settings.origin)).first_part_path, self.first_part_path)
             if labels:
                 Journal(self.journal_path).add(*labels)
-                if (usual := Run(Path(settings.teacher)).usual_path).is_dir():
-                    shutil.copytree(usual, self.usual_path)
-            write_atomically(self.folder / RECORD_NAME, json.dumps(record, indent=2).encode())
+                if (usual := Run(Path(settings.teacher)).baseline_path).is_dir():
+                    shutil.copytree(usual, self.baseline_path)
+            write_atomically(self.folder / RECORD_NAME, json.dumps(manifest, indent=2).encode())
         except OSError as error:
             raise RunError(f"Could not write the run {self.folder}: {error}.") from error
 
@@ -113,7 +113,7 @@ class Run:
         return self.folder
 
     @cached_property
-    def record(self) -> Record:
+    def manifest(self) -> RunManifest:
         path = self.path(RECORD_NAME)
         newer = f"{self.folder} was made by a newer gairl. Upgrade gairl to open it."
         try:
@@ -122,18 +122,18 @@ class Run:
                 raise InputError(newer)
             if unknown := set(stored["settings"]) - set(Settings.__struct_fields__):
                 raise InputError(f"{newer} This one lacks the setting '{min(unknown)}'.")
-            record = msgspec.convert(stored, Record)
+            manifest = msgspec.convert(stored, RunManifest)
         except OSError as error:
             raise InputError(f"Could not read {path}: {error.strerror}.") from error
         except (ValueError, KeyError, TypeError) as error:
             raise InputError(f"{path} is damaged: {error}.") from error
-        if record.settings.method not in METHODS:
-            raise InputError(f"{newer} This one lacks the method '{record.settings.method}'.")
-        return record
+        if manifest.settings.method not in METHODS:
+            raise InputError(f"{newer} This one lacks the method '{manifest.settings.method}'.")
+        return manifest
 
     @property
     def settings(self) -> Settings:
-        return self.record.settings
+        return self.manifest.settings
 
     @property
     def demos_path(self) -> Path:
@@ -144,7 +144,7 @@ class Run:
         return self.path("labels.jsonl")
 
     @property
-    def usual_path(self) -> Path:
+    def baseline_path(self) -> Path:
         return self.path("usual")
 
     @property
@@ -201,11 +201,11 @@ class Run:
                 file.write(b"\n")  # after a row that a crash tore
             file.write(msgspec.json.encode(row) + b"\n")
         if self.settings.tensorboard:
-            self._board.add(row)
+            self._tensorboard_log.add(row)
 
     @cached_property
-    def _board(self) -> Board:
-        return Board(self.path("tensorboard"))
+    def _tensorboard_log(self) -> TensorBoardLog:
+        return TensorBoardLog(self.path("tensorboard"))
 
     def read_metrics(self) -> list[dict[str, Any]]:
         """A row for each update, without torn rows and those that a resumed run made again."""
@@ -238,4 +238,4 @@ def find_run(name: str | Path) -> Run:
 def list_runs() -> list[Run]:
     """Those under runs/, newest first. Reading the settings of a damaged one raises InputError."""
     records = sorted(RUNS.glob(f"*/{RECORD_NAME}"), key=lambda path: -path.lstat().st_mtime)
-    return [Run(record.parent) for record in records]
+    return [Run(manifest.parent) for manifest in records]

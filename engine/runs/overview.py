@@ -44,7 +44,7 @@ def overview(run: Run) -> Overview:
         settings.task,
         settings.method,
         settings.teacher,
-        run.record.created,
+        run.manifest.created,
         last.get("steps", 0),
         last.get("total_steps", settings.steps if plays else 0),
         labels,

@@ -46,7 +46,7 @@ def _code(run: Run) -> list[str]:
 def _mark(run: Run) -> Path:
     """Named by all that decides what is executed, so it follows a run that is moved."""
     settings = run.settings
-    named = [run.record.created, settings.task, settings.module_folder, settings.env]
+    named = [run.manifest.created, settings.task, settings.module_folder, settings.env]
     digest = hashlib.sha256(json.dumps([*named, settings.teacher]).encode())
     if run.teacher_copy.is_file():
         digest.update(run.teacher_copy.read_bytes())

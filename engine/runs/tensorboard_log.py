@@ -13,7 +13,7 @@ def require_tensorboard() -> None:
         raise InputError("This run writes to TensorBoard. Install it: pip install tensorboard")
 
 
-class Board:
+class TensorBoardLog:
     def __init__(self, folder: Path) -> None:
         require_tensorboard()
         from tensorboard.summary import Writer

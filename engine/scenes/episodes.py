@@ -9,7 +9,7 @@ from engine.data.frames import as_observations
 from engine.data.spaces import Spaces
 from engine.data.transitions import Array, Transitions
 from engine.envs.check import check_observed
-from engine.envs.make import ENDLESS_EPISODE, Recipe, describe
+from engine.envs.make import ENDLESS_EPISODE, EnvFactory, describe
 from engine.envs.remote import kept_apart
 from engine.policy.frozen import Policy
 from engine.scenes.camera import Camera
@@ -19,11 +19,11 @@ from engine.scenes.geometry import Scene
 
 def open_camera(settings: Settings) -> tuple[Spaces, Camera]:
     """A task's spaces, and a camera on a new instance of it, which the caller must close too."""
-    recipe = Recipe.of(settings)
-    apart = kept_apart(recipe)
-    env = recipe.make()
+    factory = EnvFactory.of(settings)
+    apart = kept_apart(factory)
+    env = factory.make()
     spaces = describe(env, settings)
-    if apart is not recipe:
+    if apart is not factory:
         env.close()
         env = apart.make()
     return spaces, camera_for(env, spaces.observation_names)

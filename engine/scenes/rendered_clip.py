@@ -13,7 +13,7 @@ from engine.scenes.geometry import Scene
 
 
 @dataclass(frozen=True)
-class Reel:
+class RenderedClip:
     """Everything has a row a step, and a scene shows the state after its step."""
 
     steps: Transitions

@@ -7,26 +7,28 @@ from typing import Any
 
 import numpy as np
 
-from engine.collection.display_env import Stage
+from engine.collection.display_env import DisplayEnv
 from engine.config.settings import Settings
 from engine.data.transitions import Array, Transitions
 from engine.envs.teleoperation import Controls, controls_for, steady_policy
 from engine.ipc.protocol import Act, Command, WindBack
 from engine.policy.frozen import Policy
 from engine.scenes.episodes import episode_scenes, film_episode, open_camera
-from engine.scenes.rendered_clip import Reel
+from engine.scenes.rendered_clip import RenderedClip
 from engine.seeds import Stream, integer
 
 PREVIEW_STEPS = 200  # of a demonstration
 LONGEST_SHOWING = 1000  # steps of an episode that is shown whole
 
 
-class _Seat:
+class _ClientEnv:
     """One watcher's stage, and all that was played on it, so that it can be wound back."""
 
     def __init__(self, settings: Settings) -> None:
-        self.stage = Stage(settings)
-        self.stage.lane.begin(secrets.randbits(31))  # A trainer who comes back sees new episodes.
+        self.display_env = DisplayEnv(settings)
+        self.display_env.slot.begin(
+            secrets.randbits(31)
+        )  # A trainer who comes back sees new episodes.
         self.trail: list[tuple[int, Array]] = []  # each step's episode and action
 
     def wind_back(self, keep: int) -> None:
@@ -34,19 +36,21 @@ class _Seat:
             episode = self.trail[keep][0]
             del self.trail[keep:]
             actions = np.array([action for number, action in self.trail if number == episode])
-            self.stage.restore(self.stage.state() | {"episode": episode, "actions": actions})
+            self.display_env.restore(
+                self.display_env.state() | {"episode": episode, "actions": actions}
+            )
 
 
-class Studio:
-    """Any thread may call `reel`. The rest is for one thread."""
+class ClipRenderer:
+    """Any thread may call `render`. The rest is for one thread."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.spaces, self._camera = open_camera(settings)
         self._lock = threading.Lock()
-        self._seats: dict[str, _Seat] = {}
+        self._client_envs: dict[str, _ClientEnv] = {}
 
-    def reel(self, steps: Transitions, poses: Array | None = None) -> Reel:
+    def render(self, steps: Transitions, poses: Array | None = None) -> RenderedClip:
         if poses is None or not poses.size:  # Demonstrations and a script's own steps have none.
             with self._lock:
                 poses = self._camera.infer_poses(steps)
@@ -54,40 +58,40 @@ class Studio:
         for _ in range(len(steps)):
             with self._lock:  # for one scene at a time, since a rendered one takes milliseconds
                 scenes.append(next(filming))
-        return Reel(steps, poses, scenes, np.full(len(steps), np.nan, np.float32))
+        return RenderedClip(steps, poses, scenes, np.full(len(steps), np.nan, np.float32))
 
-    def preview(self, demos: Transitions, episode: int) -> Reel:
+    def preview(self, demos: Transitions, episode: int) -> RenderedClip:
         """The start of a demonstration. `episode` counts round and round them."""
         episodes = demos.episodes()
-        return self.reel(demos[episodes[episode % len(episodes)]][:PREVIEW_STEPS])
+        return self.render(demos[episodes[episode % len(episodes)]][:PREVIEW_STEPS])
 
-    def play(self, watcher: str, policy: Policy, steps: int) -> Reel:
-        seat = self._seat(watcher)
-        episode = seat.stage.lane.episode
-        played = seat.stage.play(policy, steps)
-        seat.trail += [(episode, action) for action in played.steps.actions]
-        return self.reel(played.steps, played.poses)
+    def play(self, watcher: str, policy: Policy, steps: int) -> RenderedClip:
+        client_env = self._client_env(watcher)
+        episode = client_env.display_env.slot.episode
+        played = client_env.display_env.play(policy, steps)
+        client_env.trail += [(episode, action) for action in played.steps.actions]
+        return self.render(played.steps, played.poses)
 
     def controls(self) -> Controls:
         return controls_for(self.settings.task, self.spaces)
 
-    def drive(self, watcher: str, command: Command[Any]) -> Reel | None:
+    def drive(self, watcher: str, command: Command[Any]) -> RenderedClip | None:
         if isinstance(command, Act):
             return self.play(watcher, steady_policy(self.spaces, command.action), 1)
         assert isinstance(command, WindBack)
-        self._seat(watcher).wind_back(command.keep)
+        self._client_env(watcher).wind_back(command.keep)
         return None
 
-    def best_effort(self, policy: Policy, episode: int) -> Reel:
+    def best_effort(self, policy: Policy, episode: int) -> RenderedClip:
         """One of the evaluation's episodes: the policy's best actions, with no exploration."""
         with self._lock:
             seed = integer(0, Stream.EVALUATION, episode)
             steps, poses = film_episode(self._camera, policy, seed, LONGEST_SHOWING)
-        return self.reel(steps, poses)
+        return self.render(steps, poses)
 
     def keep_only(self, watchers: Collection[str]) -> None:
-        for watcher in self._seats.keys() - watchers:
-            self._seats.pop(watcher).stage.close()
+        for watcher in self._client_envs.keys() - watchers:
+            self._client_envs.pop(watcher).display_env.close()
 
     def close(self) -> None:
         self.keep_only(())
@@ -95,7 +99,7 @@ class Studio:
             self._camera.close()
             self._camera.env.close()
 
-    def _seat(self, watcher: str) -> _Seat:
-        if watcher not in self._seats:
-            self._seats[watcher] = _Seat(self.settings)
-        return self._seats[watcher]
+    def _client_env(self, watcher: str) -> _ClientEnv:
+        if watcher not in self._client_envs:
+            self._client_envs[watcher] = _ClientEnv(self.settings)
+        return self._client_envs[watcher]

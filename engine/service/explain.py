@@ -8,7 +8,7 @@ from engine.data.frames import are_frames
 from engine.data.rollout import Rollout
 from engine.data.transitions import Array
 from engine.feedback.labels import Label
-from engine.interfaces.reward_model import VALUE, Effect, Opinion
+from engine.interfaces.reward_model import VALUE, Effect, RewardSnapshot
 from engine.ipc.protocol import Entry, Insight, Reason
 
 RECENT_KEYS = 20
@@ -16,23 +16,27 @@ LEAST_SHARE = 0.04
 CURVE_POINTS = 24
 
 
-def entries(opinion: Opinion, labels: Sequence[Label]) -> list[Entry]:
+def entries(snapshot: RewardSnapshot, labels: Sequence[Label]) -> list[Entry]:
     # A model takes "equal" for an answer each way, so it can neither predict nor doubt one.
-    return [Entry.of(x, opinion.agreement.get(x.id) if x.verdict else None) for x in labels]
+    return [Entry.of(x, snapshot.agreement.get(x.id) if x.verdict else None) for x in labels]
 
 
 def explain(
-    opinion: Opinion, labels: Sequence[Label], play: Rollout, names: list[str], actions: list[str]
+    snapshot: RewardSnapshot,
+    labels: Sequence[Label],
+    play: Rollout,
+    names: list[str],
+    actions: list[str],
 ) -> Insight:
-    judged, steps = entries(opinion, labels), play.steps.blind()
+    judged, steps = entries(snapshot, labels), play.steps.without_true_reward()
     recent = [each.agreement > 0.5 for each in judged if each.agreement is not None][-RECENT_KEYS:]
-    endings = opinion.endings(steps)
+    endings = snapshot.endings(steps)
     return Insight(
-        reasons=_reasons(opinion.effects(steps), names, actions),
+        reasons=_reasons(snapshot.effects(steps), names, actions),
         predicted=sum(recent),
         recent=len(recent),
         slips=[entry for entry in judged if entry.slip],
-        trust=opinion.trust,
+        confidence=snapshot.confidence,
         goals=int((endings > 0).sum()),
         endings=len(endings),
         images=are_frames(steps.observations),

@@ -17,32 +17,32 @@ from engine.data.serialisation import load_state, save_state
 from engine.data.transitions import Array, Transitions
 from engine.demos.formats.native import write_native
 from engine.demos.reading import read_demos
-from engine.envs.make import Recipe
+from engine.envs.make import EnvFactory
 from engine.errors import InputError, RunError
 from engine.evaluation.episodes import play_episodes
 from engine.feedback.journal import Journal
 from engine.feedback.labels import Clip, Label, Source
 from engine.feedback.owners import Owners
 from engine.feedback.validation import check_change, check_label, check_steps
-from engine.interfaces.reward_model import Opinion
+from engine.interfaces.reward_model import RewardSnapshot
 from engine.ipc import protocol
 from engine.ipc.protocol import Command, Ended, Entry, Evaluation, Status, Welcome
 from engine.ipc.server import Server
 from engine.policy.frozen import Policy
 from engine.runs.folder import Run
-from engine.scenes.rendered_clip import Reel
-from engine.service.clip_renderer import Studio
+from engine.scenes.rendered_clip import RenderedClip
+from engine.service.clip_renderer import ClipRenderer
 from engine.service.explain import entries, explain
 
 if TYPE_CHECKING:
-    from engine.teachers.query_pool import Desk
+    from engine.teachers.query_pool import QueryPool
     from engine.training.loop import Training
 
 STARTING = "The engine is still starting."
 
 
 class Service:
-    """It serves from the moment it is made, and declines what needs training until `attend`."""
+    """It serves from the start, and declines what needs training until `attach_training`."""
 
     def __init__(self, run: Run, demos: Transitions | None) -> None:
         self.run, self.settings, self.demos = run, run.settings, demos
@@ -53,14 +53,14 @@ class Service:
         self._first_policy_path = run.folder / "first-policy.safetensors"
         self._driven_path = run.folder / "driven.npz"
         self._training: Training | None = None
-        self._studio: Studio | None = None
-        self._opinion: Opinion | None = None
+        self._renderer: ClipRenderer | None = None
+        self._snapshot: RewardSnapshot | None = None
         self._owners = Owners()
-        self._studio_lock, self._report_lock = threading.Lock(), threading.Lock()
-        self.stir()
+        self._renderer_lock, self._report_lock = threading.Lock(), threading.Lock()
+        self.touch()
         self.server = Server(run.folder, self._carry_out)
 
-    def attend(self, training: Training) -> None:
+    def attach_training(self, training: Training) -> None:
         if self._is_new:
             save_state(self._first_policy_path, training.policy.state())
         if driven := self._driven():
@@ -70,22 +70,24 @@ class Service:
 
     def report(self) -> None:
         training = self.training
-        teaching = training.teaching
+        feedback = training.feedback
         with self._report_lock:
-            status = Status(training.progress(), teaching.patient, teaching.desk.opened.is_set())
+            status = Status(
+                training.progress(), feedback.patient, feedback.query_pool.opened.is_set()
+            )
             self.server.announce(status)
 
-    def stir(self) -> None:
-        self._stirred = time.monotonic()
+    def touch(self) -> None:
+        self._touched = time.monotonic()
 
     @property
     def idle_seconds(self) -> float:
         """Since the run last trained, or a trainer last came or pressed a key."""
-        return time.monotonic() - self._stirred
+        return time.monotonic() - self._touched
 
     def close(self, ended: Ended) -> None:
-        if self.server.close(ended) and self._studio:
-            self._studio.close()
+        if self.server.close(ended) and self._renderer:
+            self._renderer.close()
 
     @property
     def training(self) -> Training:
@@ -94,33 +96,33 @@ class Service:
         return self._training
 
     @property
-    def desk(self) -> Desk:
+    def query_pool(self) -> QueryPool:
         if not self.method.uses_labels:
             raise InputError(f"The method {self.method.name} takes no labels.")
-        if not self.training.teaching.desk.opened.is_set():
+        if not self.training.feedback.query_pool.opened.is_set():
             raise RunError(STARTING)
-        return self.training.teaching.desk
+        return self.training.feedback.query_pool
 
     @property
-    def studio(self) -> Studio:
+    def renderer(self) -> ClipRenderer:
         """Made when first wanted: most headless runs are never watched."""
-        with self._studio_lock:
-            self._studio = self._studio or Studio(self.settings)
-            return self._studio
+        with self._renderer_lock:
+            self._renderer = self._renderer or ClipRenderer(self.settings)
+            return self._renderer
 
     def _carry_out(self, client: str, command: Command[Any]) -> object:
-        match command.lane:
+        match command.channel:
             case "keys":
-                self.stir()
-                answer = self._obey(client, command)
+                self.touch()
+                answer = self._handle_control(client, command)
                 if self._training:
                     self.report()
                 return answer
-            case "stage":
-                return self._show(client, command)
-        return self._consult(command)
+            case "display":
+                return self._handle_display(client, command)
+        return self._handle_model(command)
 
-    def _obey(self, client: str, command: Command[Any]) -> object:
+    def _handle_control(self, client: str, command: Command[Any]) -> object:
         match command:
             case protocol.Hello():
                 return self._welcome()
@@ -132,10 +134,10 @@ class Service:
             case protocol.Leave():
                 self._owners.leave(client)
                 return len(self._owners.attached(self.server.clients()))
-            case protocol.Record(key, clips, mode, by):
-                desk = self.desk
+            case protocol.AddLabel(key, clips, mode, by):
+                query_pool = self.query_pool
                 check_label(key, clips, mode, by, self.training.setup.spaces)
-                return self._claim(client, desk.record(key, clips, by, mode))
+                return self._claim(client, query_pool.record(key, clips, by, mode))
             case protocol.Change(label_id, key):
                 check_change(label := self._label(label_id), key)
                 self.training.journal.change(label.id, key)
@@ -151,7 +153,7 @@ class Service:
                 label = self._owners.to_redo(client, self.training.journal)
                 self.training.journal.restore(label.id)
                 return self._claim(client, label)
-            case protocol.Demonstrate(steps):
+            case protocol.AddDemonstration(steps):
                 return self._demonstrate(steps)
             case protocol.Finish():
                 self.training.finish()
@@ -164,42 +166,44 @@ class Service:
                 self.pictured.set()
         return None
 
-    def _show(self, client: str, command: Command[Any]) -> object:
+    def _handle_display(self, client: str, command: Command[Any]) -> object:
         match command:
-            case protocol.Demonstration(episode):
+            case protocol.ShowDemonstration(episode):
                 try:
-                    return None if self.demos is None else self.studio.preview(self.demos, episode)
+                    return (
+                        None if self.demos is None else self.renderer.preview(self.demos, episode)
+                    )
                 finally:
                     self.pictured.set()
             case protocol.Play(steps):
-                self.studio.keep_only(self.server.clients())
+                self.renderer.keep_only(self.server.clients())
                 source, policy = self._source(), self.training.policy
-                return self._scored(self.studio.play(client, policy, steps), source)
+                return self._scored(self.renderer.play(client, policy, steps), source)
             case protocol.Drive():
-                return self.studio.controls()
+                return self.renderer.controls()
             case protocol.WindBack() | protocol.Act():
-                reel = self.studio.drive(client, command)
-                return reel and self._scored(reel, self._source())
-            case protocol.Replay(label_id):
-                return self._reels(self._label(label_id).clips)
+                rendered = self.renderer.drive(client, command)
+                return rendered and self._scored(rendered, self._source())
+            case protocol.ShowLabel(label_id):
+                return self._render_clips(self._label(label_id).clips)
             case protocol.Compare(episode):
                 policies = self._first_policy(), self.training.policy
-                return tuple(self._scored(self.studio.best_effort(p, episode)) for p in policies)
+                return tuple(self._scored(self.renderer.best_effort(p, episode)) for p in policies)
         raise NotImplementedError(command)
 
-    def _consult(self, command: Command[Any]) -> object:
+    def _handle_model(self, command: Command[Any]) -> object:
         match command:
             case protocol.Questions(count, pairs):
                 self._refit()
-                asked = self.desk.pairs(count) if pairs else zip(self.desk.clips(count))
-                return [self._reels(clips) for clips in asked]
+                asked = self.query_pool.pairs(count) if pairs else zip(self.query_pool.clips(count))
+                return [self._render_clips(clips) for clips in asked]
             case protocol.Score(steps):
                 self._refit()
                 return self._rewards(steps)
             case protocol.History():
                 return entries(self._refit(), self.training.journal.in_force())
             case protocol.Explain():
-                play, names = self.desk.play, self.training.setup.spaces.observation_names
+                play, names = self.query_pool.play, self.training.setup.spaces.observation_names
                 labels = self.training.journal.in_force()
                 return explain(self._refit(), labels, play, names, self._action_names())
             case protocol.Evaluate(which, episodes):
@@ -213,7 +217,7 @@ class Service:
             is_rewarded,
         )
 
-        played = play_episodes(Recipe.of(self.settings), policy, episodes, seed=0, processes=1)
+        played = play_episodes(EnvFactory.of(self.settings), policy, episodes, seed=0, processes=1)
         rewarded = is_rewarded(self.run, played, self.demos)
         found = Returns.of(played, played.rewards if rewarded else None)
         return Evaluation(found.mean, found.std, found.interval) if found else None
@@ -227,8 +231,10 @@ class Service:
         return Entry.of(label)
 
     def _source(self) -> Source | None:
-        desk = self.training.teaching.desk
-        return desk.source() if self.method.uses_labels and desk.opened.is_set() else None
+        query_pool = self.training.feedback.query_pool
+        return (
+            query_pool.source() if self.method.uses_labels and query_pool.opened.is_set() else None
+        )
 
     def _welcome(self) -> Welcome:
         modes = [label.mode for label in self._journal().in_force() if label.by == PERSON]
@@ -248,33 +254,35 @@ class Service:
                 return label
         raise InputError(f"There is no label {label_id}.")
 
-    def _refit(self) -> Opinion:
-        self._opinion = self.training.teaching.human.opinion()
-        return self._opinion
+    def _refit(self) -> RewardSnapshot:
+        self._snapshot = self.training.feedback.human.snapshot()
+        return self._snapshot
 
     def _rewards(self, steps: Transitions) -> Array:
         """By the last opinion that was formed, so that no picture waits for a fit."""
         if self.method.uses_labels:
-            if self._opinion:
-                return self._opinion.rewards(steps.blind())
+            if self._snapshot:
+                return self._snapshot.rewards(steps.without_true_reward())
         elif self.training.reward.terms:
             return self.training.reward.score(
-                steps if self.method.uses_true_reward else steps.blind()
+                steps if self.method.uses_true_reward else steps.without_true_reward()
             )
         return np.full(len(steps), np.nan, np.float32)
 
-    def _scored(self, reel: Reel, source: Source | None = None) -> Reel:
-        return replace(reel, rewards=self._rewards(reel.steps), sources=[source] * len(reel))
+    def _scored(self, rendered: RenderedClip, source: Source | None = None) -> RenderedClip:
+        return replace(
+            rendered, rewards=self._rewards(rendered.steps), sources=[source] * len(rendered)
+        )
 
-    def _reels(self, clips: tuple[Clip, ...]) -> tuple[Reel, ...]:
-        return tuple(self._scored(self.studio.reel(c.steps, c.poses), c.source) for c in clips)
+    def _render_clips(self, clips: tuple[Clip, ...]) -> tuple[RenderedClip, ...]:
+        return tuple(self._scored(self.renderer.render(c.steps, c.poses), c.source) for c in clips)
 
     def _action_names(self) -> list[str]:
         spaces = self.training.setup.spaces
         if spaces.action_names:
             return spaces.action_names
         with suppress(InputError):
-            controls = self.studio.controls()
+            controls = self.renderer.controls()
             return [f"'{controls.name(index)}'" for index in range(spaces.action_size)]
         return [
             str(index + int(spaces.discrete and spaces.low[0]))

@@ -26,7 +26,7 @@ class Result:
     signal: int | None  # the one that stopped it
 
 
-def carry_on(
+def train_headless(
     run: Run,
     report: Callable[[Progress], object],
     steps: int | None = None,

@@ -5,7 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass
 
 from engine.launch.options import Options
-from engine.scenes.rendered_clip import Reel
+from engine.scenes.rendered_clip import RenderedClip
 
 
 @dataclass(frozen=True)
@@ -13,7 +13,7 @@ class Preview:
     steps: int
     labels: int
     demos: str  # a sentence about them
-    reel: Reel | None = None
+    rendered: RenderedClip | None = None
     notes: tuple[str, ...] = ()  # on how they were read
 
 
@@ -26,12 +26,12 @@ class Previewer:
     def look(self, options: Options) -> Preview:
         """Raises InputError for whatever would keep the run from starting."""
         from engine.launch.plan import plan_run
-        from engine.service.clip_renderer import Studio
+        from engine.service.clip_renderer import ClipRenderer
 
         plan = plan_run(options)
         settings, demos = plan.settings, plan.demos
         if demos is None:
             return Preview(settings.steps, settings.labels, "No demonstrations.")
-        with closing(Studio(settings)) as studio:
-            reel = studio.preview(demos.steps, 0)
-        return Preview(settings.steps, settings.labels, f"{demos.summary}.", reel, demos.notes)
+        with closing(ClipRenderer(settings)) as renderer:
+            rendered = renderer.preview(demos.steps, 0)
+        return Preview(settings.steps, settings.labels, f"{demos.summary}.", rendered, demos.notes)

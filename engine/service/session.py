@@ -55,15 +55,14 @@ class Session:
             stack.push(self._hang_up)
             if self.attended:
                 self.service.pictured.wait(FIRST_PICTURE_SECONDS)
-            from engine.training.loop import (
-                Training,  # Loading torch takes seconds, so clients come first.
-            )
+            # Loading torch takes seconds, so clients come first.
+            from engine.training.loop import Training
 
             stack.enter_context(Watchdog(self._poll, self._conclude))
             with _refusing_exit():
                 self.training = stack.enter_context(closing(Training(self.run, demos)))
             keep_other_policy(self.run, self.training.policy)
-            self.service.attend(self.training)
+            self.service.attach_training(self.training)
             log.info("Holding the run at step %d.", self.training.steps)
             self._stack = stack.pop_all()
         return self
@@ -77,7 +76,7 @@ class Session:
             self._hold.locate()  # or a deleted run would go on waiting for keys
             service.report()
             if not (progress.labels_awaited or progress.finished):
-                service.stir()
+                service.touch()
             yield progress
             if service.stopping or self.signal:
                 break

@@ -21,7 +21,7 @@ from engine.study import records
 from engine.study.changes import check_same_data, check_same_design, check_same_files
 from engine.study.grid import Study
 from engine.study.records import JOB, JUDGE, MANIFEST, RESULT, Job
-from engine.teachers.objectives import taste_from_file
+from engine.teachers.objectives import objective_from_file
 
 POLL_SECONDS = 1.0
 _LOCK = ".lock"
@@ -92,7 +92,7 @@ class Runner:
             try:
                 plan = self._plan(self.study.trial(job))
                 if job.judge:
-                    taste_from_file(Path(job.judge))
+                    objective_from_file(Path(job.judge))
             except InputError as error:
                 raise InputError(f"{job.variant} on {job.task_title}: {error}") from error
             if job.source is None:

@@ -8,11 +8,11 @@ from typing import Any
 import msgspec
 from gymnasium.spaces import Discrete
 
-from engine.config.applicability import CONTINUOUS_ONLY, refuse_idle
+from engine.config.applicability import CONTINUOUS_ONLY, reject_unused_settings
 from engine.config.methods import METHODS
 from engine.config.settings import PERSON, Settings
 from engine.config.tasks import find_task
-from engine.envs.make import Recipe
+from engine.envs.make import EnvFactory
 from engine.errors import InputError
 from engine.launch.options import NONE, Options, chosen, paths_beside, resolve
 from engine.launch.two_part import check_phase
@@ -40,8 +40,8 @@ def run_options(task: str, given: Table, base: Path) -> Options:
 
 def acts_discretely(task: str, given: Table, base: Path) -> bool:
     values = run_options(task, given, base).values
-    recipe = Recipe(find_task(task), values.get("env", {}), values.get("module_folder"))
-    with closing(recipe.make()) as env:
+    factory = EnvFactory(find_task(task), values.get("env", {}), values.get("module_folder"))
+    with closing(factory.make()) as env:
         return isinstance(env.action_space, Discrete)
 
 
@@ -63,7 +63,7 @@ def effective(task: str, discrete: bool, given: Table, own: Collection[str], bas
         values.pop("demos", None)
     for key in list(values):
         try:
-            refuse_idle([key.partition(".")[0]], outline, discrete)
+            reject_unused_settings([key.partition(".")[0]], outline, discrete)
         except InputError:
             if key in own:
                 raise

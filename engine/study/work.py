@@ -15,7 +15,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from engine.data.transitions import Array
-from engine.envs.make import ENDLESS_EPISODE, Recipe
+from engine.envs.make import ENDLESS_EPISODE, EnvFactory
 from engine.errors import InputError, RunError
 from engine.evaluation.episodes import Episodes, evaluate_policy
 from engine.evaluation.summary import Returns, Scores, is_rewarded
@@ -38,7 +38,7 @@ from engine.study.records import (
     load_curve,
     save,
 )
-from engine.teachers.objectives import taste_from_file
+from engine.teachers.objectives import objective_from_file
 
 RANDOM_EPISODES = 10
 
@@ -58,7 +58,9 @@ class _Examiner:
 
     def __init__(self, run: Run, job: Job) -> None:
         self.run, self.job, self.demos = run, job, run.load_demos()
-        self.taste = taste_from_file(run.folder / JUDGE, Path(job.judge)) if job.judge else None
+        self.objective = (
+            objective_from_file(run.folder / JUDGE, Path(job.judge)) if job.judge else None
+        )
         self.curve = load_curve(run.folder)
         if job.judge and self.curve and not (run.folder / CODE).exists():
             # 0.1.0 stored plain sums, which are on another scale.
@@ -68,7 +70,7 @@ class _Examiner:
     def follow(self, policy: Policy, now: Progress) -> None:
         """Add a point to the curve if one is due. Those ahead of a checkpoint are taken again."""
         earlier = [point for point in self.curve if point.steps < now.steps]
-        due = not earlier or self._part(now.steps, now) > self._part(earlier[-1].steps, now)
+        due = not earlier or self._interval(now.steps, now) > self._interval(earlier[-1].steps, now)
         if due or now.finished:
             returns = self._returns(
                 self._episodes(policy, self.job.evaluation.curve_episodes), policy
@@ -77,7 +79,7 @@ class _Examiner:
             self.curve = [*earlier, Point(now.steps, now.total_steps, now.labels, mean)]
             save(self.run.folder / CURVE, self.curve)
 
-    def _part(self, steps: int, now: Progress) -> int:
+    def _interval(self, steps: int, now: Progress) -> int:
         first = self.curve[0].steps
         return self.job.evaluation.curve_points * (steps - first) // max(1, now.total_steps - first)
 
@@ -98,20 +100,22 @@ class _Examiner:
             steps=now.steps,
             labels=now.labels,
             seconds=now.seconds,
-            paid=paid or bool(self.taste) or is_rewarded(self.run, played.steps, demos),
+            paid=paid or bool(self.objective) or is_rewarded(self.run, played.steps, demos),
         )
         save(self.run.folder / RESULT, result)
 
     def _episodes(self, policy: Policy, count: int) -> Episodes:
-        return evaluate_policy(Recipe.of(self.run.settings), policy, count, self.job.seed, 1)
+        return evaluate_policy(EnvFactory.of(self.run.settings), policy, count, self.job.seed, 1)
 
     def _returns(self, played: Episodes, policy: Policy) -> list[float]:
-        if self.taste is None:
+        if self.objective is None:
             found = Returns.of(played.steps, played.steps.rewards)
             return found.returns if found else []
         # The horizon must not depend on the policy, or runs could not be compared.
         horizon = policy.spaces.time_limit or ENDLESS_EPISODE
-        return Scores.of(played.steps, self.taste, horizon, played.successes).full_length.returns
+        return Scores.of(
+            played.steps, self.objective, horizon, played.successes
+        ).full_length.returns
 
 
 def _check_device(device: str) -> None:

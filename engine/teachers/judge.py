@@ -5,7 +5,7 @@ import numpy as np
 from engine.data.rollout import Rollout
 from engine.data.transitions import Array, Transitions
 from engine.feedback.labels import Key
-from engine.teachers.objectives import Taste
+from engine.teachers.objectives import TeacherObjective
 from engine.teachers.variants import Variant
 
 
@@ -13,19 +13,24 @@ class Judge:
     """Compares stretches with the median over stretches of the agent's recent play."""
 
     def __init__(
-        self, taste: Taste, variant: Variant, recent: Rollout, length: int, rng: np.random.Generator
+        self,
+        objective: TeacherObjective,
+        variant: Variant,
+        recent: Rollout,
+        length: int,
+        rng: np.random.Generator,
     ) -> None:
-        self.taste, self.variant, self.rng = taste, variant, rng
-        scores = taste.score(recent.steps)
-        usual = [self._average(scores[rows]) for rows in recent.stretches(length)]
+        self.objective, self.variant, self.rng = objective, variant, rng
+        scores = objective.score(recent.steps)
+        usual = [self._average(scores[rows]) for rows in recent.segments(length)]
         self.median, self.deviation = float(np.median(usual)), float(np.std(usual))
         self.poor = np.quantile(usual, variant.skips_below) if variant.skips_below else -np.inf
 
     def rate(self, steps: Transitions) -> Key | None:
         """None where no key is pressed."""
-        if steps.terminations[-1] and (outcome := self.taste.outcome(steps)):
+        if steps.terminations[-1] and (outcome := self.objective.outcome(steps)):
             return "goal" if outcome > 0 else "failed"
-        score = self._average(self.taste.score(steps))
+        score = self._average(self.objective.score(steps))
         verdict = self._compare(score - self.median)
         if score < self.poor or verdict == 0:
             return None
@@ -34,7 +39,7 @@ class Judge:
         return "bad" if self.rng.random() < self.variant.readiness_to_blame else None
 
     def choose(self, left: Transitions, right: Transitions) -> Key | None:
-        scores = [self._average(self.taste.score(steps)) for steps in (left, right)]
+        scores = [self._average(self.objective.score(steps)) for steps in (left, right)]
         if max(scores) < self.poor:
             return None
         keys: tuple[Key, ...] = ("equal", "left", "right")

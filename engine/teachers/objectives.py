@@ -15,7 +15,7 @@ from engine.errors import InputError, describe_exception
 
 
 @dataclass(frozen=True)
-class Taste:
+class TeacherObjective:
     score: Callable[[Transitions], Array]  # a number for each step
     outcome: Callable[[Transitions], int]  # +1, -1 or 0, for steps that end in a termination
 
@@ -43,17 +43,19 @@ def _by_last_reward(steps: Transitions) -> int:
     return 1 if rewards[-1] > max(0.0, rewards[:-1].max(initial=0.0)) else -1
 
 
-_TASTES = {
-    "cartpole": Taste(_upright_and_central, lambda steps: -1),
-    "mountaincar": Taste(_high_and_fast, lambda steps: 1),
-    "lunarlander": Taste(_true_reward, lambda steps: 1 if _true_reward(steps)[-1] > 0 else -1),
-    "double-pendulum": Taste(_true_reward, lambda steps: -1),
-    "hopper": Taste(_true_reward, lambda steps: -1),
+_OBJECTIVES = {
+    "cartpole": TeacherObjective(_upright_and_central, lambda steps: -1),
+    "mountaincar": TeacherObjective(_high_and_fast, lambda steps: 1),
+    "lunarlander": TeacherObjective(
+        _true_reward, lambda steps: 1 if _true_reward(steps)[-1] > 0 else -1
+    ),
+    "double-pendulum": TeacherObjective(_true_reward, lambda steps: -1),
+    "hopper": TeacherObjective(_true_reward, lambda steps: -1),
 }
 
 
-def standard_taste(task: str) -> Taste:
-    return _TASTES.get(task, Taste(_true_reward, _by_last_reward))
+def standard_objective(task: str) -> TeacherObjective:
+    return _OBJECTIVES.get(task, TeacherObjective(_true_reward, _by_last_reward))
 
 
 def _own(observations: Array) -> Array:
@@ -61,7 +63,7 @@ def _own(observations: Array) -> Array:
     return np.array(pixels(observations) if are_frames(observations) else observations)
 
 
-def taste_from_file(path: Path, original: Path | None = None) -> Taste:
+def objective_from_file(path: Path, original: Path | None = None) -> TeacherObjective:
     """Run a file that defines `score`, and perhaps `outcome`.
 
     It may import the modules beside it or, if it is a copy, those beside its `original`.
@@ -103,4 +105,4 @@ def taste_from_file(path: Path, original: Path | None = None) -> Taste:
             raise InputError(f"outcome in {path} must give +1, -1 or 0, but gave {verdict!r}.")
         return int(verdict)
 
-    return Taste(score, outcome)
+    return TeacherObjective(score, outcome)

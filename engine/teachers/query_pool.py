@@ -11,28 +11,28 @@ import numpy as np
 from engine.config.settings import Mode, Settings
 from engine.data.frames import are_frames
 from engine.data.rollout import Rollout
-from engine.feedback.baseline_clips import UsualPlay
+from engine.feedback.baseline_clips import BaselineClips
 from engine.feedback.credit import even_credit
 from engine.feedback.journal import Journal
 from engine.feedback.labels import Clip, Key, Label, Source
-from engine.interfaces.reward_model import LabelModel
+from engine.interfaces.reward_model import RewardModel
 from engine.seeds import Stream, generator
 
-USUAL_STRETCHES = 80  # enough to place a median, and a small file
+BASELINE_SEGMENTS = 80  # enough to place a median, and a small file
 
 
 @dataclass
-class _Offer:
+class _Candidates:
     """The play that is on the desk."""
 
     play: Rollout
     step: int
-    stretches: list[slice]
+    segments: list[slice]
     asked: set[int] = field(default_factory=set)
     usual: str | None = None
 
 
-class Desk:
+class QueryPool:
     """Safe to use from any thread, once the loop has made its first `offer`.
 
     Clips leave the desk with their true reward, for the display and the simulated teacher.
@@ -40,16 +40,20 @@ class Desk:
     """
 
     def __init__(
-        self, settings: Settings, journal: Journal, usual_play: UsualPlay, human: LabelModel
+        self,
+        settings: Settings,
+        journal: Journal,
+        baseline_clips: BaselineClips,
+        human: RewardModel,
     ) -> None:
-        self.settings, self.journal, self.usual_play = settings, journal, usual_play
+        self.settings, self.journal, self.baseline_clips = settings, journal, baseline_clips
         self.human = human
         self.opened = threading.Event()
 
     def offer(self, play: Rollout, step: int) -> None:
         """Replace the play that questions are drawn from."""
-        stretches = play.stretches(self.settings.clip_steps)
-        self._offer = _Offer(play, step, stretches)
+        segments = play.segments(self.settings.clip_steps)
+        self._offer = _Candidates(play, step, segments)
         self.opened.set()
 
     @property
@@ -72,7 +76,9 @@ class Desk:
         drawn = [clip.source for clip in clips if clip.source]
         source = max(drawn, key=lambda each: each.step) if drawn else self.source()
         self._save(source)
-        blind = tuple(Clip(clip.steps.blind(), clip.poses, clip.credit) for clip in clips)
+        blind = tuple(
+            Clip(clip.steps.without_true_reward(), clip.poses, clip.credit) for clip in clips
+        )
         return self.journal.add(
             Label(0, key, blind, by, mode, time.time(), source.step, source.usual)
         )[0]
@@ -81,28 +87,28 @@ class Desk:
         """What play by the agent as it is now should carry, to be judged later."""
         return self._source(self._offer)
 
-    def _source(self, offer: _Offer) -> Source:
+    def _source(self, offer: _Candidates) -> Source:
         # No model of images compares a clip with usual play, and a sample of that is large.
         if offer.usual is None and not are_frames(offer.play.steps.observations):
             rng = generator(self.settings.seed, Stream.QUERIES, offer.step)
-            sample = rng.permutation(len(offer.stretches))[:USUAL_STRETCHES]
-            offer.usual = self.usual_play.hold(
-                [offer.play.steps[offer.stretches[i]] for i in sample]
+            sample = rng.permutation(len(offer.segments))[:BASELINE_SEGMENTS]
+            offer.usual = self.baseline_clips.hold(
+                [offer.play.steps[offer.segments[i]] for i in sample]
             )
         return Source(offer.step, offer.usual)
 
     def _save(self, source: Source) -> None:
         if source.usual:
-            self.usual_play.save(source.usual)
+            self.baseline_clips.save(source.usual)
 
     def _questions(self, count: int, pairs: bool) -> list[tuple[Clip, ...]]:
-        offer, opinion = self._offer, self.human.opinion()
-        if len(offer.asked) + 1 >= len(offer.stretches):
+        offer, snapshot = self._offer, self.human.snapshot()
+        if len(offer.asked) + 1 >= len(offer.segments):
             offer.asked.clear()
         rng = generator(self.settings.seed, Stream.QUERIES, offer.step, 1 + len(offer.asked))
-        stretches = [offer.play.steps[rows] for rows in offer.stretches]
-        blind = [stretch.blind() for stretch in stretches]
-        ranked = opinion.pairs(blind, rng) if pairs else zip(opinion.clips(blind, rng))
+        segments = [offer.play.steps[rows] for rows in offer.segments]
+        blind = [segment.without_true_reward() for segment in segments]
+        ranked = snapshot.rank_pairs(blind, rng) if pairs else zip(snapshot.rank_clips(blind, rng))
         chosen = list(islice((each for each in ranked if offer.asked.isdisjoint(each)), count))
         if offer.asked and not chosen:  # Each stretch that is left was paired with an asked one.
             offer.asked.clear()
@@ -112,9 +118,9 @@ class Desk:
         return [
             tuple(
                 Clip(
-                    stretches[i],
-                    offer.play.poses[offer.stretches[i]],
-                    even_credit(len(stretches[i])),
+                    segments[i],
+                    offer.play.poses[offer.segments[i]],
+                    even_credit(len(segments[i])),
                     source,
                 )
                 for i in question

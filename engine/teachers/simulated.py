@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from engine.collection.display_env import Stage
+from engine.collection.display_env import DisplayEnv
 from engine.config.pacing import ROUND
 from engine.config.settings import Mode, Settings
 from engine.data.rollout import Rollout
@@ -16,7 +16,7 @@ from engine.feedback.labels import Clip, Key, Label
 from engine.policy.frozen import Policy
 from engine.seeds import Stream, generator
 from engine.teachers.judge import Judge
-from engine.teachers.objectives import Taste
+from engine.teachers.objectives import TeacherObjective
 from engine.teachers.variants import Variant
 
 SHOWN_PER_SECOND = 20
@@ -26,7 +26,7 @@ PATIENCE = 20  # questions for each key, after which a teacher that skips is let
 Answer = tuple[Key | None, Sequence[Clip]]
 
 
-class Door(Protocol):
+class TeacherPort(Protocol):
     """The desk, as a teacher sees it."""
 
     @property
@@ -40,36 +40,42 @@ class Door(Protocol):
 
 
 class SimulatedTeacher:
-    def __init__(self, settings: Settings, name: str, taste: Taste, variant: Variant) -> None:
-        self.settings, self.name, self.taste, self.variant = settings, name, taste, variant
-        self.stage = Stage(settings) if settings.mode == "live" else None
+    def __init__(
+        self, settings: Settings, name: str, objective: TeacherObjective, variant: Variant
+    ) -> None:
+        self.settings, self.name, self.objective, self.variant = settings, name, objective, variant
+        self.display_env = DisplayEnv(settings) if settings.mode == "live" else None
         self.seconds = 0.0  # what the same teaching would have cost a person
 
-    def teach(self, desk: Door, policy: Policy, count: int, step: int) -> int:
+    def teach(self, query_pool: TeacherPort, policy: Policy, count: int, step: int) -> int:
         """Press `count` keys on the agent as it is at `step`. Returns the steps watched live."""
         watched = self._watched
         mode, rng = self.settings.mode, generator(self.settings.seed, Stream.TEACHER, step)
-        length = SHOWN_PER_SECOND if self.stage else self.settings.clip_steps
-        judge = Judge(self.taste, self.variant, desk.play, length, rng)
-        answers = self._watch(self.stage, policy, judge) if self.stage else self._sit(desk, judge)
+        length = SHOWN_PER_SECOND if self.display_env else self.settings.clip_steps
+        judge = Judge(self.objective, self.variant, query_pool.play, length, rng)
+        answers = (
+            self._watch(self.display_env, policy, judge)
+            if self.display_env
+            else self._sit(query_pool, judge)
+        )
         pressed = ((key, clips) for key, clips in islice(answers, PATIENCE * count) if key)
         for key, clips in islice(pressed, count):
-            desk.record(key, clips, self.name, mode)
+            query_pool.record(key, clips, self.name, mode)
         return self._watched - watched
 
     @property
     def _watched(self) -> int:
-        return self.stage.lane.played if self.stage else 0
+        return self.display_env.slot.played if self.display_env else 0
 
-    def _sit(self, desk: Door, judge: Judge) -> Iterator[Answer]:
+    def _sit(self, query_pool: TeacherPort, judge: Judge) -> Iterator[Answer]:
         pairs = self.settings.mode == "pairs"
-        while questions := desk.pairs(ROUND) if pairs else list(zip(desk.clips(ROUND))):
+        while questions := query_pool.pairs(ROUND) if pairs else list(zip(query_pool.clips(ROUND))):
             for clips in questions:
                 shown = [clip.steps for clip in clips]
                 self.seconds += max(map(len, shown)) / SHOWN_PER_SECOND + len(clips)
                 yield judge.choose(*shown) if pairs else judge.rate(*shown), clips
 
-    def _watch(self, stage: Stage, policy: Policy, judge: Judge) -> Iterator[Answer]:
+    def _watch(self, display_env: DisplayEnv, policy: Policy, judge: Judge) -> Iterator[Answer]:
         """It judges the last second shown, and its key lands a reaction time later.
 
         The last frame of an episode is held, as on the console, until the key has landed.
@@ -80,7 +86,7 @@ class SimulatedTeacher:
             delay = judge.rng.uniform(*REACTION)
             landing = int(judge.rng.uniform(*GAP_SECONDS) * SHOWN_PER_SECOND)
             moment = landing - int(delay * SHOWN_PER_SECOND)
-            shown = stage.play(policy, landing)
+            shown = display_env.play(policy, landing)
             if shown.steps.terminations[-1] or (missed and moment > len(shown)):
                 moment = len(shown)
             held = max(0.0, delay - (len(shown) - moment) / SHOWN_PER_SECOND)
@@ -93,9 +99,9 @@ class SimulatedTeacher:
             yield key, [Clip(shown.steps, shown.poses, credit)]
 
     def state(self) -> State:
-        return {"seconds": self.seconds, "stage": self.stage and self.stage.state()}
+        return {"seconds": self.seconds, "stage": self.display_env and self.display_env.state()}
 
     def restore(self, state: State) -> None:
         self.seconds = state["seconds"]
-        if self.stage:
-            self.stage.restore(state["stage"])
+        if self.display_env:
+            self.display_env.restore(state["stage"])

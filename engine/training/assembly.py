@@ -15,9 +15,9 @@ from engine.config.components import LEARNERS
 from engine.config.methods import Phase, method_of
 from engine.config.settings import Settings
 from engine.data.serialisation import State
-from engine.data.spaces import Scaler
+from engine.data.spaces import ObservationNormaliser
 from engine.data.transitions import Transitions
-from engine.envs.make import Recipe, check_unchanged, describe
+from engine.envs.make import EnvFactory, check_unchanged, describe
 from engine.feedback.journal import Journal
 from engine.interfaces.learner import Learner
 from engine.interfaces.reward import Reward
@@ -27,8 +27,8 @@ from engine.rewards.mixture import Mixture
 from engine.runs.first_part import FirstPart
 from engine.runs.folder import Run
 from engine.seeds import Stream, integer
-from engine.training.feedback_source import Teaching
-from engine.training.reward_sources import label_model, reward_sources, usable_demos
+from engine.training.feedback_source import FeedbackSource
+from engine.training.reward_sources import reward_model, reward_sources, usable_demos
 from engine.training.schedule import Schedule
 from engine.training.two_part_schedule import TwoPartSchedule
 
@@ -41,7 +41,7 @@ class Assembly:
 
     setup: Setup
     collector: Collector
-    teaching: Teaching
+    feedback: FeedbackSource
     sources: Mapping[str, Reward]
     schedule: Schedule
     start: Policy | None  # what a new run starts from
@@ -76,25 +76,25 @@ def assemble(
         collector = resources.enter_context(closing(Collector(settings)))
         if known := Policy.from_state(saved["policy"]) if saved else start:
             check_unchanged(settings, known.spaces)
-            setup, steps = Setup(settings, known.spaces, known.scaler, demos), 0
+            setup, steps = Setup(settings, known.spaces, known.normaliser, demos), 0
         else:
             setup, steps = _survey(settings, collector, demos)
-        human = label_model(run, setup, journal)
-        teaching = resources.enter_context(closing(Teaching(run, journal, human)))
+        human = reward_model(run, setup, journal)
+        feedback = resources.enter_context(closing(FeedbackSource(run, journal, human)))
         sources = reward_sources(setup, human, true_reward)
         in_parts = any(phase.gate or phase.second_part for phase in method_of(settings).phases)
         schedule = (
-            TwoPartSchedule(run, teaching, sources, first) if in_parts else Schedule(settings)
+            TwoPartSchedule(run, feedback, sources, first) if in_parts else Schedule(settings)
         )
         schedule.steps = steps
-        return Assembly(setup, collector, teaching, sources, schedule, start, resources.pop_all())
+        return Assembly(setup, collector, feedback, sources, schedule, start, resources.pop_all())
 
 
 def _survey(
     settings: Settings, collector: Collector, demos: Transitions | None
 ) -> tuple[Setup, int]:
     """Find the spaces and the observations' scale. Also returns how many steps that took."""
-    with closing(Recipe.of(settings).make()) as env:
+    with closing(EnvFactory.of(settings).make()) as env:
         spaces = describe(env, settings)
     method, steps = method_of(settings), 0
     seen = [] if demos is None else [demos.observations]
@@ -106,4 +106,4 @@ def _survey(
         collector.restart()
         seen.append(survey.steps.observations)
         steps = len(survey)
-    return Setup(settings, spaces, Scaler.fit(np.vstack(seen)), demos), steps
+    return Setup(settings, spaces, ObservationNormaliser.fit(np.vstack(seen)), demos), steps

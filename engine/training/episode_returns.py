@@ -8,20 +8,20 @@ from engine.data.serialisation import State
 REMEMBERED = 20  # episodes
 
 
-class Scoreboard:
-    def __init__(self, lanes: int) -> None:
-        self.running = np.zeros(lanes)
+class EpisodeReturns:
+    def __init__(self, num_envs: int) -> None:
+        self.running = np.zeros(num_envs)
         self.returns: list[float] = []
         self.paid = False
 
     def add(self, rollout: Rollout) -> None:
         assert rollout.steps.rewards is not None
         self.paid |= bool(rollout.steps.rewards.any())
-        totals = rollout.steps.rewards.reshape(rollout.lanes, -1).cumsum(axis=1)
+        totals = rollout.steps.rewards.reshape(rollout.num_envs, -1).cumsum(axis=1)
         finished = []
-        for moment, lane in np.argwhere(rollout.steps.ends.reshape(rollout.lanes, -1).T):
-            finished.append(float(self.running[lane] + totals[lane, moment]))
-            self.running[lane] = -totals[lane, moment]
+        for moment, env in np.argwhere(rollout.steps.ends.reshape(rollout.num_envs, -1).T):
+            finished.append(float(self.running[env] + totals[env, moment]))
+            self.running[env] = -totals[env, moment]
         self.running += totals[:, -1]
         self.returns = (self.returns + finished)[-max(REMEMBERED, len(finished)) :]
 

@@ -2,23 +2,23 @@
 
 from engine.data.rollout import Rollout
 from engine.data.serialisation import State
-from engine.feedback.baseline_clips import UsualPlay
+from engine.feedback.baseline_clips import BaselineClips
 from engine.feedback.journal import Journal
-from engine.interfaces.reward_model import LabelModel
+from engine.interfaces.reward_model import RewardModel
 from engine.policy.frozen import Policy
 from engine.runs.folder import Run
-from engine.teachers.objectives import standard_taste, taste_from_file
-from engine.teachers.query_pool import Desk
+from engine.teachers.objectives import objective_from_file, standard_objective
+from engine.teachers.query_pool import QueryPool
 from engine.teachers.simulated import SimulatedTeacher
 from engine.teachers.variants import VARIANTS
 
 RECENT_STEPS = 5000  # The play that questions come from, and that "usual" means.
 
 
-class Teaching:
-    def __init__(self, run: Run, journal: Journal, human: LabelModel) -> None:
+class FeedbackSource:
+    def __init__(self, run: Run, journal: Journal, human: RewardModel) -> None:
         self.settings, self.journal, self.human = run.settings, journal, human
-        self.desk = Desk(run.settings, journal, UsualPlay(run.usual_path), human)
+        self.query_pool = QueryPool(run.settings, journal, BaselineClips(run.baseline_path), human)
         self.simulated = _simulated_teacher(run)
         self._recent: Rollout | None = None
         self._step = 0
@@ -47,13 +47,13 @@ class Teaching:
     def show(self, rollout: Rollout, step: int) -> None:
         recent = self._recent.followed_by(rollout, RECENT_STEPS) if self._recent else rollout
         self._recent, self._step = recent, step
-        self.desk.offer(recent, step)
+        self.query_pool.offer(recent, step)
 
     def ask(self, due: int, policy: Policy, step: int) -> int:
         """Have a simulated teacher bring the labels up to `due`. Returns the steps it watched."""
         if self.simulated is None or self._dismissed or due <= len(self.journal):
             return 0
-        return self.simulated.teach(self.desk, policy, due - len(self.journal), step)
+        return self.simulated.teach(self.query_pool, policy, due - len(self.journal), step)
 
     def rewind(self) -> None:
         """Take back simulated labels that are ahead of the checkpoint: they will be given again."""
@@ -62,8 +62,8 @@ class Teaching:
             self.journal.remove(*ahead)
 
     def close(self) -> None:
-        if self.simulated and self.simulated.stage:
-            self.simulated.stage.close()
+        if self.simulated and self.simulated.display_env:
+            self.simulated.display_env.close()
 
     def state(self) -> State:
         return {
@@ -84,9 +84,12 @@ class Teaching:
 def _simulated_teacher(run: Run) -> SimulatedTeacher | None:
     settings, spec = run.settings, run.settings.teacher_spec
     if spec.kind == "file":
-        name, taste = f"simulated:{spec.path.name}", taste_from_file(run.teacher_path, spec.path)
+        name, objective = (
+            f"simulated:{spec.path.name}",
+            objective_from_file(run.teacher_path, spec.path),
+        )
     elif spec.kind == "simulated":
-        name, taste = spec.text, standard_taste(settings.task)
+        name, objective = spec.text, standard_objective(settings.task)
     else:
         return None
-    return SimulatedTeacher(settings, name, taste, VARIANTS[spec.variant])
+    return SimulatedTeacher(settings, name, objective, VARIANTS[spec.variant])

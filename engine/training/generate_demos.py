@@ -10,7 +10,7 @@ import numpy as np
 
 from engine.config.settings import Settings
 from engine.data.transitions import Array, Transitions
-from engine.envs.make import Recipe
+from engine.envs.make import EnvFactory
 from engine.errors import RunError
 from engine.evaluation.episodes import play_episodes
 from engine.policy.frozen import Policy
@@ -36,11 +36,11 @@ def generate(
 ) -> Transitions:
     """Train on the true reward until `episodes` frozen episodes average just under `target`."""
     reward = _MountainCarHint() if settings.task == "mountaincar" else EnvironmentReward()
-    recipe, next_trial = Recipe.of(settings), 0
+    factory, next_trial = EnvFactory.of(settings), 0
 
     def trial(policy: Policy, seed: int) -> tuple[Transitions, float]:
         """The episodes, and by how much their mean falls short of the target."""
-        played = play_episodes(recipe, policy, episodes, seed, 1, Stream.DEMONSTRATION)
+        played = play_episodes(factory, policy, episodes, seed, 1, Stream.DEMONSTRATION)
         returns = played.returns()
         assert returns is not None
         return played, target - float(returns.mean())

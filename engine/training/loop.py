@@ -19,7 +19,7 @@ from engine.runs.checkpoints import load_checkpoint
 from engine.runs.folder import Run
 from engine.runs.progress import Progress
 from engine.training.assembly import assemble
-from engine.training.episode_returns import Scoreboard
+from engine.training.episode_returns import EpisodeReturns
 from engine.training.saving import Autosave, restore_training, save_training
 
 POLL_SECONDS = 0.05
@@ -42,11 +42,15 @@ class Training:
         self, run: Run, demos: Transitions | None, true_reward: Reward | None = None
     ) -> None:
         saved = load_checkpoint(run.checkpoints_path)
-        self._parts = parts = assemble(run, demos, true_reward, saved)
+        self._assembly = assembly = assemble(run, demos, true_reward, saved)
         self.run, self.settings, self.method = run, run.settings, method_of(run.settings)
-        self.setup, self.schedule, self.collector = parts.setup, parts.schedule, parts.collector
-        self.teaching, self.journal = parts.teaching, parts.teaching.journal
-        self.scoreboard = Scoreboard(self.settings.envs)
+        self.setup, self.schedule, self.collector = (
+            assembly.setup,
+            assembly.schedule,
+            assembly.collector,
+        )
+        self.feedback, self.journal = assembly.feedback, assembly.feedback.journal
+        self.episode_returns = EpisodeReturns(self.settings.envs)
         self.seconds, self.earlier_updates = 0.0, 0
         self.metrics: Metrics = {}
         self.pending_rollout: Rollout | None = None  # shown, but not yet learned from
@@ -55,7 +59,7 @@ class Training:
                 restore_training(self, saved)
             else:
                 began = time.monotonic()
-                self._begin_phase(parts.start)
+                self._begin_phase(assembly.start)
                 self.seconds += time.monotonic() - began
         except BaseException:
             self.close()
@@ -63,7 +67,7 @@ class Training:
 
     def advance(self) -> Iterator[Progress]:
         """Train to the end of the budget, reporting after each update and while waiting."""
-        self.teaching.rewind()
+        self.feedback.rewind()
         autosave = Autosave(self)
         while not self.finished:
             if self._labels_awaited():
@@ -90,8 +94,8 @@ class Training:
     def _visible(self, rollout: Rollout) -> Rollout:
         """Play as learners and rewards may see it."""
         if not self.method.uses_true_reward:
-            rollout = rollout.blind()
-        return rollout.seamless() if self.settings.hide_ends else rollout
+            rollout = rollout.without_true_reward()
+        return rollout.without_ends() if self.settings.hide_ends else rollout
 
     def _learn(self, rollout: Rollout) -> None:
         progress = self.schedule.progress(len(rollout))
@@ -110,24 +114,24 @@ class Training:
         schedule.steps += len(rollout)
         if self.settings.lag and schedule.length_left and not schedule.may_stop_early:
             self._request()
-        self.scoreboard.add(rollout)
-        self.teaching.show(rollout, schedule.steps)
+        self.episode_returns.add(rollout)
+        self.feedback.show(rollout, schedule.steps)
         self.pending_rollout = rollout
-        schedule.steps += self.teaching.ask(schedule.labels_due, self.policy, schedule.steps)
+        schedule.steps += self.feedback.ask(schedule.labels_due, self.policy, schedule.steps)
 
     def _request(self) -> None:
         self.collector.start(self.policy, min(self._rollout_steps, self.schedule.length_left))
 
     def enter_phase(self, start: Policy | None) -> None:
         """Build the learner and the reward of the schedule's phase."""
-        phase, parts = self.schedule.phase, self._parts
-        self.learner, self.reward = parts.learner_for(phase, start), parts.reward_for(phase)
-        self.start, self._rollout_steps = start, parts.settings_for(phase).rollout_steps
+        phase, assembly = self.schedule.phase, self._assembly
+        self.learner, self.reward = assembly.learner_for(phase, start), assembly.reward_for(phase)
+        self.start, self._rollout_steps = start, assembly.settings_for(phase).rollout_steps
 
     def _begin_phase(self, start: Policy | None) -> None:
         self.enter_phase(start)
         self.metrics = self.schedule.on_phase_start(self.metrics)
-        play = self._visible(self.teaching.recent).steps if self.teaching.has_play else None
+        play = self._visible(self.feedback.recent).steps if self.feedback.has_play else None
         self.metrics |= self.learner.prepare(play, self.reward)
         self._publish()
 
@@ -141,7 +145,7 @@ class Training:
         self.policy = policy
 
     def _labels_awaited(self) -> int:
-        waits = self.teaching.patient and self.pending_rollout is not None
+        waits = self.feedback.patient and self.pending_rollout is not None
         return max(0, self.schedule.labels_due - len(self.journal)) if waits else 0
 
     @property
@@ -167,21 +171,21 @@ class Training:
 
     def finish(self) -> None:
         """Wait for no more labels: train on those given for the rest of the steps."""
-        self.teaching.dismiss()
+        self.feedback.dismiss()
 
     def extend(self, steps: int, labels: int) -> None:
         self.pacing = self.pacing.extended(steps, labels, self.steps, len(self.journal))
-        self.teaching.recall()
+        self.feedback.recall()
         self.run.append_metrics(asdict(self.progress()))  # so that it is not listed as finished
 
     def add_demonstrations(self, steps: Transitions) -> bool:
         """Imitate these steps too, in place of any added before. Returns whether the method can."""
-        discriminator, demos = self._parts.sources.get("discriminator"), self.setup.demos
+        discriminator, demos = self._assembly.sources.get("discriminator"), self.setup.demos
         ahead = self.method.phases[self.schedule.index :]
         learning = any(phase.learns("discriminator") for phase in ahead)
         if demos is None or not (learning and isinstance(discriminator, Imitator)):
             return False
-        discriminator.imitate(Transitions.join([demos, steps.blind()]))
+        discriminator.imitate(Transitions.join([demos, steps.without_true_reward()]))
         return True
 
     def progress(self) -> Progress:
@@ -194,7 +198,7 @@ class Training:
             label_budget=self.pacing.labels,
             labels_awaited=self._labels_awaited(),
             seconds=self.seconds,
-            recent_return=self.scoreboard.recent,
+            recent_return=self.episode_returns.recent,
             metrics=dict(self.metrics),
             finished=self.finished,
             stops=dict(self.schedule.stops),
@@ -204,4 +208,4 @@ class Training:
         save_training(self)
 
     def close(self) -> None:
-        self._parts.resources.close()
+        self._assembly.resources.close()

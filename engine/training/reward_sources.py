@@ -2,18 +2,18 @@
 
 import torch
 
-from engine.config.components import DISCRIMINATORS, LABEL_MODELS
+from engine.config.components import DISCRIMINATORS, REWARD_MODELS
 from engine.config.methods import method_of
 from engine.config.settings import Settings
 from engine.config.tasks import find_task
 from engine.data.rollout import Rollout
 from engine.data.transitions import Transitions
 from engine.errors import InputError
-from engine.feedback.baseline_clips import UsualPlay
+from engine.feedback.baseline_clips import BaselineClips
 from engine.feedback.journal import Journal
 from engine.feedback.label_feed import LabelFeed
 from engine.interfaces.reward import Reward
-from engine.interfaces.reward_model import LabelModel
+from engine.interfaces.reward_model import RewardModel
 from engine.interfaces.setup import Setup
 from engine.policy.frozen import Policy
 from engine.rewards.fixed import ConstantReward, EnvironmentReward
@@ -26,19 +26,21 @@ from engine.seeds import Stream, generator
 def usable_demos(settings: Settings, demos: Transitions | None) -> Transitions | None:
     """As learners and rewards may see them: thinned, and without a true reward they may not use."""
     if demos is not None and not method_of(settings).uses_true_reward:
-        demos = demos.blind()
+        demos = demos.without_true_reward()
     if demos is not None and settings.demo_pairs:
         demos = demos.thinned(settings.demo_pairs, generator(settings.seed, Stream.DEMONSTRATION))
     return demos
 
 
-def label_model(run: Run, setup: Setup, journal: Journal) -> LabelModel:
-    component = LABEL_MODELS[method_of(run.settings).label_model]
-    return component.build(setup, LabelFeed(journal, run.settings), UsualPlay(run.usual_path))
+def reward_model(run: Run, setup: Setup, journal: Journal) -> RewardModel:
+    component = REWARD_MODELS[method_of(run.settings).reward_model]
+    return component.build(
+        setup, LabelFeed(journal, run.settings), BaselineClips(run.baseline_path)
+    )
 
 
 def reward_sources(
-    setup: Setup, human: LabelModel, environment: Reward | None = None
+    setup: Setup, human: RewardModel, environment: Reward | None = None
 ) -> dict[str, Reward]:
     """By the names that terms use. Without demonstrations there is no discriminator."""
     method = method_of(setup.settings)
@@ -62,12 +64,14 @@ def load_reward(run: Run) -> Reward:
     if saved is None or not saved["teaching"]["recent"]:
         raise InputError(f"{run.folder} has not learned a reward yet.")
     policy = Policy.from_state(saved["policy"])
-    setup = Setup(settings, policy.spaces, policy.scaler, usable_demos(settings, run.load_demos()))
+    setup = Setup(
+        settings, policy.spaces, policy.normaliser, usable_demos(settings, run.load_demos())
+    )
     # Rewards draw from the CPU's generator alone. `torch.manual_seed` would reseed CUDA's too.
     with torch.random.fork_rng(devices=[]):
-        sources = reward_sources(setup, label_model(run, setup, Journal(run.journal_path)))
+        sources = reward_sources(setup, reward_model(run, setup, Journal(run.journal_path)))
         reward = Mixture(method.phases[saved["phase"]].terms, sources, settings)
         reward.restore(saved["reward"])
         torch.set_rng_state(torch.tensor(saved["torch"]))
-        reward.update(Rollout.from_state(saved["teaching"]["recent"]).blind())
+        reward.update(Rollout.from_state(saved["teaching"]["recent"]).without_true_reward())
     return reward

@@ -43,7 +43,7 @@ def save_training(training: "Training") -> None:
         "start": training.start and training.start.state(),
         "in_hand": training.pending_rollout and training.pending_rollout.state(),
         "torch": torch.get_rng_state().numpy(),
-        **{name: part.state() for name, part in _stateful(training).items()},
+        **{name: each.state() for name, each in _stateful(training).items()},
     }
     save_checkpoint(training.run.checkpoints_path, training.steps, state)
     training.run.save_policy(training.policy)
@@ -56,8 +56,8 @@ def restore_training(training: "Training", state: State) -> None:
     training.earlier_updates, training.learner.updates = updates
     training.metrics, training.policy = state["metrics"], Policy.from_state(state["policy"])
     training.pending_rollout = state["in_hand"] and Rollout.from_state(state["in_hand"])
-    for name, part in _stateful(training).items():
-        part.restore(state[name])
+    for name, each in _stateful(training).items():
+        each.restore(state[name])
     torch.set_rng_state(torch.tensor(state["torch"]))
 
 
@@ -66,6 +66,6 @@ def _stateful(training: "Training") -> dict[str, Stateful]:
         "learner": training.learner,
         "reward": training.reward,
         "collector": training.collector,
-        "scoreboard": training.scoreboard,
-        "teaching": training.teaching,
+        "scoreboard": training.episode_returns,
+        "teaching": training.feedback,
     }

@@ -9,7 +9,7 @@ from engine.interfaces.reward import Buffered, Metrics, Reward
 from engine.policy.frozen import Policy
 from engine.runs.first_part import FirstPart
 from engine.runs.folder import Run
-from engine.training.feedback_source import Teaching
+from engine.training.feedback_source import FeedbackSource
 from engine.training.schedule import Schedule
 
 
@@ -17,10 +17,14 @@ class TwoPartSchedule(Schedule):
     """`first` is the first part of another run, if this one is a second part alone."""
 
     def __init__(
-        self, run: Run, teaching: Teaching, sources: Mapping[str, Reward], first: FirstPart | None
+        self,
+        run: Run,
+        feedback: FeedbackSource,
+        sources: Mapping[str, Reward],
+        first: FirstPart | None,
     ) -> None:
         super().__init__(run.settings)
-        self._run, self._teaching, self._sources, self._first = run, teaching, sources, first
+        self._run, self._feedback, self._sources, self._first = run, feedback, sources, first
 
     @property
     def reserved(self) -> tuple[int, int]:
@@ -50,7 +54,7 @@ class TwoPartSchedule(Schedule):
         if not self.length_left:
             self.stops[phase.name] = "gate" if passed else "budget"
             rewards = {name: source.state() for name, source in self._sources.items()}
-            FirstPart(policy, self._teaching.recent, rewards, figures).save(self._run)
+            FirstPart(policy, self._feedback.recent, rewards, figures).save(self._run)
 
     def on_phase_start(self, metrics: Metrics) -> Metrics:
         if not self.phase.second_part:
@@ -59,16 +63,16 @@ class TwoPartSchedule(Schedule):
         if self._first:
             metrics = self._take_up(self._first)
         else:
-            labels = len(self._teaching.journal)
+            labels = len(self._feedback.journal)
             self.pacing = replace(self.pacing, from_steps=self.steps, from_labels=labels)
             metrics = {name: metrics[name] for name in self.phases[self.index - 1].gate}
         for source in self._sources.values():
             if isinstance(source, Buffered):
-                source.change_buffer()
+                source.on_phase_start()
         return metrics
 
     def _take_up(self, first: FirstPart) -> Metrics:
         for term in self.phase.terms:
             self._sources[term.source].restore(first.rewards[term.source])
-        self._teaching.show(first.play.cut_off(), step=0)
+        self._feedback.show(first.play.cut_off(), step=0)
         return dict(first.metrics)

@@ -9,7 +9,7 @@ import pybullet as bullet
 
 from engine.data.transitions import Array
 from engine.envs.bullet import client_of
-from engine.envs.make import Recipe
+from engine.envs.make import EnvFactory
 from engine.scenes.cameras.bullet_models import World
 from engine.scenes.geometry import Scene
 from engine.viewers.display import require_opengl
@@ -29,7 +29,7 @@ _SWITCHED_OFF = (
 
 
 class BulletWindow:
-    def __init__(self, env: gym.Env, recipe: Recipe, on_key: OnKey) -> None:
+    def __init__(self, env: gym.Env, factory: EnvFactory, on_key: OnKey) -> None:
         require_opengl()
         # The GUI must take connection 0: `getDebugVisualizerCamera` answers about no other.
         bullet.disconnect(client_of(env))
@@ -40,10 +40,10 @@ class BulletWindow:
             bullet.configureDebugVisualizer(feature, 0, physicsClientId=client)
         # Tasks connect for themselves, and have no common way to be asked for the GUI.
         with patch.object(bullet, "connect", return_value=client):
-            shown = recipe.make()
+            shown = factory.make()
         self._on_key, self._held = on_key, set[int]()
         # The GUI is slow to answer, so questions go to the same world without one.
-        twin = recipe.make()
+        twin = factory.make()
         self._world, self._twin = World(client), World(client_of(twin))
         self._envs = (env, shown, twin)  # Collecting one would disconnect its number.
         self._rig = rig = self._twin.survey()
@@ -60,7 +60,7 @@ class BulletWindow:
             if self._rig.roams:  # The angle and the distance are the mouse's to change.
                 self._aim(*bullet.getDebugVisualizerCamera(self._client)[8:11])
 
-    def attend(self) -> bool:
+    def handle_events(self) -> bool:
         try:
             events = bullet.getKeyboardEvents(self._client)
         except bullet.error:

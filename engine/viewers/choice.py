@@ -6,7 +6,7 @@ from functools import partial
 import gymnasium as gym
 
 from engine.envs.bullet import is_bullet
-from engine.envs.make import Recipe
+from engine.envs.make import EnvFactory
 from engine.envs.sharing import shares_world
 from engine.envs.workers import Worker
 from engine.scenes.cameras.select import camera_kind, is_mujoco
@@ -16,22 +16,22 @@ from engine.scenes.cameras.solids import ModelCamera
 class _Inspector:
     """For a worker to build, since the instances that it makes take up PyBullet's connections."""
 
-    def __init__(self, recipe: Recipe) -> None:
-        self._recipe = recipe
+    def __init__(self, factory: EnvFactory) -> None:
+        self._factory = factory
 
     def draws_one_model(self) -> bool:
-        if shares_world(self._recipe):
+        if shares_world(self._factory):
             return False
-        with closing(self._recipe.make()) as env:
+        with closing(self._factory.make()) as env:
             return issubclass(camera_kind(env), ModelCamera)
 
 
-def has_own_viewer(env: gym.Env, recipe: Recipe) -> bool:
+def has_own_viewer(env: gym.Env, factory: EnvFactory) -> bool:
     """Whether its scenes hold poses that the simulator's viewer can strike."""
     if not (is_mujoco(env) or is_bullet(env)):
         return False
-    if not recipe.task.own_module:
+    if not factory.task.own_module:
         return True
-    with closing(Worker(partial(_Inspector, recipe))) as inspector:
+    with closing(Worker(partial(_Inspector, factory))) as inspector:
         inspector.ask("draws_one_model")
         return inspector.answer()

@@ -9,7 +9,7 @@ from multiprocessing.connection import Connection
 import gymnasium as gym
 
 from engine.envs.bullet import is_bullet
-from engine.envs.make import Recipe
+from engine.envs.make import EnvFactory
 from engine.errors import InputError, describe_exception
 from engine.scenes.cameras.select import is_mujoco
 from engine.scenes.geometry import Scene
@@ -37,9 +37,9 @@ class _Inbox(threading.Thread):
             os._exit(0)
 
 
-def _open(recipe: Recipe, on_key: OnKey) -> Window:
-    env: gym.Env = recipe.make()
-    native = has_own_viewer(env, recipe)
+def _open(factory: EnvFactory, on_key: OnKey) -> Window:
+    env: gym.Env = factory.make()
+    native = has_own_viewer(env, factory)
     # On macOS MuJoCo's viewer runs only under its own interpreter, mjpython.
     if native and is_mujoco(env) and sys.platform != "darwin":
         from engine.viewers.mujoco_window import MujocoWindow
@@ -48,7 +48,7 @@ def _open(recipe: Recipe, on_key: OnKey) -> Window:
     if native and is_bullet(env):
         from engine.viewers.bullet_window import BulletWindow
 
-        return BulletWindow(env, recipe, on_key)
+        return BulletWindow(env, factory, on_key)
     from engine.viewers.pygame_window import PygameWindow
 
     return PygameWindow(on_key)
@@ -56,12 +56,12 @@ def _open(recipe: Recipe, on_key: OnKey) -> Window:
 
 def _mirror(pipe: Connection) -> None:
     os.nice(5)  # Software GL takes a whole core, and the console and the learner come first.
-    recipe, inbox = Recipe.of(pipe.recv()), _Inbox(pipe)
+    factory, inbox = EnvFactory.of(pipe.recv()), _Inbox(pipe)
     inbox.start()
-    window = _open(recipe, lambda key: pipe.send(Press(key, time.monotonic())))
+    window = _open(factory, lambda key: pipe.send(Press(key, time.monotonic())))
     pipe.send(OPENED)
     shown = None
-    while window.attend():
+    while window.handle_events():
         scene = inbox.newest
         if scene is not None and scene is not shown:
             window.show(shown := scene)

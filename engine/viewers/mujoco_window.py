@@ -52,7 +52,7 @@ class MujocoWindow:
                 self._viewer.cam.lookat[:2] = self._centre()[:2]
         self._viewer.sync()
 
-    def attend(self) -> bool:
+    def handle_events(self) -> bool:
         if self._disturbed:
             # The viewer has its own uses for the feedback keys, such as fog on g. Undo them.
             self._disturbed = False

@@ -21,7 +21,7 @@ class PygameWindow:
         self._screen.blit(pygame.image.frombuffer(pixels, size, "RGB"))
         pygame.display.flip()
 
-    def attend(self) -> bool:
+    def handle_events(self) -> bool:
         for event in pygame.event.get():
             if event.type == pygame.QUIT:
                 return False

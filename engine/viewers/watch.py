@@ -39,7 +39,7 @@ class Episode:
 
 
 @dataclass(frozen=True)
-class Programme:
+class Playlist:
     settings: Settings
     spaces: Spaces
     camera: Camera
@@ -54,9 +54,9 @@ class Programme:
         self.camera.env.close()
 
 
-def open_programme(
+def open_playlist(
     source: str, task: str | None, seed: int, trust: bool, overrides: Sequence[str] = ()
-) -> Programme:
+) -> Playlist:
     """`source` is a run, a path of demonstrations, or a built-in task, for its bundled ones."""
     try:
         find_run(source)
@@ -81,12 +81,12 @@ def open_programme(
             raise
         except Exception as error:
             raise RunError(f"The environment raised {describe_exception(error)}.") from error
-        return steps if is_rewarded(run, steps, demos) else steps.blind(), poses
+        return steps if is_rewarded(run, steps, demos) else steps.without_true_reward(), poses
 
-    return Programme(run.settings, spaces, camera, None, take)
+    return Playlist(run.settings, spaces, camera, None, take)
 
 
-def _demonstrations(path: Path, task: str | None, overrides: Sequence[str]) -> Programme:
+def _demonstrations(path: Path, task: str | None, overrides: Sequence[str]) -> Playlist:
     if task is None:
         task = read_demos(path).metadata.get("task")
         if not isinstance(task, str):
@@ -104,4 +104,4 @@ def _demonstrations(path: Path, task: str | None, overrides: Sequence[str]) -> P
     def take(index: int) -> tuple[Transitions, Array]:
         return steps[episodes[index]], camera.infer_poses(steps[episodes[index]])
 
-    return Programme(settings, spaces, camera, len(episodes), take)
+    return Playlist(settings, spaces, camera, len(episodes), take)

@@ -29,5 +29,5 @@ OnKey = Callable[[str], None]
 class Window(Protocol):
     def show(self, scene: Scene) -> None: ...
 
-    def attend(self) -> bool:
+    def handle_events(self) -> bool:
         """Pass on the keys that were pressed. False once the window has been closed."""

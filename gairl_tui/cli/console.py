@@ -82,24 +82,28 @@ def record(
 
     from engine.demos.formats.native import write_native
     from engine.launch.options import Options, resolve
-    from engine.service.clip_renderer import Studio
+    from engine.service.clip_renderer import ClipRenderer
     from gairl_tui.app import Console
     from gairl_tui.cli.output import check_new_file
-    from gairl_tui.screens.record import Record
+    from gairl_tui.screens.record import RecordScreen
 
     check_new_file(out, ".npz")
     settings = resolve(Options(task, demos="none", overrides=overrides or (), at_console=True))
 
     def save(steps: "Transitions") -> None:
         paid = steps.rewards is not None and steps.rewards.any()  # Else the return is unknown.
-        write_native(out, steps if paid else steps.blind(), {"task": settings.task, "by": "person"})
+        write_native(
+            out,
+            steps if paid else steps.without_true_reward(),
+            {"task": settings.task, "by": "person"},
+        )
 
-    with closing(Studio(settings)) as studio:
-        controls = studio.controls()
+    with closing(ClipRenderer(settings)) as renderer:
+        controls = renderer.controls()
         _require_terminal("demos import")
-        Console(lambda: Record(out.name, controls, partial(studio.drive, ""), save)).run()
+        Console(lambda: RecordScreen(out.name, controls, partial(renderer.drive, ""), save)).run()
     if out.exists():
-        command = f"teach {task} --method dqfd" if studio.spaces.frame else f"teach {task}"
+        command = f"teach {task} --method dqfd" if renderer.spaces.frame else f"teach {task}"
         print(f"Saved {out}. Teach from it: gairl {command} --demos {shlex.quote(str(out))}")
     else:
         print("Nothing was driven, so nothing was saved.")

@@ -104,11 +104,11 @@ def _describe(
     task: str, overrides: list[str] | None, variant_of: str | None = None
 ) -> tuple["Spaces", "Target"]:
     from engine.demos.target import Target
-    from engine.envs.make import Recipe, describe
+    from engine.envs.make import EnvFactory, describe
     from engine.launch.options import task_alone
 
     settings = task_alone(task, overrides or ())
-    with stdout_reserved(), closing(Recipe.of(settings).make()) as env:
+    with stdout_reserved(), closing(EnvFactory.of(settings).make()) as env:
         return describe(env, settings), Target.of(task, env, variant_of)
 
 

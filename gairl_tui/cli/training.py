@@ -41,7 +41,7 @@ def train(
         plan = plan_run(replace(options, teacher=teacher, control=control))
     run = plan.create()
     _introduce(run, plan)
-    _carry_on(run, as_json)
+    _train(run, as_json)
 
 
 def resume(
@@ -64,7 +64,7 @@ def resume(
 
     check_resumable(run := open_run(name, trust))
     _introduce(run, finish=finish)
-    _carry_on(run, as_json, steps, labels, finish)
+    _train(run, as_json, steps, labels, finish)
 
 
 def _introduce(run: "Run", plan: "Plan | None" = None, finish: bool = False) -> None:
@@ -97,18 +97,18 @@ def _introduce(run: "Run", plan: "Plan | None" = None, finish: bool = False) -> 
     print(*lines, sep="\n", file=sys.stderr)
 
 
-def _carry_on(
+def _train(
     run: "Run",
     as_json: bool,
     steps: int | None = None,
     labels: int | None = None,
     finish: bool = False,
 ) -> None:
-    from engine.service.headless import carry_on
+    from engine.service.headless import train_headless
     from gairl_tui.headless import progress_display
 
     with stdout_reserved(), progress_display() as show:
-        result = carry_on(run, show, steps, labels, finish)
+        result = train_headless(run, show, steps, labels, finish)
     now, settings, folder = result.progress, run.settings, shlex.quote(str(result.folder))
     named = {key: getattr(settings, key) for key in ("task", "method", "teacher", "seed")}
     if now is None:

@@ -39,13 +39,13 @@ def watch(
         check_new_file(gif, ".gif")
     from engine.data.serialisation import write_atomically
     from engine.scenes import pictures
-    from engine.viewers.watch import open_programme
+    from engine.viewers.watch import open_playlist
 
-    with closing(open_programme(source, task, seed, trust, overrides or ())) as programme:
-        if programme.count is not None and episode > programme.count:
-            raise InputError(f"{source} has {programme.count} episodes, not {episode}.")
+    with closing(open_playlist(source, task, seed, trust, overrides or ())) as playlist:
+        if playlist.count is not None and episode > playlist.count:
+            raise InputError(f"{source} has {playlist.count} episodes, not {episode}.")
         if gif is not None:
-            shown, seconds = programme.episode(episode - 1), programme.spaces.step_seconds
+            shown, seconds = playlist.episode(episode - 1), playlist.spaces.step_seconds
             write_atomically(gif, pictures.gif(shown.scenes(), seconds))
             cut = len(shown.steps) * seconds > pictures.GIF_SECONDS
             part = f"the first {pictures.GIF_SECONDS} s of " if cut else ""
@@ -53,6 +53,6 @@ def watch(
         elif sys.stdin.isatty() and sys.stdout.isatty():
             from gairl_tui.player import Player
 
-            Player(programme, source, episode - 1).play()
+            Player(playlist, source, episode - 1).play()
         else:
             raise InputError("Watching needs a terminal. Without one, use --gif FILE.gif.")

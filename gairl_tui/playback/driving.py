@@ -7,39 +7,39 @@ from engine.data.transitions import Transitions
 from engine.envs.teleoperation import Controls
 from engine.feedback.labels import Clip, Key
 from engine.ipc.protocol import Act, WindBack
-from gairl_tui.playback.show import Declined, Hint, Picture, Request, Show
-from gairl_tui.playback.tape import Tape
+from gairl_tui.playback.live_buffer import LiveBuffer
+from gairl_tui.playback.mode import Declined, Hint, Picture, PlaybackMode, Request
 
 ARROWS = {"left": "←", "up": "↑", "down": "↓", "right": "→"}
 SETTLE_SECONDS = 1.0  # Arrows this soon after an episode's end were meant for that episode.
 
 
-class Driving(Show):
+class Driving(PlaybackMode):
     """It starts from the step on screen. Time stands still until an arrow is pressed."""
 
     def __init__(
         self,
         request: Request,
-        tape: Tape,
+        live_buffer: LiveBuffer,
         controls: Controls,
         keep: Callable[[Transitions], object],
     ) -> None:
-        self.tape, self.controls = tape, controls
+        self.live_buffer, self.controls = live_buffer, controls
         self._request, self._keep = request, keep
         self._ended_at = 0.0
         self._steps: list[Transitions] = []
         self._action: float | None = None  # the one that is latched
-        self._begin(tape.position + 1)
+        self._begin(live_buffer.position + 1)
 
     @property
     def version(self) -> int:
-        return self.tape.version
+        return self.live_buffer.version
 
     def pictures(self) -> list[Picture]:
-        return self.tape.pictures("You are driving")
+        return self.live_buffer.pictures("You are driving")
 
     def prompt(self, paused: bool) -> tuple[str, list[Hint]]:
-        if self.tape.at_end and self._steps:
+        if self.live_buffer.at_end and self._steps:
             return "It ended. An arrow keeps it and starts again.", [("u", "discard it")]
         hints = [(ARROWS[arrow], name) for arrow, (name, _) in self.controls.arrows.items()]
         if self._action is None:
@@ -49,15 +49,15 @@ class Driving(Show):
     def steer(self, arrow: str) -> None:
         if arrow not in self.controls.arrows or time.monotonic() < self._ended_at + SETTLE_SECONDS:
             return
-        if self.tape.at_end:
+        if self.live_buffer.at_end:
             self.hand_in()
         self._action = self.controls.latch(arrow, self._action)
         self._steered = True
 
     def step(self, by: int) -> bool:
-        if by < 0 or self._action is None or self.tape.fetching:
+        if by < 0 or self._action is None or self.live_buffer.fetching:
             return False
-        self.tape.fetch(Act(self._action), self._stepped)
+        self.live_buffer.fetch(Act(self._action), self._stepped)
         return True
 
     def judge(self, key: Key, seen: float, paused: bool) -> tuple[Clip, ...]:
@@ -69,7 +69,7 @@ class Driving(Show):
             steps = Transitions.join(self._steps)
             steps.truncations[-1] = not steps.terminations[-1]
             self._keep(steps)
-        self._start, self._steps, self._steered = self.tape.position + 1, [], False
+        self._start, self._steps, self._steered = self.live_buffer.position + 1, [], False
 
     def discard(self) -> int:
         """Go back to where this stretch began. Returns how many steps it had."""
@@ -80,14 +80,16 @@ class Driving(Show):
     def _begin(self, start: int) -> None:
         self._start, self._steered = start, False
         self._steps, self._action = [], None
-        self.tape.cut(start)
+        self.live_buffer.cut(start)
         self._request(WindBack(start), lambda _: None)
-        if not self.tape.pictures(""):  # A picture shows the state after a step, so take one.
+        if not self.live_buffer.pictures(
+            ""
+        ):  # A picture shows the state after a step, so take one.
             arrows = self.controls.arrows
-            self.tape.fetch(Act(arrows.get("down", arrows["left"])[1]), self._stepped)
+            self.live_buffer.fetch(Act(arrows.get("down", arrows["left"])[1]), self._stepped)
 
     def _stepped(self) -> None:
-        self.tape.seek(self.tape.stop - 1)
-        self._steps.append(self.tape.at(self.tape.position).steps)
-        if self.tape.at_end:
+        self.live_buffer.seek(self.live_buffer.stop - 1)
+        self._steps.append(self.live_buffer.at(self.live_buffer.position).steps)
+        if self.live_buffer.at_end:
             self._action, self._ended_at = None, time.monotonic()

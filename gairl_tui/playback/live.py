@@ -8,72 +8,74 @@ import numpy as np
 from engine.feedback.credit import JUDGED_SECONDS, REACTION, live_credit
 from engine.feedback.labels import VERDICTS, Clip, Key
 from engine.ipc.protocol import Play
-from gairl_tui.playback.show import (
+from gairl_tui.playback.live_buffer import LiveBuffer
+from gairl_tui.playback.mode import (
     OUTCOME_HINTS,
     RATING_HINTS,
     Declined,
     Hint,
     Picture,
+    PlaybackMode,
     Request,
-    Show,
 )
-from gairl_tui.playback.tape import Tape
 
 END_HOLD_SECONDS = 1.5  # long enough to press goal or failed on
 AHEAD_SECONDS = 1.0
 
 
-class Live(Show):
-    def __init__(self, tape: Tape, judged_seconds: float = JUDGED_SECONDS) -> None:
-        self.tape, self.judged_seconds = tape, judged_seconds
+class Live(PlaybackMode):
+    def __init__(self, live_buffer: LiveBuffer, judged_seconds: float = JUDGED_SECONDS) -> None:
+        self.live_buffer, self.judged_seconds = live_buffer, judged_seconds
         self._shown: deque[tuple[float, int]] = deque(maxlen=400)  # when, and which step
 
     @property
     def version(self) -> int:
-        return self.tape.version
+        return self.live_buffer.version
 
     def pictures(self) -> list[Picture]:
-        return self.tape.pictures("Live" if self.tape.position == self.tape.furthest else "Rewound")
+        return self.live_buffer.pictures(
+            "Live" if self.live_buffer.position == self.live_buffer.furthest else "Rewound"
+        )
 
     def prompt(self, paused: bool) -> tuple[str, list[Hint]]:
-        tape = self.tape
-        if tape.position < tape.first:
+        live_buffer = self.live_buffer
+        if live_buffer.position < live_buffer.first:
             return "Starting an episode…", []
-        if tape.at(tape.position).steps.terminations[0]:
+        if live_buffer.at(live_buffer.position).steps.terminations[0]:
             return "It ended. Goal or failure?", OUTCOME_HINTS + RATING_HINTS
         question = "Judge this moment:" if paused else "Judge what you just saw:"
         return question, RATING_HINTS + OUTCOME_HINTS
 
     def advance(self, seconds: float, speed: float) -> None:
         ahead = max(10, int(AHEAD_SECONDS * speed))
-        if self.tape.stop - self.tape.position <= ahead:
-            self.tape.fetch(Play(ahead))
-        if self.tape.position < self.tape.first:
+        if self.live_buffer.stop - self.live_buffer.position <= ahead:
+            self.live_buffer.fetch(Play(ahead))
+        if self.live_buffer.position < self.live_buffer.first:
             self.step(1)
         super().advance(seconds, speed)
 
     def step(self, by: int) -> bool:
-        return self.tape.seek(self.tape.position + by)
+        return self.live_buffer.seek(self.live_buffer.position + by)
 
     def drawn(self, now: float) -> None:
-        step = self.tape.position
-        if step >= self.tape.first and not (self._shown and self._shown[-1][1] == step):
+        step = self.live_buffer.position
+        if step >= self.live_buffer.first and not (self._shown and self._shown[-1][1] == step):
             self._shown.append((now, step))
 
     def judge(self, key: Key, seen: float, paused: bool) -> tuple[Clip, ...]:
-        tape = self.tape
-        shown = [(at, step) for at, step in self._shown if at <= seen and step >= tape.first]
+        live_buffer = self.live_buffer
+        shown = [(at, step) for at, step in self._shown if at <= seen and step >= live_buffer.first]
         if not shown:
             raise Declined("The agent was not on screen yet.")
         # So soon into an episode, a key is still about the one before.
         reacted = [step for at, step in shown if at <= seen - REACTION[0]]
         moment = reacted[-1] if reacted and not paused else shown[-1][1]
-        episode = tape.episode(moment)
+        episode = live_buffer.episode(moment)
         times, steps = _last_run(shown, episode)
         if paused:
             times, steps = times[-1:], steps[-1:]
         ages = seen - np.array(times)
-        ended = bool(tape.at(steps[-1]).steps.ends[0])
+        ended = bool(live_buffer.at(steps[-1]).steps.ends[0])
         if ended:  # However long the last frame was held, the key is about what led to it.
             ages -= max(0.0, ages[-1] - float(np.mean(REACTION)))
         credit = np.zeros(len(episode), np.float32)  # A frame that was dropped gets none.
@@ -81,14 +83,14 @@ class Live(Show):
         first, last = np.flatnonzero(credit)[[0, -1]].tolist()
         if ended and VERDICTS[key][0] == "outcome":
             last = len(episode) - 1
-        reel = tape[episode.start + first : episode.start + last + 1]
-        return (reel.clip(credit[first : last + 1]),)
+        rendered = live_buffer[episode.start + first : episode.start + last + 1]
+        return (rendered.clip(credit[first : last + 1]),)
 
     def rescore(self, request: Request, done: Callable[[], object]) -> None:
-        self.tape.rescore(done)
+        self.live_buffer.rescore(done)
 
     def _hold(self) -> float:
-        return END_HOLD_SECONDS if self.tape.at_end else 0.0
+        return END_HOLD_SECONDS if self.live_buffer.at_end else 0.0
 
 
 def _last_run(shown: list[tuple[float, int]], episode: range) -> tuple[list[float], list[int]]:

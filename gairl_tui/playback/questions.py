@@ -5,14 +5,14 @@ from collections import deque
 
 from engine.feedback.labels import Clip, Key
 from engine.ipc import protocol
-from engine.scenes.rendered_clip import Reel
-from gairl_tui.playback.show import OUTCOME_HINTS, RATING_HINTS, Declined, Hint, Loop, Request
+from engine.scenes.rendered_clip import RenderedClip
+from gairl_tui.playback.mode import OUTCOME_HINTS, RATING_HINTS, Declined, Hint, Loop, Request
 
 BATCH = 4  # Questions are fetched ahead of a quick trainer, but go stale as labels come in.
 RETRY_SECONDS = 1.0  # while there is too little play to ask about
 SKIP: Hint = ("s", "skip")
 
-Question = tuple[Reel, ...]
+Question = tuple[RenderedClip, ...]
 
 
 class Questions(Loop):
@@ -51,7 +51,7 @@ class Questions(Loop):
         self.judged = earlier[-1]
         if self.judged is self._question:
             self.skip()
-        return tuple(reel.clip() for reel in self.judged)
+        return tuple(rendered.clip() for rendered in self.judged)
 
     def skip(self) -> None:
         self._answered = True

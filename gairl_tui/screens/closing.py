@@ -7,9 +7,9 @@ from textual.content import Content
 
 from engine.ipc import protocol
 from engine.ipc.protocol import Evaluation
-from engine.scenes.rendered_clip import Reel
+from engine.scenes.rendered_clip import RenderedClip
 from gairl_tui import wording
-from gairl_tui.playback.show import Hint, Loop
+from gairl_tui.playback.mode import Hint, Loop
 from gairl_tui.screens.playing import PLAYBACK_HINTS, Playing, Send, keys
 from gairl_tui.widgets.lines import Lines
 from gairl_tui.wording import MUTED
@@ -65,8 +65,8 @@ class Closing(Playing):
         self.dismiss("")
 
     def _compare(self) -> None:
-        def arrived(reels: tuple[Reel, Reel]) -> None:
-            self.show = Loop(reels, ["Before", "After"])
+        def arrived(rendered_clips: tuple[RenderedClip, RenderedClip]) -> None:
+            self.playback = Loop(rendered_clips, ["Before", "After"])
 
         self.request(protocol.Compare(self._episode), arrived)
 

@@ -13,9 +13,9 @@ from engine.config.settings import PERSON
 from engine.feedback.labels import VERDICTS, Key
 from engine.ipc import protocol
 from engine.ipc.protocol import Entry
-from engine.scenes.rendered_clip import Reel
+from engine.scenes.rendered_clip import RenderedClip
 from gairl_tui import wording
-from gairl_tui.playback.show import OUTCOME_HINTS, RATING_HINTS, Hint, Loop
+from gairl_tui.playback.mode import OUTCOME_HINTS, RATING_HINTS, Hint, Loop
 from gairl_tui.screens.playing import PLAYBACK_HINTS, Playing, Send, arrow_keys, keys, verdict_keys
 
 _CHOICE_HINTS = [("←", "left"), ("→", "right"), ("=", "equal")]
@@ -121,7 +121,7 @@ class History(Playing):
     def _replay(self) -> None:
         """One at a time, so that scrolling through the list leaves no queue of them."""
 
-        def arrived(reels: tuple[Reel, ...]) -> None:
+        def arrived(rendered_clips: tuple[RenderedClip, ...]) -> None:
             assert entry is not None
             self._replaying = False
             if self.entry is None or self.entry.id != entry.id:
@@ -130,17 +130,19 @@ class History(Playing):
             by = "you" if entry.by == PERSON else entry.by
             when = time.strftime("%H:%M", time.localtime(entry.time))
             titles = [f"#{entry.id}, {entry.mode}, by {by} at {when}"]
-            self.show = Loop(reels, ["← Left", "Right →"] if len(reels) > 1 else titles)
+            self.playback = Loop(
+                rendered_clips, ["← Left", "Right →"] if len(rendered_clips) > 1 else titles
+            )
 
         def failed(reason: str) -> None:
-            self._replaying, self.show = False, Loop()
+            self._replaying, self.playback = False, Loop()
             self.complain(reason)
 
         if (entry := self.entry) is None:
-            self.show = Loop()
+            self.playback = Loop()
         elif not self._replaying:
             self._replaying = True
-            self.request(protocol.Replay(entry.id), arrived, failed)
+            self.request(protocol.ShowLabel(entry.id), arrived, failed)
 
 
 def _is_choice(entry: Entry) -> bool:

@@ -16,9 +16,9 @@ from engine.ipc.protocol import Entry
 from gairl_tui import wording
 from gairl_tui.playback.driving import Driving
 from gairl_tui.playback.live import Live
+from gairl_tui.playback.live_buffer import LiveBuffer
+from gairl_tui.playback.mode import Declined, Hint
 from gairl_tui.playback.questions import Question, Questions
-from gairl_tui.playback.show import Declined, Hint
-from gairl_tui.playback.tape import Tape
 from gairl_tui.presses import REPEAT_SECONDS, Press
 from gairl_tui.screens.playing import Playing, Send, arrow_keys, keys, verdict_keys
 
@@ -45,7 +45,7 @@ class Judging(Playing):
         self.settings = settings
         # Taking clips off the desk would change what a simulated teacher is asked.
         self.mode: Mode = settings.mode if settings.teacher == PERSON else "live"
-        self.tape: Tape | None = None  # None until there is an agent to show
+        self.live_buffer: LiveBuffer | None = None  # None until there is an agent to show
         self._watching_speed = self.speed
         self._asked: dict[int, Question] = {}  # what each label was about, to ask it again
         self._key_times: deque[float] = deque(maxlen=21)
@@ -61,7 +61,7 @@ class Judging(Playing):
         """Called once a change is on disk."""
 
     def question(self) -> tuple[str, list[Hint]]:
-        if isinstance(self.show, Live) and not self.method.uses_labels:
+        if isinstance(self.playback, Live) and not self.method.uses_labels:
             return f"The method {self.method.name} takes no labels, so just watch.", []
         return super().question()
 
@@ -75,11 +75,11 @@ class Judging(Playing):
             self._record(*self._doubtful.pop(0))
 
     def enter(self, mode: Mode) -> None:
-        assert self.tape is not None
+        assert self.live_buffer is not None
         self.hand_back()
         self.mode, self.paused = mode, False
-        self.show = (
-            Live(self.tape, self.settings.judged_seconds)
+        self.playback = (
+            Live(self.live_buffer, self.settings.judged_seconds)
             if mode == "live"
             else Questions(self.request, mode == "pairs")
         )
@@ -87,12 +87,12 @@ class Judging(Playing):
     def hand_back(self) -> None:
         """Send whatever the present show has not sent yet."""
         self.settle_doubts()
-        if isinstance(self.show, Driving):
-            self.show.hand_in()
+        if isinstance(self.playback, Driving):
+            self.playback.hand_in()
             self.speed = self._watching_speed
 
     def action_next_mode(self) -> None:
-        if self.repeating or self.tape is None:
+        if self.repeating or self.live_buffer is None:
             return
         if self.method.uses_labels:
             self.enter(MODES[(MODES.index(self.mode) + 1) % len(MODES)])
@@ -100,9 +100,9 @@ class Judging(Playing):
             self.complain(f"The method {self.method.name} takes no labels, so it is only live.")
 
     def action_arrow(self, arrow: str) -> None:
-        if isinstance(self.show, Driving):
+        if isinstance(self.playback, Driving):
             if not self.repeating:
-                self.show.steer(arrow)
+                self.playback.steer(arrow)
         elif key := (_ARROW_CHOICES if self.mode == "pairs" else _ARROW_RATINGS).get(arrow):
             self.action_judge(key)
         elif self.mode == "pairs":
@@ -122,16 +122,16 @@ class Judging(Playing):
                     self._undo(" taken back: a held key counts once")
 
     def action_skip(self) -> None:
-        if isinstance(self.show, Questions) and not self.repeating:
-            self.show.skip()
+        if isinstance(self.playback, Questions) and not self.repeating:
+            self.playback.skip()
             self.paused = False
             self.say("Skipped.")
 
     def action_undo(self) -> None:
         if self.repeating:
             return
-        if isinstance(self.show, Driving):
-            self.say(f"Discarded {wording.plural(self.show.discard(), 'driven step')}.")
+        if isinstance(self.playback, Driving):
+            self.say(f"Discarded {wording.plural(self.playback.discard(), 'driven step')}.")
         else:
             self.settle_doubts()
             self._undo(" undone. U brings it back.")
@@ -139,8 +139,8 @@ class Judging(Playing):
     def action_redo(self) -> None:
         def restored(entry: Entry) -> None:
             self.confirm(wording.label(entry), " is back")
-            if isinstance(self.show, Questions) and (question := self._asked.get(entry.id)):
-                self.show.withdraw(question)
+            if isinstance(self.playback, Questions) and (question := self._asked.get(entry.id)):
+                self.playback.withdraw(question)
             self.labels_changed()
 
         if not self.repeating:
@@ -148,18 +148,18 @@ class Judging(Playing):
             self.request(protocol.Restore(), restored)
 
     def action_drive(self) -> None:
-        if self.repeating or (tape := self.tape) is None:
+        if self.repeating or (live_buffer := self.live_buffer) is None:
             return
-        if isinstance(self.show, Driving):
+        if isinstance(self.playback, Driving):
             self.enter("live")
             return
 
         def begin(controls: Controls) -> None:
-            if isinstance(self.show, Driving) or tape is not self.tape:
+            if isinstance(self.playback, Driving) or live_buffer is not self.live_buffer:
                 return
             self._watching_speed = self.speed
             self.mode, self.paused, self.speed = "live", False, controls.steps_per_second
-            self.show = Driving(self.request, tape, controls, self._keep_driven)
+            self.playback = Driving(self.request, live_buffer, controls, self._keep_driven)
             self.say("An arrow holds until the next one. What you drive becomes a demonstration.")
 
         self.request(protocol.Drive(), begin)
@@ -169,17 +169,17 @@ class Judging(Playing):
             use = "as a demonstration" if used else "in driven.npz; this run imitates nothing"
             self.confirm(f"{wording.plural(len(steps), 'driven step')} saved {use}")
 
-        self.request(protocol.Demonstrate(steps), kept, self._not_saved)
+        self.request(protocol.AddDemonstration(steps), kept, self._not_saved)
 
     def _record(self, key: Key, seen: float) -> bool:
         try:
-            if self.mode == "pairs" and key not in _ARROW_CHOICES.values() and self.tape:
+            if self.mode == "pairs" and key not in _ARROW_CHOICES.values() and self.live_buffer:
                 raise Declined("Use ← or → for the better clip, or ↓ if they are equal.")
-            clips = self.show.judge(key, seen, self.paused)
+            clips = self.playback.judge(key, seen, self.paused)
         except Declined as reason:
             self._not_saved(str(reason))
             return False
-        question = self.show.judged if isinstance(self.show, Questions) else ()
+        question = self.playback.judged if isinstance(self.playback, Questions) else ()
 
         def saved(entry: Entry) -> None:
             self.confirm(wording.label(entry), " saved")
@@ -188,7 +188,7 @@ class Judging(Playing):
             self._asked.pop(entry.id - ASKED_AGAIN, None)
             self.labels_changed()
 
-        self.request(protocol.Record(key, clips, self.mode), saved, self._not_saved)
+        self.request(protocol.AddLabel(key, clips, self.mode), saved, self._not_saved)
         self._key_times.append(now := time.monotonic())
         self.still_until = now + ACKNOWLEDGEMENT_SECONDS
         if question:
@@ -198,8 +198,8 @@ class Judging(Playing):
     def _undo(self, words: str) -> None:
         def undone(entry: Entry) -> None:
             self.confirm(wording.label(entry), words)
-            if isinstance(self.show, Questions):
-                self.show.ask_again(self._asked.get(entry.id, ()))
+            if isinstance(self.playback, Questions):
+                self.playback.ask_again(self._asked.get(entry.id, ()))
             self.labels_changed()
 
         self.request(protocol.Remove(), undone)

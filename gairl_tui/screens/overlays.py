@@ -91,7 +91,7 @@ class WantsOverlay(Overlay):
         lines = [*(lines or [wants.no_reasons(insight)]), "", *wants.findings(insight)]
         if insight.reasons:
             lines.append(
-                wording.assemble("It trusts your keys ", (f"{insight.trust:.0%}", "bold"), ".")
+                wording.assemble("It trusts your keys ", (f"{insight.confidence:.0%}", "bold"), ".")
             )
         if insight.slips:
             lines.append(

@@ -15,7 +15,7 @@ from engine.errors import InputError, RunError
 from engine.ipc.protocol import Command
 from gairl_tui import wording
 from gairl_tui.app import Console
-from gairl_tui.playback.show import Hint, Picture, Show
+from gairl_tui.playback.mode import Hint, Picture, PlaybackMode
 from gairl_tui.presses import Press
 from gairl_tui.widgets.lines import KeyBar, Lines
 from gairl_tui.widgets.monitors import Monitors
@@ -62,7 +62,7 @@ class Playing(Screen[Any]):
     def __init__(self, send: Send, reward_name: str = "") -> None:
         super().__init__()
         self.send, self.reward_name = send, reward_name
-        self.show = Show()
+        self.playback = PlaybackMode()
         self.paused, self.speed = False, float(WATCHABLE)
         self.top, self.monitors = Lines(id="top"), Monitors()
         self.prompt, self.notice, self.key_bar = Lines(id="prompt"), Lines(id="notice"), KeyBar()
@@ -85,7 +85,7 @@ class Playing(Screen[Any]):
         return Content()
 
     def question(self) -> tuple[str, list[Hint]]:
-        return self.show.prompt(self.paused)
+        return self.playback.prompt(self.paused)
 
     def offered(self) -> tuple[list[Hint], list[Hint]]:
         """The hints that may be dropped for want of room, and those that may not."""
@@ -132,7 +132,7 @@ class Playing(Screen[Any]):
         ticks, self._ticked = round((now - self._ticked) * TICKS), now
         if self.app.screen is self:
             seconds = 0 if self.paused else min(max(1, ticks), LONGEST_TICK) / TICKS
-            self.show.advance(seconds, self.speed)
+            self.playback.advance(seconds, self.speed)
             self.draw()
             self.after_drawing(now)
 
@@ -141,11 +141,11 @@ class Playing(Screen[Any]):
 
     def draw(self, urgent: bool = False) -> None:
         """Frames that the link has no room for are dropped, unless a key asked for them."""
-        now, state = time.monotonic(), (self.show, self.show.version)
+        now, state = time.monotonic(), (self.playback, self.playback.version)
         if state != self._drawn and self.app.claim_frame(now, urgent):
-            self._drawn, pictures = state, self.show.pictures()
+            self._drawn, pictures = state, self.playback.pictures()
             self.monitors.show(pictures, self.reward_name)
-            self.show.drawn(now)
+            self.playback.drawn(now)
             self.mirror(pictures)
         self._caption()
 
@@ -167,7 +167,7 @@ class Playing(Screen[Any]):
 
     def _step(self, by: int) -> None:
         self.paused = True
-        self.show.step(by)
+        self.playback.step(by)
         self.draw(urgent=not self.repeating)
 
     def _caption(self) -> None:

@@ -11,12 +11,12 @@ from engine.envs.teleoperation import Controls
 from engine.ipc.protocol import Command
 from gairl_tui import wording
 from gairl_tui.playback.driving import Driving
-from gairl_tui.playback.show import Hint
-from gairl_tui.playback.tape import Tape
+from gairl_tui.playback.live_buffer import LiveBuffer
+from gairl_tui.playback.mode import Hint
 from gairl_tui.screens.playing import PLAYBACK_HINTS, Playing, arrow_keys, keys
 
 
-class Record(Playing):
+class RecordScreen(Playing):
     """`simulate` answers a command at once. `save` gets all the episodes after each new one."""
 
     BINDINGS: ClassVar = [*arrow_keys("up", "down", "left", "right"), *keys(discard="u", quit="q")]
@@ -39,8 +39,8 @@ class Record(Playing):
         self.speed = controls.steps_per_second
 
     def on_mount(self) -> None:
-        self.show = self.driving = Driving(
-            self.request, Tape(self.request), self.controls, self._keep
+        self.playback = self.driving = Driving(
+            self.request, LiveBuffer(self.request), self.controls, self._keep
         )
         self.say("An arrow holds until the next one. [ slows time down.")
 

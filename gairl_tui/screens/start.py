@@ -20,7 +20,7 @@ from engine.runs.address import is_live
 from engine.runs.folder import Run
 from engine.service.preview import Preview, Previewer
 from gairl_tui import wording
-from gairl_tui.playback.show import Hint, Loop
+from gairl_tui.playback.mode import Hint, Loop
 from gairl_tui.screens.overlays import Help
 from gairl_tui.screens.playing import Playing
 from gairl_tui.widgets.lines import Lines
@@ -137,7 +137,7 @@ class Start(Playing):
                 preview: Preview = await asyncio.to_thread(self._previewer.answer)
             except (InputError, RunError) as error:
                 if options == self.options:
-                    self.show = Loop()
+                    self.playback = Loop()
                     self.about.put(wording.assemble((str(error), "$warning")))
                     self.about.refresh(layout=True)
                     self.say()
@@ -147,7 +147,7 @@ class Start(Playing):
 
     def _present(self, options: Options, preview: Preview) -> None:
         self._checked = options
-        self.show = Loop([preview.reel], ["Preview"]) if preview.reel else Loop()
+        self.playback = Loop([preview.rendered], ["Preview"]) if preview.rendered else Loop()
         keys = f" and {preview.labels} keys" * bool(preview.labels)
         budget = f"Budget: {wording.count(preview.steps)} steps{keys}."
         self._describe("\n".join([preview.demos, *preview.notes, budget]))

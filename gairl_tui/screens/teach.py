@@ -18,10 +18,10 @@ from engine.ipc.protocol import Ended, Insight, Status, Welcome
 from engine.viewers.handle import Viewer
 from gairl_tui import wording
 from gairl_tui.connection import Connection
+from gairl_tui.playback.demo import DemoPlayback
 from gairl_tui.playback.driving import Driving
-from gairl_tui.playback.opening import Opening
-from gairl_tui.playback.show import Hint, Picture, Show
-from gairl_tui.playback.tape import Tape
+from gairl_tui.playback.live_buffer import LiveBuffer
+from gairl_tui.playback.mode import Hint, Picture, PlaybackMode
 from gairl_tui.screens.closing import Closing
 from gairl_tui.screens.history import History
 from gairl_tui.screens.judging import MODES, Judging
@@ -106,7 +106,7 @@ class Teach(Judging):
 
     def offered(self) -> tuple[list[Hint], list[Hint]]:
         always = [("d", "detach"), ("q", "quit"), ("?", "help")]
-        if isinstance(self.show, Driving):
+        if isinstance(self.playback, Driving):
             return [("t", "give back"), ("u", "discard"), *PLAYBACK_HINTS[::2]], always
         if not self.method.uses_labels:
             return PLAYBACK_HINTS + _RUN_HINTS[1:], always
@@ -137,7 +137,7 @@ class Teach(Judging):
             return
         if self.notes.display and self.app.pressed_at > self._agent_since:
             self.notes.display = False
-        if self.tape and not self._scoring:
+        if self.live_buffer and not self._scoring:
             self._rescore()
         if now > self._vitals_at:
             self._vitals_at = now + VITALS_SECONDS
@@ -176,7 +176,7 @@ class Teach(Judging):
         except InputError as error:
             self.notify(str(error), title="No viewer", severity="warning", timeout=10, markup=False)
             return
-        self.mirror(self.show.pictures())
+        self.mirror(self.playback.pictures())
         self.say("Opening the viewer. Your keys work in it too, and v closes it.")
 
     def action_finish(self) -> None:
@@ -215,9 +215,9 @@ class Teach(Judging):
     def _has_labels(self) -> bool:
         if not self.method.uses_labels:
             self.complain(f"The method {self.method.name} takes no labels.")
-        elif self.tape is None:
+        elif self.live_buffer is None:
             self.complain("The engine is not running." if self.ended else "The engine is starting.")
-        return self.method.uses_labels and self.tape is not None
+        return self.method.uses_labels and self.live_buffer is not None
 
     async def _connect(self) -> None:
         try:
@@ -228,8 +228,8 @@ class Teach(Judging):
             self._hear(Ended("failed", str(error)))
             return
         self.request(protocol.Hello(), self._welcomed)
-        if self.tape is None:
-            self.show = Opening(self.request)
+        if self.live_buffer is None:
+            self.playback = DemoPlayback(self.request)
 
     def _welcomed(self, welcome: Welcome) -> None:
         self.welcome = welcome
@@ -253,17 +253,17 @@ class Teach(Judging):
             returns.append((progress.steps, progress.recent_return))
         if before is None or before.progress.labels != progress.labels:
             self.labels_changed()
-        if self.tape is None and (news.open or progress.finished):
-            self.tape, self._agent_since = Tape(self.request), time.monotonic()
+        if self.live_buffer is None and (news.open or progress.finished):
+            self.live_buffer, self._agent_since = LiveBuffer(self.request), time.monotonic()
             self.enter(self.mode if news.open else "live")
             self.say("Press ? for how to teach well." * (news.patient and not progress.labels))
         if progress.finished and not (before and before.progress.finished):
             self._close_the_run()
 
     def _lose_engine(self, ended: Ended) -> None:
-        if isinstance(self.show, Driving):
+        if isinstance(self.playback, Driving):
             self.speed = self._watching_speed
-        self.ended, self.tape, self.status, self.show = ended, None, None, Show()
+        self.ended, self.live_buffer, self.status, self.playback = ended, None, None, PlaybackMode()
         self.welcome, self._scoring, self._explained_at = None, False, 0.0
         self.pop_until_active()
         if ended.reason == "finished":  # A headless engine does not stay for the closing screen.
@@ -280,7 +280,7 @@ class Teach(Judging):
             elif choice:
                 self._depart("quit")
 
-        if isinstance(self.show, Driving) or self.app.screen is not self:
+        if isinstance(self.playback, Driving) or self.app.screen is not self:
             self.confirm("Training has finished. Press f for the result.")
         else:
             self.app.push_screen(Closing(self.send, self.run_name, self.reward_name), closed)
@@ -291,7 +291,7 @@ class Teach(Judging):
 
         if self._scored != self._revision and self.method.uses_labels:
             self._scored, self._scoring = self._revision, True
-            self.show.rescore(self.request, done)
+            self.playback.rescore(self.request, done)
 
     def _show_figures(self, now: float) -> None:
         status = self.status

@@ -6,7 +6,7 @@ from textual.content import Content
 from textual.widget import Widget
 
 from gairl_tui import wording
-from gairl_tui.playback.show import Hint
+from gairl_tui.playback.mode import Hint
 
 
 class Lines(Widget):

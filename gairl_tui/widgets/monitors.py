@@ -6,7 +6,7 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 from textual.content import Content
 
-from gairl_tui.playback.show import Picture
+from gairl_tui.playback.mode import Picture
 from gairl_tui.widgets.scene_view import SceneView
 from gairl_tui.widgets.timeline import Timeline
 

@@ -15,7 +15,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from engine.data.transitions import Array
-from gairl_tui.playback.show import Picture
+from gairl_tui.playback.mode import Picture
 
 GUTTER = 13
 SHORTEST_TRACK = 128  # steps; the track of an episode that outgrows it doubles

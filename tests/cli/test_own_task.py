@@ -14,7 +14,7 @@ from conftest import BRIEF, brief
 from engine import api
 from engine.launch.options import Options
 from engine.launch.plan import plan_run
-from engine.viewers.watch import open_programme
+from engine.viewers.watch import open_playlist
 
 ODD = "odd_tasks:Odd-v0"
 WISH = "def score(seen, actions, following):\n    print('judging')\n    return following[:, 0]\n"
@@ -66,8 +66,8 @@ def test_without_a_reward_returns_are_unknown_and_prints_stay_out_of_json(gairl,
     assert (trained["labels"], trained["recent_return"]) == (4, None)
     assert gairl("eval", trained["run"], "--episodes", 2, "--json").json["mean"] is None
     assert "unknown" in gairl("eval", trained["run"], "--episodes", 2).out
-    with closing(open_programme(trained["run"], None, 0, False)) as programme:
-        assert programme.episode(0).steps.rewards is None
+    with closing(open_playlist(trained["run"], None, 0, False)) as playlist:
+        assert playlist.episode(0).steps.rewards is None
 
 
 def test_a_module_in_the_working_folder_is_found_again_from_elsewhere(gairl, monkeypatch):

@@ -11,11 +11,11 @@ from PIL import Image, ImageSequence
 
 from engine.data.transitions import Transitions
 from engine.demos.formats.native import write_native
-from engine.envs.make import Recipe
+from engine.envs.make import EnvFactory
 from engine.evaluation.episodes import play_episodes
 from engine.policy.frozen import Policy
 from engine.runs.folder import Run
-from engine.viewers.watch import open_programme
+from engine.viewers.watch import open_playlist
 from gairl_tui import checkup
 from gairl_tui.player import Player
 from gairl_tui.widgets.scene_view import SceneView
@@ -25,7 +25,7 @@ from gairl_tui.widgets.scene_view import SceneView
 def demos():
     """Two episodes of CartPole."""
     filmed = film("cartpole", 500)
-    second = filmed.lanes.collect(Policy.random(filmed.spaces), 500, to_first_end=True)
+    second = filmed.envs.collect(Policy.random(filmed.spaces), 500, to_first_end=True)
     steps = Transitions.join([filmed.play.steps, second.steps])
     write_native(Path("[b]demos.npz"), steps, {"task": "cartpole"})
     return steps
@@ -54,9 +54,9 @@ def test_demonstrations_of_a_task_with_options_are_watched_with_them(gairl):
 
 
 def test_a_run_plays_the_episodes_that_eval_scores(gairl, run):
-    scored = play_episodes(Recipe.of(run.settings), run.load_policy(), 2, seed=3, processes=1)
-    with closing(open_programme("lander", None, 3, False)) as programme:
-        shown = programme.episode(1).steps
+    scored = play_episodes(EnvFactory.of(run.settings), run.load_policy(), 2, seed=3, processes=1)
+    with closing(open_playlist("lander", None, 3, False)) as playlist:
+        shown = playlist.episode(1).steps
     assert np.array_equal(shown.next_observations, scored[scored.episodes()[1]].next_observations)
     assert gairl("watch", "lander", "--gif", "a.gif").status == 0
     with Image.open("a.gif") as gif:
@@ -88,8 +88,8 @@ def test_a_mistake_gets_one_message_and_runs_nothing(gairl, demos, arguments, me
 async def test_the_player_steps_and_changes_episode(demos, monkeypatch):
     for name in ("DISPLAY", "WAYLAND_DISPLAY"):
         monkeypatch.delenv(name, raising=False)
-    with closing(open_programme("[b]demos.npz", None, 0, False)) as programme:
-        player = Player(programme, "[b]demos.npz")
+    with closing(open_playlist("[b]demos.npz", None, 0, False)) as playlist:
+        player = Player(playlist, "[b]demos.npz")
         player.paused = True
         async with player.run_test() as pilot:
             await pilot.press("left", ".", ".", ".", ",", "v")

@@ -19,18 +19,18 @@ from engine.demos.reading import read_demos
 from engine.errors import InputError, RunError
 from engine.feedback.journal import Journal
 from engine.launch.options import Options
-from engine.service.clip_renderer import Studio
+from engine.service.clip_renderer import ClipRenderer
 from gairl_tui.screens.closing import Closing
-from gairl_tui.screens.record import Record
+from gairl_tui.screens.record import RecordScreen
 from gairl_tui.screens.start import Start
 
 
 async def test_three_modes_feed_one_journal_and_any_question_can_be_skipped():
     async with teaching() as trainer:
         await trainer.until("[b]run")
-        skipped = trainer.app.screen.show.reels
+        skipped = trainer.app.screen.playback.rendered_clips
         await trainer.press("s", "Skipped")
-        assert trainer.app.screen.show.reels is not skipped
+        assert trainer.app.screen.playback.rendered_clips is not skipped
         await trainer.press("up", "✓ #1 good saved")
         await trainer.press("tab", "Which is better?")
         await trainer.press("plus", "Not saved")
@@ -43,10 +43,10 @@ async def test_three_modes_feed_one_journal_and_any_question_can_be_skipped():
 
 async def test_undo_removes_the_label_and_asks_again():
     async with teaching() as trainer:
-        asked = trainer.app.screen.show.reels
+        asked = trainer.app.screen.playback.rendered_clips
         await trainer.press("minus", "#1 bad saved")
         await trainer.press("u", "#1 bad undone")
-        assert trainer.labels == [] and trainer.app.screen.show.reels is asked
+        assert trainer.labels == [] and trainer.app.screen.playback.rendered_clips is asked
         await trainer.press("u", "no label of yours")
 
 
@@ -74,10 +74,10 @@ async def test_a_held_key_counts_once_and_bunched_presses_all_count():
 
 async def test_rewinding_marks_a_moment_which_the_history_can_change_and_remove():
     async with teaching(mode="live") as trainer:
-        tape = trainer.app.screen.tape
-        await trainer.until(lambda: tape.position > 2)
+        live_buffer = trainer.app.screen.live_buffer
+        await trainer.until(lambda: live_buffer.position > 2)
         await trainer.press("comma", "Rewound")
-        moment = tape.at(tape.position).steps.observations
+        moment = live_buffer.at(live_buffer.position).steps.observations
         await trainer.press("plus", "#1 good saved")
         assert np.array_equal(trainer.labels[0].clips[0].steps.observations, moment)
         await trainer.press("h", "#1, live, by you")
@@ -91,8 +91,8 @@ async def test_driving_latches_an_arrow_and_saves_a_demonstration():
     async with teaching(mode="live") as trainer:
         await trainer.press("t", "An arrow starts")
         await trainer.press("right", "Holding push right")
-        tape, start = trainer.app.screen.tape, trainer.app.screen.tape.position
-        await trainer.until(lambda: tape.position > start + 1 or tape.at_end)
+        live_buffer, start = trainer.app.screen.live_buffer, trainer.app.screen.live_buffer.position
+        await trainer.until(lambda: live_buffer.position > start + 1 or live_buffer.at_end)
         await trainer.press("t", "saved as a demonstration")
         assert set(read_demos(trainer.run.folder / "driven.npz").steps.actions) == {1}
         assert trainer.labels == []
@@ -162,9 +162,11 @@ async def test_the_start_screen_previews_a_choice_and_refuses_a_wrong_path():
 
 async def test_recording_the_double_pendulum_nudges_its_force():
     saved = []
-    with closing(Studio(small("double-pendulum"))) as studio:
-        controls, drive = studio.controls(), partial(studio.drive, "")
-        async with opened(partial(Record, "mine.npz", controls, drive, saved.append)) as trainer:
+    with closing(ClipRenderer(small("double-pendulum"))) as renderer:
+        controls, drive = renderer.controls(), partial(renderer.drive, "")
+        async with opened(
+            partial(RecordScreen, "mine.npz", controls, drive, saved.append)
+        ) as trainer:
             await trainer.until(lambda: trainer.picture)
             trainer.app.screen.speed = 20
             await trainer.press("left")
@@ -176,8 +178,11 @@ async def test_recording_the_double_pendulum_nudges_its_force():
 
 def test_a_task_with_too_many_actions_cannot_be_driven():
     settings = small("Ant-v5")
-    with closing(Studio(settings)) as studio, pytest.raises(InputError, match="8 action dim"):
-        studio.controls()
+    with (
+        closing(ClipRenderer(settings)) as renderer,
+        pytest.raises(InputError, match="8 action dim"),
+    ):
+        renderer.controls()
 
 
 def test_the_console_needs_a_terminal_and_leaves_no_run_without_one(gairl):

@@ -8,37 +8,37 @@ from toy_tasks import counted
 
 from engine.ipc import protocol
 from engine.scenes.geometry import Scene
-from engine.scenes.rendered_clip import Reel
+from engine.scenes.rendered_clip import RenderedClip
 from gairl_tui.link import Link
 from gairl_tui.playback.live import Live
+from gairl_tui.playback.live_buffer import LiveBuffer
+from gairl_tui.playback.mode import Declined
 from gairl_tui.playback.questions import Questions
-from gairl_tui.playback.show import Declined
-from gairl_tui.playback.tape import Tape
 from gairl_tui.presses import Press, Presses
 
 EPISODE, SPEED, TICK = 100, 20, 0.025
 
 
-def reel(start, stop):
+def rendered(start, stop):
     """Steps that observe their own number. Every hundredth terminates."""
     steps = counted(start, stop, terminations=(np.arange(start, stop) + 1) % EPISODE == 0)
     count = len(steps)
-    return Reel(steps, np.empty((count, 0)), [Scene()] * count, np.zeros(count))
+    return RenderedClip(steps, np.empty((count, 0)), [Scene()] * count, np.zeros(count))
 
 
 class Watching:
     def __init__(self):
         self.played, self.now = 0, 0.0
-        self.tape = Tape(self.answer)
-        self.live = Live(self.tape)
+        self.live_buffer = LiveBuffer(self.answer)
+        self.live = Live(self.live_buffer)
 
     def answer(self, command, then, otherwise=None):
         start = self.played
         self.played = min(start + command.steps, (start // EPISODE + 1) * EPISODE)
-        then(reel(start, self.played))
+        then(rendered(start, self.played))
 
     def until(self, step, every=1):
-        while self.tape.position < step:
+        while self.live_buffer.position < step:
             self.wait(TICK, every)
         return self
 
@@ -46,7 +46,7 @@ class Watching:
         for _ in range(round(seconds / TICK)):
             self.now += TICK
             self.live.advance(TICK, SPEED)
-            if self.tape.position % every == 0:
+            if self.live_buffer.position % every == 0:
                 self.live.drawn(self.now)
         return self
 
@@ -99,15 +99,15 @@ def test_a_key_just_after_a_reset_is_about_the_episode_before():
 
 def test_the_tape_holds_this_episode_and_the_last():
     watching = Watching().until(3 * EPISODE + 50)
-    assert watching.tape.first == 2 * EPISODE
-    assert not watching.tape.seek(2 * EPISODE - 1)
+    assert watching.live_buffer.first == 2 * EPISODE
+    assert not watching.live_buffer.seek(2 * EPISODE - 1)
 
 
 def test_a_key_goes_to_the_clip_that_had_reached_the_screen():
     numbers = iter(range(0, 1000, 10))
 
     def answer(command: protocol.Questions, then, otherwise=None):
-        then([(reel(start := next(numbers), start + 5),) for _ in range(command.count)])
+        then([(rendered(start := next(numbers), start + 5),) for _ in range(command.count)])
 
     def judged(seen):
         return questions.judge("good", seen, False)[0].steps.observations[0, 0]

@@ -12,7 +12,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from tensorboard.util.tensor_util import make_ndarray
 
 from engine import api
-from engine.data.spaces import Scaler, Spaces
+from engine.data.spaces import ObservationNormaliser, Spaces
 from engine.feedback.credit import even_credit
 from engine.feedback.journal import Journal
 from engine.feedback.labels import Clip, Label
@@ -37,7 +37,7 @@ def test_onnx_holds_the_scaling_of_a_hand_worked_policy():
 
     spaces = Spaces(["x"], 0.1, False, array(10), array(30))
     layers = [array([1]), array([0.5])], [array(0), array(-0.5)]
-    policy = Policy(spaces, Scaler(array(1), array(2)), *layers, "relu", squash=True)
+    policy = Policy(spaces, ObservationNormaliser(array(1), array(2)), *layers, "relu", squash=True)
     session = onnxruntime.InferenceSession(to_onnx(policy, "task"))
     (actions,) = session.run(None, {"observation": array([-5], [3], [1000])})
     np.testing.assert_allclose(actions[:, 0], 20 + 10 * np.tanh([-0.5, 0, 4.5]), rtol=1e-5)
@@ -58,7 +58,10 @@ def test_the_learned_reward_follows_the_labels_and_not_the_environment(taught):
     negated = gym.wrappers.TransformReward(gym.make("CartPole-v1"), lambda reward: -reward)
     assert last_reward(negated) == (fall, -true_reward)
 
-    journal, fallen = Journal(Run(taught).journal_path), Run(taught).load_demos().blind()
+    journal, fallen = (
+        Journal(Run(taught).journal_path),
+        Run(taught).load_demos().without_true_reward(),
+    )
     fallen = fallen[: fallen.terminations.argmax() + 1][-10:]
     clip = Clip(fallen, np.empty((10, 0)), even_credit(10))
     journal.remove(*(label.id for label in journal.in_force()))

@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from engine import api
 from engine.collection.collector import Collector
-from engine.envs.make import Recipe
+from engine.envs.make import EnvFactory
 
 
 def first_reward(run):
@@ -21,7 +21,7 @@ def first_reward(run):
 def test_it_starts_no_workers_and_makes_no_environment(taught, monkeypatch):
     expected = first_reward(taught)
     monkeypatch.setattr(Collector, "__init__", lambda *_: pytest.fail("started workers"))
-    monkeypatch.setattr(Recipe, "make", lambda *_: pytest.fail("made an environment"))
+    monkeypatch.setattr(EnvFactory, "make", lambda *_: pytest.fail("made an environment"))
     torch.rand(3)
     assert first_reward(taught) == expected != 0
 

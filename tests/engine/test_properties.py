@@ -7,9 +7,9 @@ from pytest import approx
 from toy_tasks import counted
 
 from engine.config.pacing import LAST_SHARE, Pacing
-from engine.data.rollout import SHORTEST_STRETCH, Rollout
+from engine.data.rollout import SHORTEST_SEGMENT, Rollout
 from engine.feedback.credit import JUDGED_SECONDS, REACTION, live_credit
-from engine.learners.replay import Replay
+from engine.learners.replay import ReplayBuffer
 
 quick = settings(derandomize=True, deadline=None, database=None, max_examples=50)
 
@@ -17,10 +17,10 @@ quick = settings(derandomize=True, deadline=None, database=None, max_examples=50
 @quick
 @given(st.integers(1, 20), st.lists(st.tuples(st.integers(1, 30), st.booleans()), min_size=1))
 def test_a_replay_holds_exactly_the_newest_steps_through_any_restore(capacity, additions):
-    replay, total = Replay(capacity), 0
+    replay, total = ReplayBuffer(capacity), 0
     for size, reopened in additions:
         if reopened:
-            state, replay = replay.state(), Replay(capacity)
+            state, replay = replay.state(), ReplayBuffer(capacity)
             replay.restore(state)
         replay.add(counted(total, total + size))
         total += size
@@ -45,31 +45,31 @@ def test_credit_is_centred_a_reaction_and_half_a_stretch_before_the_key():
     assert live_credit(ages) @ ages == approx(0.5 + JUDGED_SECONDS / 2, abs=0.02)
 
 
-def rollout(lanes, steps):
-    return Rollout(lanes, steps, steps.actions, np.zeros(len(steps)), steps.observations)
+def rollout(num_envs, steps):
+    return Rollout(num_envs, steps, steps.actions, np.zeros(len(steps)), steps.observations)
 
 
 @quick
 @given(st.integers(1, 4), st.integers(1, 120), st.integers(10, 60), st.integers(0, 999))
-def test_stretches_stay_within_one_episode_and_show_every_termination(lanes, time, length, seed):
-    fate = np.random.default_rng(seed).integers(50, size=lanes * time)
-    steps = counted(0, lanes * time, terminations=fate == 0, truncations=fate == 1)
-    stretches = rollout(lanes, steps).stretches(length)
-    rows = [row for stretch in stretches for row in range(stretch.start, stretch.stop)]
+def test_stretches_stay_within_one_episode_and_show_every_termination(num_envs, time, length, seed):
+    fate = np.random.default_rng(seed).integers(50, size=num_envs * time)
+    steps = counted(0, num_envs * time, terminations=fate == 0, truncations=fate == 1)
+    segments = rollout(num_envs, steps).segments(length)
+    rows = [row for segment in segments for row in range(segment.start, segment.stop)]
     assert len(rows) == len(set(rows))
-    assert set(np.flatnonzero(steps.terminations)) <= {each.stop - 1 for each in stretches}
-    for stretch in stretches:
-        shown = steps[stretch]
-        assert stretch.start // time == (stretch.stop - 1) // time
+    assert set(np.flatnonzero(steps.terminations)) <= {each.stop - 1 for each in segments}
+    for segment in segments:
+        shown = steps[segment]
+        assert segment.start // time == (segment.stop - 1) // time
         assert not shown.ends[:-1].any()
         assert len(shown) <= length
-    short = [each for each in stretches if each.stop - each.start < SHORTEST_STRETCH]
-    assert short == stretches or all(steps.terminations[each.stop - 1] for each in short)
+    short = [each for each in segments if each.stop - each.start < SHORTEST_SEGMENT]
+    assert short == segments or all(steps.terminations[each.stop - 1] for each in short)
 
 
 def test_episodes_too_short_for_a_stretch_are_shown_whole():
     steps = counted(0, 12, truncations=np.arange(12) % 4 == 3)
-    assert rollout(1, steps).stretches(20) == [slice(0, 4), slice(4, 8), slice(8, 12)]
+    assert rollout(1, steps).segments(20) == [slice(0, 4), slice(4, 8), slice(8, 12)]
 
 
 def test_recent_play_continues_each_lane_and_forgets_the_oldest():

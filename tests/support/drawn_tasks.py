@@ -8,9 +8,9 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from engine.collection.vector_env import Lanes
+from engine.collection.vector_env import VectorEnv
 from engine.config.settings import Settings
-from engine.envs.make import Recipe, describe
+from engine.envs.make import EnvFactory, describe
 from engine.policy.frozen import Policy
 from engine.scenes.cameras.select import camera_for
 
@@ -24,11 +24,11 @@ def settings_for(task):
 def film(task, steps=20):
     """A random policy's play in a training lane, and a camera on another instance."""
     settings = settings_for(task)
-    env = Recipe.of(settings).make()
-    spaces, lanes = describe(env, settings), Lanes(Recipe.of(settings), 0, [0])
-    play = lanes.collect(Policy.random(spaces), steps, to_first_end=True)
+    env = EnvFactory.of(settings).make()
+    spaces, envs = describe(env, settings), VectorEnv(EnvFactory.of(settings), 0, [0])
+    play = envs.collect(Policy.random(spaces), steps, to_first_end=True)
     return SimpleNamespace(
-        play=play, lanes=lanes, spaces=spaces, camera=camera_for(env, spaces.observation_names)
+        play=play, envs=envs, spaces=spaces, camera=camera_for(env, spaces.observation_names)
     )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from engine.interfaces.reward_model import Opinion
+from engine.interfaces.reward_model import RewardSnapshot
 from engine.learners.warm_start import warm_start
 from engine.nn.networks import freeze, restore_torch_state, torch_state
 
@@ -34,7 +34,7 @@ class Reinforce:
 
     def learn(self, rollout, reward, progress):
         rewards = torch.tensor(reward.score(rollout.steps))
-        logits = self.network(torch.tensor(self.setup.scaler(rollout.steps.observations)))
+        logits = self.network(torch.tensor(self.setup.normaliser(rollout.steps.observations)))
         taken = torch.distributions.Categorical(logits=logits).log_prob(
             torch.tensor(rollout.samples)
         )
@@ -45,7 +45,7 @@ class Reinforce:
         return {}
 
     def policy(self):
-        return freeze(self.network, self.setup.spaces, self.setup.scaler)
+        return freeze(self.network, self.setup.spaces, self.setup.normaliser)
 
     def state(self):
         return torch_state(network=self.network, optimiser=self.optimiser)
@@ -55,7 +55,7 @@ class Reinforce:
 
 
 @dataclass(frozen=True)
-class _Snapshot(Opinion):
+class _Snapshot(RewardSnapshot):
     setup: object
     network: nn.Module
 
@@ -69,7 +69,7 @@ class Regression:
 
     confidence = 0.0
 
-    def __init__(self, setup, feed, usual_play):
+    def __init__(self, setup, feed, baseline_clips):
         self.setup, self.feed = setup, feed
         inputs = setup.spaces.input_size + setup.spaces.action_size
         self.network = nn.Sequential(
@@ -88,7 +88,7 @@ class Regression:
                 self.optimiser.step()
         return {}
 
-    def opinion(self):
+    def snapshot(self):
         return _Snapshot(self.setup, copy.deepcopy(self.network))
 
     def score(self, steps):

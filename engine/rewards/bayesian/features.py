@@ -88,10 +88,10 @@ class StepFeatures:
             ]
         )
 
-    def of_stretches(self, stretches: list[Transitions], credit: Array | None = None) -> Array:
+    def of_segments(self, segments: list[Transitions], credit: Array | None = None) -> Array:
         """[stretches, features]: each stretch's mean, or its sum weighted by `credit`."""
-        lengths = np.array([len(stretch) for stretch in stretches])
+        lengths = np.array([len(segment) for segment in segments])
         if credit is None:
             credit = np.repeat(1 / lengths, lengths).astype(np.float32)
-        weighted = self(Transitions.join(stretches)) * credit[:, None]
+        weighted = self(Transitions.join(segments)) * credit[:, None]
         return np.add.reduceat(weighted, np.cumsum(lengths) - lengths).astype(np.float64)

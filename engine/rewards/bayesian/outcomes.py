@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from engine.data.spaces import Scaler
+from engine.data.spaces import ObservationNormaliser
 from engine.data.transitions import Array
 from engine.rewards.bayesian.probit import LAPSE, Posterior, Regression, answer_chance
 
@@ -15,20 +15,22 @@ RESOLUTION = 1e-6  # of an observation in single precision, in its usual deviati
 @dataclass(frozen=True)
 class OutcomeModel:
     units: Array  # each observation's usual deviation
-    scaler: Scaler  # of the features, over the labelled endings
+    normaliser: ObservationNormaliser  # of the features, over the labelled endings
     posterior: Posterior
 
     @classmethod
     def fit(cls, endings: Array, verdicts: Array, units: Array) -> Self:
         features = _features(endings, units)
         # A few like endings must not make their small differences look large.
-        scaler = Scaler(features.mean(axis=0), np.maximum(features.std(axis=0), 0.5))
+        normaliser = ObservationNormaliser(
+            features.mean(axis=0), np.maximum(features.std(axis=0), 0.5)
+        )
         prior = np.append(np.full(features.shape[1], min(0.2, 1.5 / features.shape[1])), 0.9)
-        posterior = Regression(verdicts, prior).refine(_rows(features, scaler), sweeps=15)
-        return cls(units, scaler, posterior)
+        posterior = Regression(verdicts, prior).refine(_rows(features, normaliser), sweeps=15)
+        return cls(units, normaliser, posterior)
 
     def questions(self, endings: Array) -> Array:
-        return _rows(_features(endings, self.units), self.scaler)
+        return _rows(_features(endings, self.units), self.normaliser)
 
     def verdicts(self, endings: Array) -> Array:
         """From -1, surely a failure, to +1, surely the goal."""
@@ -42,5 +44,5 @@ def _features(endings: Array, units: Array) -> Array:
     return np.hstack([scaled, np.abs(scaled), np.log(np.abs(scaled) + RESOLUTION)])
 
 
-def _rows(features: Array, scaler: Scaler) -> Array:
-    return np.column_stack([scaler(features), np.ones(len(features))])
+def _rows(features: Array, normaliser: ObservationNormaliser) -> Array:
+    return np.column_stack([normaliser(features), np.ones(len(features))])

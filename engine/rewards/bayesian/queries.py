@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from engine.data.transitions import Array, Transitions
-from engine.rewards.bayesian.model import Belief
+from engine.rewards.bayesian.fit import BayesianFit
 from engine.rewards.bayesian.probit import Posterior, information
 
 PAIRS_CONSIDERED = 1000
@@ -27,26 +27,26 @@ class _Questions:
 
 
 def best_clips(
-    belief: Belief, stretches: list[Transitions], rng: np.random.Generator
+    fit: BayesianFit, segments: list[Transitions], rng: np.random.Generator
 ) -> Iterator[int]:
     """Indices of the stretches, the most informative first.
 
     The agent will do more of whatever the model likes best. If that is beyond all that the
     trainer has praised, it is asked first, however sure the model is.
     """
-    ended = np.array([stretch.terminations[-1] for stretch in stretches])
+    ended = np.array([segment.terminations[-1] for segment in segments])
     # Until a model has its first label, any of its questions is as good as another.
-    worth = 1 + rng.random(len(stretches))
+    worth = 1 + rng.random(len(segments))
     ratings = outcomes = None
-    if belief.ratings is not None:
-        ratings = _Questions(belief.ratings.posterior, belief.ratings.questions(stretches))
-    if belief.outcomes is not None:
-        endings = np.array([stretch.next_observations[-1] for stretch in stretches])
-        outcomes = _Questions(belief.outcomes.posterior, belief.outcomes.questions(endings))
-    waiting = np.ones(len(stretches), bool)
-    if belief.ratings and ratings and not ended.all():
+    if fit.ratings is not None:
+        ratings = _Questions(fit.ratings.posterior, fit.ratings.questions(segments))
+    if fit.outcomes is not None:
+        endings = np.array([segment.next_observations[-1] for segment in segments])
+        outcomes = _Questions(fit.outcomes.posterior, fit.outcomes.questions(endings))
+    waiting = np.ones(len(segments), bool)
+    if fit.ratings and ratings and not ended.all():
         best = int(np.argmax(np.where(ended, -np.inf, ratings.means)))
-        if belief.ratings.rewards(stretches[best]).mean() > belief.ratings.praised:
+        if fit.ratings.rewards(segments[best]).mean() > fit.ratings.praised:
             waiting[best] = False
             yield best
     while waiting.any():
@@ -61,15 +61,15 @@ def best_clips(
 
 
 def best_pairs(
-    belief: Belief, stretches: list[Transitions], rng: np.random.Generator
+    fit: BayesianFit, segments: list[Transitions], rng: np.random.Generator
 ) -> Iterator[tuple[int, int]]:
     """Pairs of indices, the most informative first. No stretch is in two."""
-    pairs = rng.integers(len(stretches), size=(PAIRS_CONSIDERED, 2))
+    pairs = rng.integers(len(segments), size=(PAIRS_CONSIDERED, 2))
     waiting = pairs[:, 0] != pairs[:, 1]
     questions = None
-    if belief.ratings is not None:
-        rows = belief.ratings.questions(stretches)
-        questions = _Questions(belief.ratings.posterior, rows[pairs[:, 0]] - rows[pairs[:, 1]])
+    if fit.ratings is not None:
+        rows = fit.ratings.questions(segments)
+        questions = _Questions(fit.ratings.posterior, rows[pairs[:, 0]] - rows[pairs[:, 1]])
     while waiting.any():
         best = int(np.argmax(np.where(waiting, questions.worth() if questions else 0, -np.inf)))
         waiting &= ~np.isin(pairs, pairs[best]).any(axis=1)

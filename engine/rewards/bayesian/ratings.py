@@ -11,7 +11,7 @@ import numpy as np
 
 from engine.data.spaces import Spaces
 from engine.data.transitions import Array, Transitions
-from engine.feedback.baseline_clips import UsualPlay
+from engine.feedback.baseline_clips import BaselineClips
 from engine.feedback.labels import Label
 from engine.rewards.bayesian.features import StepFeatures
 from engine.rewards.bayesian.probit import Posterior, Regression
@@ -49,17 +49,17 @@ class RatingModel:
         rewards = self.features(steps) @ self.weights.astype(np.float32)
         return (rewards - self.usual) / self.spread
 
-    def questions(self, stretches: list[Transitions]) -> Array:
+    def questions(self, segments: list[Transitions]) -> Array:
         """The row that a rating of each stretch would add, were these the play of its time."""
-        means = self.features.of_stretches(stretches)
+        means = self.features.of_segments(segments)
         return _rows(means - _typical(means, self.weights), self.scale, np.ones(len(means)))
 
 
 class RatingFitter:
     """Fits from scratch each time, so a removed label leaves no trace. Features are cached."""
 
-    def __init__(self, spaces: Spaces, usual_play: UsualPlay) -> None:
-        self.spaces, self.usual_play = spaces, usual_play
+    def __init__(self, spaces: Spaces, baseline_clips: BaselineClips) -> None:
+        self.spaces, self.baseline_clips = spaces, baseline_clips
         self._basis: list[int] = []
 
     def fit(self, labels: Sequence[Label]) -> RatingModel:
@@ -127,13 +127,13 @@ class RatingFitter:
 
     def _play_means(self, name: str, members: Array, labels: Sequence[Label]) -> Array:
         """The play of a label's time. Failing a sample, the labelled clips stand in for it."""
-        if name and name not in self._of_plays and (stretches := self.usual_play.load(name)):
-            self._of_plays[name] = self._features.of_stretches(stretches)
+        if name and name not in self._of_plays and (segments := self.baseline_clips.load(name)):
+            self._of_plays[name] = self._features.of_segments(segments)
         if name in self._of_plays:
             return self._of_plays[name]
         first, last = np.flatnonzero(members)[[0, -1]]
         near = labels[max(0, first - 8) : last + 9]
-        return self._features.of_stretches([clip.steps for label in near for clip in label.clips])
+        return self._features.of_segments([clip.steps for label in near for clip in label.clips])
 
 
 def _observations(labels: Sequence[Label]) -> Array:

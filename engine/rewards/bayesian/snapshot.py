@@ -8,46 +8,46 @@ import numpy as np
 
 from engine.config.settings import Settings
 from engine.data.transitions import Array, Transitions
-from engine.interfaces.reward_model import VALUE, Effect, Opinion
+from engine.interfaces.reward_model import VALUE, Effect, RewardSnapshot
 from engine.rewards.bayesian.features import OF_THE_VALUE
-from engine.rewards.bayesian.model import Belief, HumanReward
+from engine.rewards.bayesian.fit import BayesianFit
 from engine.rewards.bayesian.queries import best_clips, best_pairs
 
 
 @dataclass(frozen=True)
-class BayesianOpinion(Opinion):
-    belief: Belief
+class BayesianSnapshot(RewardSnapshot):
+    fit: BayesianFit
     settings: Settings
 
     def rewards(self, steps: Transitions) -> Array:
         """On a termination, also what that end is worth for each step after it."""
-        ends = self.belief.end_values(steps, self.settings)
-        return (self.belief.step_rewards(steps) + ends).astype(np.float32)
+        ends = self.fit.end_values(steps, self.settings)
+        return (self.fit.step_rewards(steps) + ends).astype(np.float32)
 
-    def clips(self, stretches: list[Transitions], rng: np.random.Generator) -> Iterator[int]:
-        return best_clips(self.belief, stretches, rng)
+    def rank_clips(self, segments: list[Transitions], rng: np.random.Generator) -> Iterator[int]:
+        return best_clips(self.fit, segments, rng)
 
-    def pairs(
-        self, stretches: list[Transitions], rng: np.random.Generator
+    def rank_pairs(
+        self, segments: list[Transitions], rng: np.random.Generator
     ) -> Iterator[tuple[int, int]]:
-        return best_pairs(self.belief, stretches, rng)
+        return best_pairs(self.fit, segments, rng)
 
     @property
     def confidence(self) -> float:
-        return self.belief.confidence
+        return self.fit.confidence
 
     @property
     def agreement(self) -> Mapping[int, float]:
-        return self.belief.ratings.agreement if self.belief.ratings else {}
+        return self.fit.ratings.agreement if self.fit.ratings else {}
 
     def endings(self, steps: Transitions) -> Array:
-        if self.belief.outcomes is None:
+        if self.fit.outcomes is None:
             return super().endings(steps)
-        return self.belief.endings(steps)[steps.terminations]
+        return self.fit.endings(steps)[steps.terminations]
 
     def effects(self, steps: Transitions) -> list[Effect]:
         """The model is a sum, so each group of its terms is an effect."""
-        if (model := self.belief.ratings) is None:
+        if (model := self.fit.ratings) is None:
             return []
         columns = model.features(steps)
         groups = defaultdict(list)
@@ -63,8 +63,3 @@ class BayesianOpinion(Opinion):
             )
             for (family, inputs), own in groups.items()
         ]
-
-
-class BayesianReward(HumanReward):
-    def opinion(self) -> Opinion:
-        return BayesianOpinion(self.belief(), self.settings)

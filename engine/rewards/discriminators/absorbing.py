@@ -29,7 +29,7 @@ class Discriminator:
 
     def __init__(self, setup: Setup) -> None:
         assert setup.demos is not None
-        self.spaces, self.scaler = setup.spaces, setup.scaler
+        self.spaces, self.normaliser = setup.spaces, setup.normaliser
         self.horizon = 1 / (1 - setup.settings.discount)
         size = setup.spaces.observation_size + setup.spaces.action_size + 1
         self.network = Mlp([size, 64, 64, 1], "relu", output_gain=0.1)
@@ -46,7 +46,7 @@ class Discriminator:
         for batch in torch.cat([_draw(*self.expert, updates), _draw(*agent, updates)], dim=1):
             noisy = batch + INPUT_NOISE * torch.randn_like(batch)
             expert_logits, agent_logits = self.network(noisy)[:, 0].chunk(2)
-            self.optimiser.descend(losses.discriminator_loss(expert_logits, agent_logits))
+            self.optimiser.minimise(losses.discriminator_loss(expert_logits, agent_logits))
         played = self._logits(agent[0][: len(rollout)])
         self.centre = float(played.mean())
         return {
@@ -69,9 +69,9 @@ class Discriminator:
 
     def _inputs(self, steps: Transitions) -> Tensor:
         """A row for each step, then one for each absorbing state."""
-        ended = self.scaler(steps.next_observations[steps.terminations])
+        ended = self.normaliser(steps.next_observations[steps.terminations])
         idle = np.zeros((len(ended), self.spaces.action_size))
-        moving = [self.scaler(steps.observations), self.spaces.encode(steps.actions)]
+        moving = [self.normaliser(steps.observations), self.spaces.encode(steps.actions)]
         rows = np.block(
             [[*moving, np.zeros((len(steps), 1))], [ended, idle, np.full((len(ended), 1), 3)]]
         )

@@ -36,7 +36,7 @@ class PlainDiscriminator:
         agent = torch.from_numpy(self.setup.pairs(rollout.steps))
         expert = self.expert[torch.randint(len(self.expert), [len(agent)])]
         logits = self.network(torch.cat([expert, agent]))[:, 0]
-        self.optimiser.descend(losses.discriminator_loss(*logits.chunk(2)))
+        self.optimiser.minimise(losses.discriminator_loss(*logits.chunk(2)))
         return accuracies(self._logits(self.expert), self._logits(agent))
 
     def score(self, steps: Transitions) -> Array:

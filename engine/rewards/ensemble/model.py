@@ -13,11 +13,11 @@ from engine.config.pacing import ROUND
 from engine.data.rollout import Rollout
 from engine.data.serialisation import State
 from engine.data.transitions import Array, Transitions
-from engine.feedback.baseline_clips import UsualPlay
+from engine.feedback.baseline_clips import BaselineClips
 from engine.feedback.label_feed import LabelFeed
 from engine.feedback.labels import Label
 from engine.interfaces.reward import Metrics
-from engine.interfaces.reward_model import Effect, Opinion
+from engine.interfaces.reward_model import Effect, RewardSnapshot
 from engine.interfaces.setup import Setup
 from engine.nn.networks import restore_torch_state, torch_state
 from engine.nn.optimiser import Adam
@@ -35,7 +35,7 @@ SCALED_OVER = 2048  # recent steps, over which each predictor has mean 0 and dev
 
 
 @dataclass(frozen=True)
-class EnsembleOpinion(Opinion):
+class EnsembleSnapshot(RewardSnapshot):
     predictors: Sequence[Predictor]  # none before the first label
     moments: Array  # [2, predictors]: the mean and the mean square of each over recent play
     by_disagreement: bool
@@ -55,24 +55,24 @@ class EnsembleOpinion(Opinion):
         mean, square = self.moments
         return (outputs - mean) / np.sqrt(np.maximum(square - mean**2, 1e-12))
 
-    def clips(self, stretches: list[Transitions], rng: np.random.Generator) -> Iterator[int]:
-        return (index for (index,) in self._questions(stretches, rng, 1))
+    def rank_clips(self, segments: list[Transitions], rng: np.random.Generator) -> Iterator[int]:
+        return (index for (index,) in self._questions(segments, rng, 1))
 
-    def pairs(
-        self, stretches: list[Transitions], rng: np.random.Generator
+    def rank_pairs(
+        self, segments: list[Transitions], rng: np.random.Generator
     ) -> Iterator[tuple[int, int]]:
-        return ((left, right) for left, right in self._questions(stretches, rng, 2))
+        return ((left, right) for left, right in self._questions(segments, rng, 2))
 
     def _questions(
-        self, stretches: list[Transitions], rng: np.random.Generator, size: int
+        self, segments: list[Transitions], rng: np.random.Generator, size: int
     ) -> Iterator[list[int]]:
         """Random questions, ten for each of a round's at a time, the most doubted first."""
-        order = rng.permutation(len(stretches))
+        order = rng.permutation(len(segments))
         questions = order[: len(order) // size * size].reshape(-1, size)
         for start in range(0, len(questions), CANDIDATES * ROUND):
             candidates = questions[start : start + CANDIDATES * ROUND]
             if self.by_disagreement and len(self.predictors) > 1:
-                doubts = self.doubts([[stretches[i] for i in each] for each in candidates])
+                doubts = self.doubts([[segments[i] for i in each] for each in candidates])
                 candidates = candidates[np.argsort(-doubts, kind="stable")]
             yield from candidates.tolist()
 
@@ -90,14 +90,14 @@ class EnsembleOpinion(Opinion):
         return super().effects(steps) if self.predictors else []
 
 
-class PreferenceEnsemble:
+class EnsembleRewardModel:
     """Each predictor draws each label a Poisson(1) number of times. That is the bootstrap of a
     set that keeps growing, and it leaves 1/e of the labels out, to steer that predictor's L2.
     """
 
-    _opinion: EnsembleOpinion
+    _snapshot: EnsembleSnapshot
 
-    def __init__(self, setup: Setup, feed: LabelFeed, usual_play: UsualPlay) -> None:
+    def __init__(self, setup: Setup, feed: LabelFeed, baseline_clips: BaselineClips) -> None:
         self.settings, self.feed = setup.settings, feed
         self._batch = IMAGE_BATCH if setup.spaces.frame else BATCH
         self.predictors = [Predictor(setup) for _ in range(self.settings.predictors)]
@@ -108,12 +108,12 @@ class PreferenceEnsemble:
         self._record, self._confidence = HeldOutRecord(), 0.0
         self._publish(np.zeros((2, len(self.predictors))))
 
-    def opinion(self) -> Opinion:
-        return self._opinion
+    def snapshot(self) -> RewardSnapshot:
+        return self._snapshot
 
     @property
     def confidence(self) -> float:
-        return self._opinion.confidence
+        return self._snapshot.confidence
 
     def update(self, rollout: Rollout) -> Metrics:
         labels, metrics = self.feed.now(), {}
@@ -121,19 +121,19 @@ class PreferenceEnsemble:
         if changed := sum(now != then for now, then in zip_longest(keys, self._learned)):
             self._learned = keys
             metrics = self._fit(labels.labels(), changed * self.settings.predictor_updates)
-            self._publish(self._opinion.moments)
+            self._publish(self._snapshot.moments)
         if labels:
-            outputs = self._opinion.outputs(rollout.steps).astype(np.float64)
+            outputs = self._snapshot.outputs(rollout.steps).astype(np.float64)
             newest, moments = (
                 np.array([outputs.mean(0), (outputs**2).mean(0)]),
-                self._opinion.moments,
+                self._snapshot.moments,
             )
             share = min(1.0, len(rollout) / SCALED_OVER) if moments.any() else 1.0
-            self._opinion = replace(self._opinion, moments=moments + share * (newest - moments))
+            self._snapshot = replace(self._snapshot, moments=moments + share * (newest - moments))
         return metrics
 
     def score(self, steps: Transitions) -> Array:
-        return self._opinion.rewards(steps)
+        return self._snapshot.rewards(steps)
 
     def _fit(self, labels: Sequence[Label], updates: int) -> Metrics:
         rng = generator(self.settings.seed, Stream.BOOTSTRAP)
@@ -145,7 +145,7 @@ class PreferenceEnsemble:
             if not counts.any():
                 continue
             for _ in range(updates):
-                optimiser.descend(predictor.loss(_sample(labels, counts, self._batch)))
+                optimiser.minimise(predictor.loss(_sample(labels, counts, self._batch)))
             if not counts.all():
                 with torch.no_grad():
                     drawn, held_out = (
@@ -172,7 +172,7 @@ class PreferenceEnsemble:
     def _publish(self, moments: Array) -> None:
         copies = copy.deepcopy(self.predictors) if self._learned else []
         by_disagreement = self.settings.queries == "disagreement"
-        self._opinion = EnsembleOpinion(copies, moments, by_disagreement, self._confidence)
+        self._snapshot = EnsembleSnapshot(copies, moments, by_disagreement, self._confidence)
 
     def state(self) -> State:
         return {
@@ -182,7 +182,7 @@ class PreferenceEnsemble:
                 for predictor, optimiser in zip(self.predictors, self.optimisers, strict=True)
             ],
             "learned": self._learned,
-            "moments": self._opinion.moments,
+            "moments": self._snapshot.moments,
             "confidence": self._confidence,
             **self._record.state(),
         }

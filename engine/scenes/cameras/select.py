@@ -58,5 +58,5 @@ def _library_class(env: gym.Env) -> str | None:
 
 
 def camera_for(env: gym.Env, names: Sequence[str] = ()) -> Camera:
-    """The best camera for an environment that a `Recipe` made. `names` are its observations'."""
+    """The best camera for an environment from an `EnvFactory`. `names` are its observations'."""
     return camera_kind(env)(env, names)

@@ -10,8 +10,8 @@ import pytest
 from toy_tasks import small, trained
 
 from engine.config import components
-from engine.config.applicability import refuse_idle
-from engine.config.components import DISCRIMINATORS, LABEL_MODELS, LEARNERS, RUN, Component
+from engine.config.applicability import reject_unused_settings
+from engine.config.components import DISCRIMINATORS, LEARNERS, REWARD_MODELS, RUN, Component
 from engine.config.methods import METHODS
 from engine.config.settings import Settings
 from engine.config.tasks import TASKS
@@ -23,7 +23,7 @@ from engine.training import feedback_source
 from engine.training.schedule import Schedule
 
 FIELDS = set(Settings.__struct_fields__)
-BUILT = {**LEARNERS, **LABEL_MODELS, **DISCRIMINATORS}
+BUILT = {**LEARNERS, **REWARD_MODELS, **DISCRIMINATORS}
 DECLARED = {name: set(each.settings) for name, each in BUILT.items()} | {
     "teacher": set(components.TEACHER.settings),
     "schedule": {
@@ -105,7 +105,7 @@ def test_every_setting_has_a_reader():
 )
 def test_a_setting_that_nothing_would_read_is_refused_with_what_it_needs(key, changes, cause):
     with pytest.raises(InputError, match=cause):
-        refuse_idle([key], small(**changes))
+        reject_unused_settings([key], small(**changes))
 
 
 def test_checking_a_run_loads_no_torch():

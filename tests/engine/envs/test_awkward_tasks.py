@@ -10,10 +10,10 @@ from engine import api
 from engine.config.settings import Settings
 from engine.data.spaces import Spaces
 from engine.envs.check import trial_steps
-from engine.envs.make import Recipe
+from engine.envs.make import EnvFactory
 from engine.policy.frozen import Policy
 from engine.runs.folder import Run
-from engine.service.clip_renderer import Studio
+from engine.service.clip_renderer import ClipRenderer
 
 TINY = {"workers": 0, "envs": 3, "rollout_steps": 32, "steps": 200}
 FAILING = "awkward_tasks:Failing-v0"
@@ -34,11 +34,11 @@ def test_a_stored_policy_with_such_bounds_is_not_scaled_by_them():
 
 def test_a_model_compiled_at_each_reset_trains_and_is_drawn_as_it_was():
     run = Run(api.train("awkward_tasks:Heap-v0", method="ppo", **TINY))
-    with closing(Studio(run.settings)) as studio:
-        reels = [studio.play("", Policy.random(studio.spaces), 10) for _ in range(12)]
-    balls = [int(reel.steps.observations[0, 0]) for reel in reels]
+    with closing(ClipRenderer(run.settings)) as renderer:
+        rendered_clips = [renderer.play("", Policy.random(renderer.spaces), 10) for _ in range(12)]
+    balls = [int(rendered.steps.observations[0, 0]) for rendered in rendered_clips]
     assert len(set(balls)) > 1
-    assert [len(reel.scenes[0].figure) for reel in reels] == balls
+    assert [len(rendered.scenes[0].figure) for rendered in rendered_clips] == balls
 
 
 @pytest.mark.parametrize("place", ["make", "reset", "step"])
@@ -60,7 +60,7 @@ def test_a_reward_that_turns_nan_is_named(gairl, reader):
 def test_the_trial_tells_nan_from_no_reward():
     def trial(task, **env):
         settings = Settings(task=task, method="ppo", env=env, labels=0, steps=1)
-        trial_steps(Recipe.of(settings).make(), settings)
+        trial_steps(EnvFactory.of(settings).make(), settings)
 
     with pytest.raises(api.RunError, match="reward was NaN on 32 of 32"):
         trial(FAILING, nan_after=0)

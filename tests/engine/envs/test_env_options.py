@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from engine.config.settings import Settings
-from engine.envs.make import Recipe
+from engine.envs.make import EnvFactory
 from engine.errors import InputError
 from engine.launch.options import Options, resolve
 
@@ -63,4 +63,4 @@ def test_a_value_that_cannot_is_refused(setting, message):
 
 def test_a_stored_run_keeps_the_wind_that_it_was_trained_in():
     stored = Settings(task="lunarlander", env={"enable_wind": "no"}, labels=0, steps=1)
-    assert Recipe.of(stored).make().unwrapped.enable_wind
+    assert EnvFactory.of(stored).make().unwrapped.enable_wind

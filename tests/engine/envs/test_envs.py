@@ -12,27 +12,27 @@ from pytest import approx
 from toy_tasks import COUNTING, small
 
 from engine.collection.collector import Collector
-from engine.collection.vector_env import Lanes
+from engine.collection.vector_env import VectorEnv
 from engine.config.tasks import TASKS
-from engine.envs.make import Recipe, describe
+from engine.envs.make import EnvFactory, describe
 from engine.errors import RunError
 from engine.evaluation.episodes import play_episodes
 from engine.policy.frozen import Policy
-from engine.training.episode_returns import Scoreboard
+from engine.training.episode_returns import EpisodeReturns
 
 needs_bullet = pytest.mark.skipif(not find_spec("pybullet"), reason="PyBullet is not installed")
 WALKERS = [pytest.param(task, marks=needs_bullet) for task in ("hopper", "halfcheetah")]
 
 
 def random_policy(settings):
-    with closing(Recipe.of(settings).make()) as env:
+    with closing(EnvFactory.of(settings).make()) as env:
         return Policy.random(describe(env, settings))
 
 
 def counting(length, rollouts=1, **env):
     settings = small(COUNTING, env=env)
-    with closing(Lanes(Recipe.of(settings), 0, [0, 1])) as lanes:
-        return [lanes.collect(random_policy(settings), length) for _ in range(rollouts)]
+    with closing(VectorEnv(EnvFactory.of(settings), 0, [0, 1])) as envs:
+        return [envs.collect(random_policy(settings), length) for _ in range(rollouts)]
 
 
 def test_a_time_out_is_no_termination_and_no_step_crosses_the_reset():
@@ -50,17 +50,17 @@ def test_a_termination_on_the_last_allowed_step_is_no_time_out():
 
 
 def test_episodes_and_their_returns_run_on_from_one_rollout_to_the_next():
-    rollouts, scoreboard = counting(3, rollouts=4), Scoreboard(lanes=2)
+    rollouts, episode_returns = counting(3, rollouts=4), EpisodeReturns(num_envs=2)
     for rollout in rollouts:
-        scoreboard.add(rollout)
+        episode_returns.add(rollout)
     assert rollouts[1].steps.observations[:, 0].tolist() == [3, 4, 0] * 2
-    assert scoreboard.returns == [5] * 4
+    assert episode_returns.returns == [5] * 4
 
 
 def test_evaluation_plays_whole_episodes_alike_in_any_number_of_processes():
     settings = small()
     alone, shared = (
-        play_episodes(Recipe.of(settings), random_policy(settings), 11, seed=3, processes=count)
+        play_episodes(EnvFactory.of(settings), random_policy(settings), 11, seed=3, processes=count)
         for count in (1, 2)
     )
     assert len(alone.episodes()) == alone.terminations.sum() == 11
@@ -74,12 +74,12 @@ def test_a_new_lane_takes_up_exactly_where_another_stood(task):
     settings = small(task, env={"max_episode_steps": 70})
     policy = random_policy(settings)
     with (
-        closing(Lanes(Recipe.of(settings), 5, [0])) as first,
-        closing(Lanes(Recipe.of(settings), 5, [0])) as second,
+        closing(VectorEnv(EnvFactory.of(settings), 5, [0])) as first,
+        closing(VectorEnv(EnvFactory.of(settings), 5, [0])) as second,
     ):
         assert first.collect(policy, 163).steps.ends.any()
         second.restore(first.state())
-        expected, replayed = (lanes.collect(policy, 100) for lanes in (first, second))
+        expected, replayed = (envs.collect(policy, 100) for envs in (first, second))
     for name, column in expected.steps.columns().items():
         assert np.array_equal(getattr(replayed.steps, name), column), name
     assert np.array_equal(replayed.poses, expected.poses)
@@ -88,7 +88,10 @@ def test_a_new_lane_takes_up_exactly_where_another_stood(task):
 @pytest.mark.parametrize("task", WALKERS)
 def test_the_lean_bullet_step_gives_the_librarys_observations_and_rewards(task):
     rng, terminations = np.random.default_rng(0), 0
-    with closing(Recipe(TASKS[task]).make()) as lean, closing(gym.make(TASKS[task].env_id)) as own:
+    with (
+        closing(EnvFactory(TASKS[task]).make()) as lean,
+        closing(gym.make(TASKS[task].env_id)) as own,
+    ):
         assert "step" in vars(lean.unwrapped) and "step" not in vars(own.unwrapped)
         own.reset(seed=0)
         for seed in range(6):

@@ -18,13 +18,13 @@ from torch.testing import assert_close
 from toy_tasks import small, train, weights
 
 from engine import api
-from engine.collection.vector_env import Lanes
+from engine.collection.vector_env import VectorEnv
 from engine.data.frames import STACK, pixels
 from engine.data.serialisation import load_state, save_state
-from engine.data.spaces import Scaler
+from engine.data.spaces import ObservationNormaliser
 from engine.demos.formats.native import write_native
 from engine.demos.reading import read_demos
-from engine.envs.make import Recipe, describe
+from engine.envs.make import EnvFactory, describe
 from engine.envs.teleoperation import controls_for
 from engine.errors import InputError
 from engine.feedback.credit import even_credit
@@ -36,7 +36,7 @@ from engine.nn.networks import freeze, network_for
 from engine.policy.frozen import Policy
 from engine.runs.folder import Run
 from engine.scenes.pictures import picture
-from engine.service.clip_renderer import Studio
+from engine.service.clip_renderer import ClipRenderer
 
 DEVICES = ["cpu", *(["cuda"] if torch.cuda.is_available() else [])]
 QUICK = {"workers": 0, "envs": 4, "hidden": [64], "learning_rate": 0.001, "discount": 0.5}
@@ -44,9 +44,9 @@ QUICK = {"workers": 0, "envs": 4, "hidden": [64], "learning_rate": 0.001, "disco
 
 def random_play(steps=40, **env):
     settings = small(SPOT, env=env)
-    with closing(Lanes(Recipe.of(settings), 0, [0])) as lanes:
-        spaces = describe(lanes.lanes[0].env, settings)
-        return spaces, lanes.collect(Policy.random(spaces), steps).steps
+    with closing(VectorEnv(EnvFactory.of(settings), 0, [0])) as envs:
+        spaces = describe(envs.slots[0].env, settings)
+        return spaces, envs.collect(Policy.random(spaces), steps).steps
 
 
 def copies(steps):
@@ -111,7 +111,7 @@ def test_the_encoders_derivatives_are_autograds(device):
             (outputs, *grad(outputs.sin().sum(), network.flat))
             for outputs in (network(inputs), plain(network.flat))
         )
-        pushed = network.push(network.trace(inputs), direction)
+        pushed = network.jvp(network.activations(inputs), direction)
     assert_close(found, expected, atol=1e-4, rtol=1e-4)
     assert_close(pushed, jvp(plain, network.flat, direction)[1], atol=1e-3, rtol=1e-3)
 
@@ -119,11 +119,14 @@ def test_the_encoders_derivatives_are_autograds(device):
 def test_a_frozen_policy_sees_what_its_network_does():
     torch.manual_seed(0)
     spaces, steps = random_play()
-    scaler, network = Scaler.fit(steps.observations), network_for(spaces, small(), 2, 1.0)
-    policy, twin = freeze(network, spaces, scaler), copy.deepcopy(network)
+    normaliser, network = (
+        ObservationNormaliser.fit(steps.observations),
+        network_for(spaces, small(), 2, 1.0),
+    )
+    policy, twin = freeze(network, spaces, normaliser), copy.deepcopy(network)
     twin.flat.detach().zero_()
-    assert load_policy(twin, policy.scaler, Policy.from_state(policy.state()))
-    outputs = twin(torch.from_numpy(scaler(steps.observations))).detach().numpy()
+    assert load_policy(twin, policy.normaliser, Policy.from_state(policy.state()))
+    outputs = twin(torch.from_numpy(normaliser(steps.observations))).detach().numpy()
     assert policy.outputs(steps.observations) == pytest.approx(outputs, abs=1e-4)
     assert np.array_equal(
         policy.outputs(steps.observations)[3], policy.outputs(steps[3:4].observations)[0]
@@ -175,13 +178,16 @@ def test_a_method_or_a_device_that_does_not_suit_gets_a_message(gairl):
 @pytest.mark.skipif(not find_spec("ale_py"), reason="the atari extra is not installed")
 def test_an_atari_game_is_drawn_and_driven_and_replays():
     settings = small("ALE/Enduro-v5", "prefs")
-    with closing(Studio(settings)) as studio, closing(Lanes(Recipe.of(settings), 0, [4])) as twin:
-        spaces, policy = studio.spaces, Policy.random(studio.spaces)
+    with (
+        closing(ClipRenderer(settings)) as renderer,
+        closing(VectorEnv(EnvFactory.of(settings), 0, [4])) as twin,
+    ):
+        spaces, policy = renderer.spaces, Policy.random(renderer.spaces)
         assert (spaces.frame, spaces.step_seconds) == ([84, 84, 1], 1 / 15)
-        assert len(picture(studio.play("", policy, 3).scenes[-1], 84, 84).getcolors()) > 5
-        lanes = studio._seats[""].stage._lanes
-        twin.lanes[0].restore(lanes.lanes[0].state())
-        first, second = (each.collect(policy, 5).steps for each in (lanes, twin))
+        assert len(picture(renderer.play("", policy, 3).scenes[-1], 84, 84).getcolors()) > 5
+        envs = renderer._client_envs[""].display_env._envs
+        twin.slots[0].restore(envs.slots[0].state())
+        first, second = (each.collect(policy, 5).steps for each in (envs, twin))
     assert np.array_equal(first.next_observations, second.next_observations)
     controls = controls_for(settings.task, spaces)
     held = controls.latch("up", None)

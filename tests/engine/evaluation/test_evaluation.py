@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from engine import api
-from engine.envs.make import Recipe
+from engine.envs.make import EnvFactory
 from engine.evaluation import episodes as evaluate
 
 ERRAND, OPEN = "ending_tasks:Errand-v0", "ending_tasks:OpenErrand-v0"
@@ -68,7 +68,7 @@ def test_the_cut_is_the_same_however_the_episodes_are_shared_out(impatient, monk
     for together in (1, 8):
         monkeypatch.setattr(evaluate, "SIDE_BY_SIDE", together)
         played.append(
-            evaluate.evaluate_policy(Recipe.of(run.settings), run.load_policy(), 12, 0, 1)
+            evaluate.evaluate_policy(EnvFactory.of(run.settings), run.load_policy(), 12, 0, 1)
         )
     assert played[0].cut == played[1].cut == 12 - played[0].steps.terminations.sum() > 0
     assert np.array_equal(played[0].steps.ends, played[1].steps.ends)

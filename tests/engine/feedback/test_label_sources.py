@@ -7,12 +7,12 @@ import pytest
 from serving import cartpole_run, served
 
 from engine.errors import InputError
-from engine.feedback.baseline_clips import UsualPlay
+from engine.feedback.baseline_clips import BaselineClips
 from engine.feedback.journal import Journal
 from engine.ipc.client import Client
 from engine.ipc.labeller import Labeller
-from engine.ipc.protocol import Play, Record
-from engine.scenes.rendered_clip import Reel
+from engine.ipc.protocol import AddLabel, Play
+from engine.scenes.rendered_clip import RenderedClip
 
 
 def test_clips_fetched_ahead_keep_their_own_step_and_sample_of_usual_play():
@@ -22,11 +22,11 @@ def test_clips_fetched_ahead_keep_their_own_step_and_sample_of_usual_play():
         (early,), shown = script.clips(1), console.ask(Play(5))
         while script.clips(1)[0].source == early.source:
             script.label("bad", *script.clips(1))
-        tape = Reel.join([shown, console.ask(Play(5))])
+        live_buffer = RenderedClip.join([shown, console.ask(Play(5))])
         ids = [
             script.label("good", early),
-            console.ask(Record("good", (tape[: len(shown)].clip(),), "live")).id,
-            console.ask(Record("good", (tape[len(shown) :].clip(),), "live")).id,
+            console.ask(AddLabel("good", (live_buffer[: len(shown)].clip(),), "live")).id,
+            console.ask(AddLabel("good", (live_buffer[len(shown) :].clip(),), "live")).id,
         ]
         with pytest.raises(InputError, match="source"):
             script.label("good", replace(early, source=3))
@@ -34,7 +34,7 @@ def test_clips_fetched_ahead_keep_their_own_step_and_sample_of_usual_play():
     asked, rewound, newer = (labels[each] for each in ids)
     assert (asked.step, asked.usual) == (rewound.step, rewound.usual)
     assert newer.step > asked.step == early.source.step and newer.usual != asked.usual
-    samples = UsualPlay(run.usual_path)
+    samples = BaselineClips(run.baseline_path)
     seen = early.steps.observations
     assert any(np.array_equal(each.observations, seen) for each in samples.load(asked.usual))
     assert samples.load(newer.usual)
@@ -43,4 +43,4 @@ def test_clips_fetched_ahead_keep_their_own_step_and_sample_of_usual_play():
 def test_watching_without_judging_stores_no_sample():
     with served(run := cartpole_run()), Client(run.folder) as console:
         assert console.ask(Play(5)).clip().source.usual
-    assert not list(run.usual_path.glob("*"))
+    assert not list(run.baseline_path.glob("*"))

@@ -16,7 +16,7 @@ from engine.data.transitions import Transitions
 from engine.demos.formats.native import write_native
 from engine.demos.reading import read_demos
 from engine.launch.options import bundled_demos
-from engine.learners.prioritised_replay import PrioritisedReplay
+from engine.learners.prioritised_replay import PrioritisedReplayBuffer
 from engine.nn import losses
 from engine.runs.folder import Run
 
@@ -25,11 +25,9 @@ def paid(start, stop, **columns):
     return counted(start, stop, rewards=np.ones(stop - start), **columns)
 
 
-def played(*lanes):
-    steps = Transitions.join(lanes)
-    return Rollout(
-        len(lanes), steps, steps.actions, np.zeros(len(steps)), np.zeros((len(steps), 0))
-    )
+def played(*envs):
+    steps = Transitions.join(envs)
+    return Rollout(len(envs), steps, steps.actions, np.zeros(len(steps)), np.zeros((len(steps), 0)))
 
 
 def held(replay):
@@ -41,14 +39,14 @@ def cartpole_demos():
 
 
 def test_play_never_evicts_a_demonstration():
-    replay = PrioritisedReplay(3, paid(100, 102))
+    replay = PrioritisedReplayBuffer(3, paid(100, 102))
     for start in (0, 2, 4):
         replay.add_play(played(paid(start, start + 2)))
     assert held(replay) == [100, 101, 3, 4, 5]
 
 
 def test_a_return_follows_its_lane_into_the_next_rollout_and_stops_at_an_end():
-    replay = PrioritisedReplay(100, None)
+    replay = PrioritisedReplayBuffer(100, None)
     replay.add_play(played(paid(0, 2), paid(10, 12, terminations=[False, True])))
     replay.add_play(played(paid(2, 4, truncations=[True, False]), paid(20, 22)))
     ahead = replay.ahead(np.array([0, 2, 6]), steps=10, discount=0.5)
@@ -59,27 +57,27 @@ def test_a_return_follows_its_lane_into_the_next_rollout_and_stops_at_an_end():
 
 
 def test_a_demonstrated_step_with_no_known_next_observation_is_neither_held_nor_crossed():
-    replay = PrioritisedReplay(1, paid(0, 5, followed=[True, True, False, True, True]))
+    replay = PrioritisedReplayBuffer(1, paid(0, 5, followed=[True, True, False, True, True]))
     assert held(replay) == [0, 1, 3, 4]
     assert replay.ahead(np.array([0]), steps=10, discount=1).reached[0, 0] == 2
 
 
 def test_a_demonstrations_last_reward_counts_though_its_last_observation_is_unknown():
     ends = np.array([False, False, True])
-    ahead = PrioritisedReplay(1, paid(0, 3, terminations=ends, followed=~ends)).ahead(
+    ahead = PrioritisedReplayBuffer(1, paid(0, 3, terminations=ends, followed=~ends)).ahead(
         np.array([0]), steps=10, discount=0.5
     )
     assert (ahead.rewards[0], ahead.discounts[0]) == (1.75, 0)
 
 
 def test_a_return_does_not_cross_the_gaps_in_thinned_demonstrations():
-    replay = PrioritisedReplay(1, paid(0, 9)[np.array([0, 1, 5, 8])])
+    replay = PrioritisedReplayBuffer(1, paid(0, 9)[np.array([0, 1, 5, 8])])
     assert replay.ahead(np.arange(4), steps=10, discount=1).reached[:, 0].tolist() == [2, 2, 6, 9]
 
 
 def test_demonstrations_are_drawn_more_often_than_play_with_the_same_error():
     torch.manual_seed(0)
-    replay = PrioritisedReplay(3, paid(0, 1))
+    replay = PrioritisedReplayBuffer(3, paid(0, 1))
     replay.add_play(played(paid(0, 3)))
     replay.reprioritise(np.arange(4), np.zeros(4))
     share = 1 / (1 + 3 * 0.001**0.4)

@@ -10,16 +10,16 @@ from pytest import approx
 from toy_tasks import COUNTING, MATCHING, counted, small, train, trained, weights
 
 from engine.data.rollout import Rollout
-from engine.data.spaces import Scaler, Spaces
+from engine.data.spaces import ObservationNormaliser, Spaces
 from engine.interfaces.setup import Setup
 from engine.learners.dqn import DQN
 from engine.learners.off_policy import Batch
 from engine.learners.trpo import DAMPING, fisher_product, natural_step
-from engine.nn.networks import StochasticPolicy, follow
+from engine.nn.networks import StochasticPolicy, polyak_update
 from engine.rewards.fixed import ConstantReward
 from engine.runs.folder import Run
 
-SCALER = Scaler(np.zeros(1, np.float32), np.ones(1, np.float32))
+NORMALISER = ObservationNormaliser(np.zeros(1, np.float32), np.ones(1, np.float32))
 DISCRETE = Spaces(["count"], 0.05, True, np.array([0]), np.array([1]))
 CONTINUOUS = replace(DISCRETE, discrete=False, low=-np.ones(1), high=np.ones(1))
 QUICK = {"learning_starts": 64, "rollout_steps": 16, "learning_rate": 0.01}
@@ -66,7 +66,7 @@ def test_a_resumed_learner_ends_with_the_same_weights(task, method, stop_after):
 
 def dqn(**changes):
     torch.manual_seed(0)
-    return DQN(Setup(small(method="dqn", **changes), DISCRETE, SCALER, None), None)
+    return DQN(Setup(small(method="dqn", **changes), DISCRETE, NORMALISER, None), None)
 
 
 def rollout(steps):
@@ -97,7 +97,7 @@ def test_a_rare_large_loss_counts_in_full_unless_errors_are_limited(changes, val
     rewards = torch.tensor([0.0] * 9 + [-100])
     zeros = torch.zeros(10, 1)
     batch = Batch(zeros, torch.zeros(10, dtype=torch.long), rewards, zeros, zeros[:, 0])
-    learner.optimiser.rate = 0.02
+    learner.optimiser.lr = 0.02
     for _ in range(1000):
         learner.update(batch)
     assert learner.policy().outputs(zeros.numpy())[0, 0] == approx(value, rel=0.1)
@@ -116,13 +116,13 @@ def test_a_target_network_moves_its_share_of_the_way():
     target, network = (torch.nn.Linear(1, 1, bias=False) for _ in range(2))
     torch.nn.init.constant_(target.weight, 2)
     torch.nn.init.constant_(network.weight, 10)
-    follow(target, network, rate=0.25)
+    polyak_update(target, network, rate=0.25)
     assert (target.weight.item(), network.weight.item()) == (4, 10)
 
 
 def test_the_fisher_product_of_a_linear_gaussian_policy():
     # For log σ, w and b in N(wx + b, σ²): 2, then [[x², x], [x, 1]] / σ² averaged over x.
-    actor = StochasticPolicy(CONTINUOUS, SCALER, small(hidden=[], initial_std=0.5))
+    actor = StochasticPolicy(CONTINUOUS, NORMALISER, small(hidden=[], initial_std=0.5))
     product = fisher_product(actor, torch.tensor([[1.0], [3.0]]))
     matrix = torch.stack([product(row) for row in torch.eye(3)]) - DAMPING * torch.eye(3)
     assert matrix.numpy() == approx(np.array([[2, 0, 0], [0, 20, 8], [0, 8, 4]]), abs=1e-4)

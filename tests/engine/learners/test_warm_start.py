@@ -11,7 +11,7 @@ from toy_tasks import counted, small, trained
 
 from engine.config.components import LEARNERS
 from engine.data.rollout import Rollout
-from engine.data.spaces import Scaler, Spaces
+from engine.data.spaces import ObservationNormaliser, Spaces
 from engine.interfaces.setup import Setup
 from engine.learners import warm_start
 from engine.learners.warm_start import Distillation
@@ -19,7 +19,7 @@ from engine.nn.mlp import Mlp
 from engine.nn.networks import freeze
 from engine.rewards.fixed import ConstantReward
 
-SCALER = Scaler(np.zeros(2, np.float32), np.ones(2, np.float32))
+NORMALISER = ObservationNormaliser(np.zeros(2, np.float32), np.ones(2, np.float32))
 DISCRETE = Spaces(["x", "y"], 0.05, True, np.array([0]), np.array([2]))
 CONTINUOUS = replace(DISCRETE, discrete=False, low=-np.ones(1, "f"), high=np.ones(1, "f"))
 STATES = np.random.default_rng(0).normal(size=(500, 2)).astype(np.float32)
@@ -40,15 +40,17 @@ def one_thread():
     torch.set_num_threads(1)
 
 
-def policy_of(kind, hidden=(16,), activation="tanh", scaler=SCALER):
+def policy_of(kind, hidden=(16,), activation="tanh", normaliser=NORMALISER):
     torch.manual_seed(0)
     spaces, details = KINDS[kind]
-    return freeze(Mlp([2, *hidden, spaces.action_size], activation, 2.0), spaces, scaler, **details)
+    return freeze(
+        Mlp([2, *hidden, spaces.action_size], activation, 2.0), spaces, normaliser, **details
+    )
 
 
 def prepared(name, start, play=None, **changes):
     settings = small(warm_up_updates=500, **changes)
-    learner = LEARNERS[name].build(Setup(settings, start.spaces, SCALER, None), start)
+    learner = LEARNERS[name].build(Setup(settings, start.spaces, NORMALISER, None), start)
     learner.prepare(play, ConstantReward(1))
     return learner
 
@@ -80,7 +82,9 @@ def test_a_learner_acts_as_the_policy_that_it_is_given(name, kind):
     [("dqn", "logits"), ("dqn", "Q-values"), ("ppo", "Q-values"), ("td3", "squashed")],
 )
 def test_a_policy_of_another_shape_and_scale_is_distilled(name, kind):
-    start = policy_of(kind, (8, 8), "tanh", Scaler(SCALER.mean + 0.5, SCALER.std * 2))
+    start = policy_of(
+        kind, (8, 8), "tanh", ObservationNormaliser(NORMALISER.mean + 0.5, NORMALISER.std * 2)
+    )
     play = PLAY if start.spaces.discrete else replace(PLAY, actions=start.act(STATES))
     assert_acts_alike(prepared(name, start, play, hidden=[32], activation="relu").policy(), start)
 
@@ -90,7 +94,7 @@ def test_logits_of_images_become_q_values(hidden, monkeypatch):
     monkeypatch.setattr(warm_start, "Distillation", lambda: Distillation(150, 32))
     sizes = {"env": {"channels": 1}, "activation": "relu", "rollout_steps": 16}
     first = trained("run", small(SPOT, "a2c", steps=600, **sizes))
-    start, play = first.policy, first.teaching.recent.steps
+    start, play = first.policy, first.feedback.recent.steps
     setup = replace(first.setup, settings=small(SPOT, "dqn", hidden=hidden, **sizes))
     dqn = LEARNERS["dqn"].build(setup, start)
     dqn.prepare(play, first.reward)
@@ -128,4 +132,4 @@ def test_ppo_is_anchored_to_the_policy_that_it_distilled():
 def test_a_network_that_workers_cannot_play_is_refused():
     network = torch.nn.Sequential(torch.nn.Linear(2, 4), torch.nn.GELU(), torch.nn.Linear(4, 3))
     with pytest.raises(TypeError, match=r"nn\.Tanh or nn\.ReLU"):
-        freeze(network, DISCRETE, SCALER)
+        freeze(network, DISCRETE, NORMALISER)

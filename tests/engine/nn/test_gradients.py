@@ -60,7 +60,7 @@ def test_regression_of_chosen_outputs_leaves_the_others_free(network):
 def test_pushing_a_direction_gives_the_jacobians_product(network):
     inputs, direction = torch.randn(6, 3), torch.randn_like(network.flat)
     expected = jvp(lambda flat: plain(network, inputs, flat), network.flat, direction)[1]
-    assert_close(network.push(network.trace(inputs), direction), expected)
+    assert_close(network.jvp(network.activations(inputs), direction), expected)
 
 
 def test_td3s_actor_climbs_its_critic(network):
@@ -83,7 +83,7 @@ def test_adam_takes_torchs_steps():
     moments = [[torch.zeros_like(each) for each in own] for _ in range(2)]
     counts = [torch.zeros(()) for _ in own]
     for _ in range(4):
-        adam.descend(sum(each.sin().sum() for each in own))
+        adam.minimise(sum(each.sin().sum() for each in own))
         with torch.no_grad():
             torchs_adam(
                 *(torchs, [each.cos() for each in torchs], *moments, [], counts),
@@ -111,8 +111,8 @@ def test_the_distributions_are_torchs(pair):
     samples = torchs.sample()
     assert_close(own.log_prob(samples), torchs.log_prob(samples))
     assert_close(own.entropy(), torchs.entropy())
-    assert_close(own.divergence(other), distributions.kl_divergence(torchs, torchs_other))
-    curvature = hessian(lambda moved: own.divergence(pair(moved, log_std)[0]).sum(), outputs)
+    assert_close(own.kl(other), distributions.kl_divergence(torchs, torchs_other))
+    curvature = hessian(lambda moved: own.kl(pair(moved, log_std)[0]).sum(), outputs)
     assert_close(own.fisher(change), torch.tensordot(curvature, change))
 
 

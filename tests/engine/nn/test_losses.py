@@ -12,7 +12,7 @@ from engine.nn import losses
 def advantages(terminations, ends):
     rewards, values, next_values = np.array([[[1, 2, 3]], [[4, 2, 6]], [[2, 8, 4]]], np.float32)
     flags = np.array([terminations], bool), np.array([ends], bool)
-    return losses.advantages(rewards, values, next_values, *flags, 0.5, 0.5)[0].tolist()
+    return losses.gae(rewards, values, next_values, *flags, 0.5, 0.5)[0].tolist()
 
 
 def test_advantages_carry_later_errors_back():
@@ -45,7 +45,9 @@ def test_double_q_values_the_networks_choice_by_the_target():
 
 
 def test_target_actions_keep_to_the_noise_limit_and_the_bounds():
-    blurred = losses.smoothed(tensor([0.0, 0, 0.75]), tensor([0.25, -3, 0.5]), limit=0.5)
+    blurred = losses.smoothed_target_actions(
+        tensor([0.0, 0, 0.75]), tensor([0.25, -3, 0.5]), limit=0.5
+    )
     assert blurred.tolist() == [0.25, -0.5, 1]
 
 

@@ -13,7 +13,7 @@ from toy_tasks import counted, small
 
 from engine.config.methods import METHODS
 from engine.data.rollout import Rollout
-from engine.data.spaces import Scaler, Spaces
+from engine.data.spaces import ObservationNormaliser, Spaces
 from engine.feedback.credit import even_credit, live_credit
 from engine.feedback.journal import Journal
 from engine.feedback.label_feed import LabelFeed
@@ -27,27 +27,29 @@ from engine.nn.optimiser import RMSprop
 from engine.rewards.discriminators.plain import PlainDiscriminator, accuracies, imitation_reward
 from engine.rewards.fixed import ConstantReward
 from engine.rewards.mixture import Mixture
-from engine.rewards.regression import HumanNetwork, feedback, human_reward
+from engine.rewards.regression import RegressionRewardModel, feedback, human_reward
 from engine.service.explain import explain
 
 SPACES = Spaces(["count"], 0.05, True, np.array([0]), np.array([1]))
-SCALER = Scaler(np.full(1, 15, np.float32), np.full(1, 10, np.float32))
+NORMALISER = ObservationNormaliser(np.full(1, 15, np.float32), np.full(1, 10, np.float32))
 DEMOS, OTHERS = counted(0, 10), counted(20, 30)
 
 
 def setup(**changes):
     torch.manual_seed(0)
-    return Setup(small(method="gairl-paper", learning_rate=0.003, **changes), SPACES, SCALER, DEMOS)
+    return Setup(
+        small(method="gairl-paper", learning_rate=0.003, **changes), SPACES, NORMALISER, DEMOS
+    )
 
 
 def rollout(steps):
     return Rollout(1, steps, steps.actions, np.zeros(len(steps)), np.zeros((len(steps), 0)))
 
 
-def label(key, *stretches, time=0.0, credit=None):
+def label(key, *segments, time=0.0, credit=None):
     clips = tuple(
         Clip(steps, np.zeros((len(steps), 0)), np.array(credit or even_credit(len(steps))))
-        for steps in stretches
+        for steps in segments
     )
     return Label(0, key, clips, "test", "clips", time, 0, None)
 
@@ -72,8 +74,8 @@ def test_the_human_reward_is_n_tanh_and_its_loss_the_squared_error():
 def test_rmsprop_divides_by_the_root_of_a_running_mean_square():
     weight = torch.nn.Parameter(torch.zeros(1))
     optimiser = RMSprop([weight], rate=0.1)
-    optimiser.descend(3 * weight.sum())  # The mean square is 0.9.
-    optimiser.descend(-1 * weight.sum())  # 0.81 + 0.1
+    optimiser.minimise(3 * weight.sum())  # The mean square is 0.9.
+    optimiser.minimise(-1 * weight.sum())  # 0.81 + 0.1
     assert weight.item() == approx(-0.3 / 0.9**0.5 + 0.1 / 0.91**0.5)
 
 
@@ -148,7 +150,7 @@ def journal():
 @pytest.fixture
 def human(journal):
     """Taught that the agent's steps are bad."""
-    network = HumanNetwork(setup(human_updates=150), LabelFeed(journal, small()), None)
+    network = RegressionRewardModel(setup(human_updates=150), LabelFeed(journal, small()), None)
     assert network.update(None) == {}
     journal.add(label("bad", OTHERS))
     network.update(None)
@@ -161,7 +163,7 @@ def test_h_learns_the_keys_and_takes_the_demonstrations_for_good(human):
 
 
 def test_h_learns_only_when_feedback_comes_and_a_changed_key_is_feedback(human, journal):
-    shown, before = human.opinion(), human.score(OTHERS)
+    shown, before = human.snapshot(), human.score(OTHERS)
     human.update(None)
     assert np.array_equal(human.score(OTHERS), before)
     journal.change(1, "good")
@@ -173,11 +175,11 @@ def test_h_learns_only_when_feedback_comes_and_a_changed_key_is_feedback(human, 
 def test_h_is_the_same_whether_or_not_the_console_asks_after_each_key():
     def taught(name, asked):
         journal = Journal(Path(name))
-        network = HumanNetwork(setup(human_updates=3), LabelFeed(journal, small()), None)
+        network = RegressionRewardModel(setup(human_updates=3), LabelFeed(journal, small()), None)
         for time, key in enumerate(("bad", "good", "failed")):
             journal.add(label(key, OTHERS, time=float(time)))
             if asked:
-                assert network.opinion().rewards(OTHERS).any()
+                assert network.snapshot().rewards(OTHERS).any()
         network.update(None)
         return network.score(OTHERS)
 
@@ -185,7 +187,7 @@ def test_h_is_the_same_whether_or_not_the_console_asks_after_each_key():
 
 
 def test_the_second_buffer_has_the_demonstrations_but_not_the_first_parts_keys(human, journal):
-    human.change_buffer()
+    human.on_phase_start()
     journal.add(label("good", OTHERS, time=1.0))
     human.update(None)
     assert human.score(OTHERS).mean() == approx(1, abs=0.4)  # not the two keys' mean
@@ -194,7 +196,7 @@ def test_the_second_buffer_has_the_demonstrations_but_not_the_first_parts_keys(h
 
 def test_the_console_can_say_what_h_wants(human):
     play = rollout(replace(counted(0, 40), rewards=np.zeros(40)))
-    (reason,) = explain(human.opinion(), [], play, ["count"], []).reasons
+    (reason,) = explain(human.snapshot(), [], play, ["count"], []).reasons
     assert (reason.likes, reason.phrase) == (False, "count")
 
 

@@ -12,7 +12,7 @@ from toy_tasks import MATCHING, SCRAMBLED, counted, small, train, trained, weigh
 
 from engine.config.pacing import Pacing
 from engine.data.rollout import Rollout
-from engine.data.spaces import Scaler, Spaces
+from engine.data.spaces import ObservationNormaliser, Spaces
 from engine.feedback.credit import even_credit
 from engine.feedback.journal import Journal
 from engine.feedback.label_feed import LabelFeed
@@ -21,7 +21,7 @@ from engine.interfaces.setup import Setup
 from engine.learners.a2c import A2C
 from engine.learners.trpo import TRPO
 from engine.nn import losses
-from engine.rewards.ensemble.model import EnsembleOpinion, PreferenceEnsemble, steered_l2
+from engine.rewards.ensemble.model import EnsembleRewardModel, EnsembleSnapshot, steered_l2
 from engine.rewards.ensemble.predictor import Predictor
 from engine.runs.folder import Run
 
@@ -32,20 +32,25 @@ SPACES = Spaces(["x"], 0.05, True, np.array([0]), np.array([1]))
 def setup(**changes):
     torch.manual_seed(0)
     torch.set_num_threads(1)
-    return Setup(small(method="prefs", **changes), SPACES, Scaler(np.zeros(1), np.ones(1)), None)
+    return Setup(
+        small(method="prefs", **changes),
+        SPACES,
+        ObservationNormaliser(np.zeros(1), np.ones(1)),
+        None,
+    )
 
 
 def steady(value, length=5):
     return counted(0, length, observations=np.full((length, 1), value, np.float32))
 
 
-def label(key, *stretches):
-    clips = tuple(Clip(x, np.zeros((len(x), 0)), even_credit(len(x))) for x in stretches)
+def label(key, *segments):
+    clips = tuple(Clip(x, np.zeros((len(x), 0)), even_credit(len(x))) for x in segments)
     return Label(0, key, clips, "test", "pairs", 0.0, 0, None)
 
 
-def rollout(steps, lanes=1):
-    return Rollout(lanes, steps, steps.actions, np.zeros(len(steps)), np.zeros((len(steps), 0)))
+def rollout(steps, num_envs=1):
+    return Rollout(num_envs, steps, steps.actions, np.zeros(len(steps)), np.zeros((len(steps), 0)))
 
 
 def taught(**changes):
@@ -84,7 +89,7 @@ def test_a_quarter_of_the_labels_come_first_and_the_rest_ever_more_slowly():
 def test_a_seamless_rollout_leads_from_each_end_to_the_next_start():
     ended = np.array([0, 1, 0, 0, 0, 1], bool)
     steps = counted(0, 6, next_observations=np.full((6, 1), 9.0), terminations=ended)
-    seamless = rollout(steps, lanes=2).seamless().steps
+    seamless = rollout(steps, num_envs=2).without_ends().steps
     assert seamless.next_observations.ravel().tolist() == [9, 2, 9, 9, 9, 9]
     assert not seamless.terminations.any()
     assert np.flatnonzero(seamless.truncations).tolist() == [5]
@@ -109,7 +114,7 @@ def test_the_ensemble_learns_the_order_of_clips_and_standardises_its_reward(mode
             for a, b in rng.normal(size=(24, 2))
         )
     )
-    ensemble = PreferenceEnsemble(setup(predictor_updates=2), LabelFeed(journal, small()), None)
+    ensemble = EnsembleRewardModel(setup(predictor_updates=2), LabelFeed(journal, small()), None)
     play = counted(0, 50, observations=np.linspace(-1, 1, 50, dtype=np.float32)[:, None])
     assert not ensemble.score(play).any()
     assert ensemble.update(rollout(play))["held_out_loss"] < 0.69
@@ -122,12 +127,12 @@ def test_the_pair_that_the_predictors_dispute_is_asked_first():
     def believing(sign):
         return lambda steps: sign * torch.tensor(steps.observations[:, 0])
 
-    opinion = EnsembleOpinion([believing(1), believing(-1)], np.zeros((2, 2)), True)
-    stretches = [steady(float(index == 17)) for index in range(40)]
-    pairs = list(opinion.pairs(stretches, np.random.default_rng(0)))
+    snapshot = EnsembleSnapshot([believing(1), believing(-1)], np.zeros((2, 2)), True)
+    segments = [steady(float(index == 17)) for index in range(40)]
+    pairs = list(snapshot.rank_pairs(segments, np.random.default_rng(0)))
     assert 17 in pairs[0]
     assert sorted(np.ravel(pairs)) == list(range(40))
-    unguided = replace(opinion, by_disagreement=False).pairs(stretches, np.random.default_rng(0))
+    unguided = replace(snapshot, by_disagreement=False).pairs(segments, np.random.default_rng(0))
     assert 17 not in next(unguided)
 
 
@@ -135,7 +140,7 @@ def test_a_constant_reward_teaches_balancing_only_where_ends_are_shown():
     def length(hide_ends):
         changes = {"steps": 6000, "envs": 8, "rollout_steps": 16, "learning_rate": 0.01}
         settings = small(method="prefs", control="constant", hide_ends=hide_ends, **changes)
-        return trained(str(hide_ends), settings).scoreboard.recent
+        return trained(str(hide_ends), settings).episode_returns.recent
 
     assert length(hide_ends=False) > 2 * length(hide_ends=True)
 

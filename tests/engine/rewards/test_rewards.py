@@ -4,15 +4,15 @@ import torch
 
 from engine.config.settings import Settings
 from engine.data.rollout import Rollout
-from engine.data.spaces import Scaler, Spaces
+from engine.data.spaces import ObservationNormaliser, Spaces
 from engine.data.transitions import Transitions
-from engine.feedback.baseline_clips import UsualPlay
+from engine.feedback.baseline_clips import BaselineClips
 from engine.feedback.credit import even_credit
 from engine.feedback.journal import Journal
 from engine.feedback.label_feed import LabelFeed, shuffled
 from engine.feedback.labels import Clip, Label
 from engine.interfaces.setup import Setup
-from engine.rewards.bayesian.model import HumanReward
+from engine.rewards.bayesian.model import BayesianRewardModel
 from engine.rewards.bayesian.probit import (
     VARIANCES,
     Regression,
@@ -24,18 +24,18 @@ from engine.rewards.bayesian.queries import best_clips, best_pairs
 from engine.rewards.discriminators.absorbing import Discriminator
 
 SPACES = Spaces(["a", "b", "c"], 0.05, True, np.array([0]), np.array([1]))
-UNIT = Scaler(np.zeros(3, np.float32), np.ones(3, np.float32))
+UNIT = ObservationNormaliser(np.zeros(3, np.float32), np.ones(3, np.float32))
 
 
-def stretch(rng, centre=0.0, terminated=False, steps=10):
+def segment(rng, centre=0.0, terminated=False, steps=10):
     path = centre + rng.normal(size=3) + 0.1 * rng.normal(size=(steps + 1, 3)).cumsum(axis=0)
     path, ends = path.astype(np.float32), np.zeros(steps, bool)
     last = np.arange(steps) == steps - 1
     return Transitions(path[:-1], rng.integers(2, size=steps), path[1:], last & terminated, ends)
 
 
-def rollout_of(stretches):
-    steps = Transitions.join(stretches)
+def rollout_of(segments):
+    steps = Transitions.join(segments)
     return Rollout(1, steps, steps.actions, np.zeros(len(steps)), np.empty((len(steps), 0)))
 
 
@@ -46,11 +46,13 @@ def setup(demos=None):
 class Lessons:
     def __init__(self, folder):
         self.rng = np.random.default_rng(0)
-        self.journal, self.usual = Journal(folder / "labels.jsonl"), UsualPlay(folder / "usual")
-        self.human = HumanReward(setup(), LabelFeed(self.journal, setup().settings), self.usual)
+        self.journal, self.usual = Journal(folder / "labels.jsonl"), BaselineClips(folder / "usual")
+        self.human = BayesianRewardModel(
+            setup(), LabelFeed(self.journal, setup().settings), self.usual
+        )
 
     def play(self, count, centre=0.0):
-        return [stretch(self.rng, centre) for _ in range(count)]
+        return [segment(self.rng, centre) for _ in range(count)]
 
     def press(self, keyed, usual=None):
         def clip(steps):
@@ -72,7 +74,7 @@ class Lessons:
 
     def correlation(self, score):
         steps = Transitions.join(self.play(200))
-        learned = self.human.belief().step_rewards(steps)
+        learned = self.human.newest_fit().step_rewards(steps)
         return np.corrcoef(learned, score(steps.next_observations))[0, 1]
 
 
@@ -93,7 +95,7 @@ def first(observations):
 def test_ratings_with_slips_recover(lessons, score):
     lessons.rate(score, 150)
     assert lessons.correlation(score) > 0.85
-    assert lessons.human.belief().confidence > 0.5
+    assert lessons.human.newest_fit().confidence > 0.5
 
 
 def test_early_praise_does_not_contradict_late_blame(lessons):
@@ -118,22 +120,22 @@ def test_choices_teach_the_same_reward(lessons):
 
 def test_random_keys_earn_no_trust(lessons):
     lessons.rate(lambda observations: lessons.rng.normal(size=1), 150)
-    assert lessons.human.belief().confidence < 0.2
+    assert lessons.human.newest_fit().confidence < 0.2
 
 
 def test_a_removed_label_leaves_no_trace(lessons):
     lessons.rate(first, 21)
     steps = Transitions.join(lessons.play(5))
-    before = lessons.human.belief().step_rewards(steps)
+    before = lessons.human.newest_fit().step_rewards(steps)
     added = lessons.rate(lambda o: o[:, 1], 20)
-    assert not np.allclose(lessons.human.belief().step_rewards(steps), before)
+    assert not np.allclose(lessons.human.newest_fit().step_rewards(steps), before)
     lessons.journal.remove(*(label.id for label in added))
-    np.testing.assert_array_equal(lessons.human.belief().step_rewards(steps), before)
+    np.testing.assert_array_equal(lessons.human.newest_fit().step_rewards(steps), before)
 
 
 def test_goal_and_fail_keys_price_each_kind_of_ending(lessons):
     def endings(centre):
-        return [stretch(lessons.rng, np.array([centre, 0, 0]), terminated=True) for _ in range(8)]
+        return [segment(lessons.rng, np.array([centre, 0, 0]), terminated=True) for _ in range(8)]
 
     lessons.press([("goal", each) for each in endings(5)] + [("failed", e) for e in endings(-5)])
     lessons.human.update(rollout_of(lessons.play(5)))
@@ -160,12 +162,12 @@ def test_shuffling_keeps_the_keys_and_moves_them(lessons):
 
 def test_questions_avoid_what_the_model_already_knows(lessons):
     lessons.rate(first, 200)
-    play, belief = lessons.play(200), lessons.human.belief()
+    play, fit = lessons.play(200), lessons.human.newest_fit()
     levels = np.array([each.next_observations[:, 0].mean() for each in play])
-    ranked = list(best_clips(belief, play, lessons.rng))
+    ranked = list(best_clips(fit, play, lessons.rng))
     assert sorted(ranked) == list(range(200))
     assert np.median(np.abs(levels[ranked[:10]])) < 0.5 * np.median(np.abs(levels))
-    left, right = np.array(list(best_pairs(belief, play, lessons.rng))[:20]).T
+    left, right = np.array(list(best_pairs(fit, play, lessons.rng))[:20]).T
     gaps, usual_gaps = levels[left] - levels[right], np.diff(levels)
     assert np.median(np.abs(gaps)) < 0.6 * np.median(np.abs(usual_gaps))
 
@@ -194,7 +196,7 @@ def test_the_demonstrations_decide_whether_ending_pays(expert_ends):
     rng = np.random.default_rng(0)
 
     def episodes(ending_share):
-        return [stretch(rng, terminated=rng.random() < ending_share, steps=50) for _ in range(40)]
+        return [segment(rng, terminated=rng.random() < ending_share, steps=50) for _ in range(40)]
 
     shares = (1.0, 0.1) if expert_ends else (0.0, 0.5)
     discriminator = Discriminator(setup(Transitions.join(episodes(shares[0]))))
@@ -206,9 +208,9 @@ def test_the_demonstrations_decide_whether_ending_pays(expert_ends):
 
 def test_what_the_model_likes_beyond_all_praise_is_asked_first(lessons):
     lessons.rate(first, 100)
-    play, belief = lessons.play(50), lessons.human.belief()
+    play, fit = lessons.play(50), lessons.human.newest_fit()
     known = [each for each in play if abs(each.next_observations[:, 0].mean()) < 1]
-    level = known[next(best_clips(belief, known, lessons.rng))].next_observations[:, 0].mean()
+    level = known[next(best_clips(fit, known, lessons.rng))].next_observations[:, 0].mean()
     assert level < max(each.next_observations[:, 0].mean() for each in known)
-    beyond = stretch(lessons.rng, centre=np.array([8.0, 0, 0]))
-    assert next(best_clips(belief, [*known, beyond], lessons.rng)) == len(known)
+    beyond = segment(lessons.rng, centre=np.array([8.0, 0, 0]))
+    assert next(best_clips(fit, [*known, beyond], lessons.rng)) == len(known)

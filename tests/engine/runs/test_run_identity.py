@@ -31,7 +31,7 @@ def contents(folder):
 
 
 def a_key(client):
-    return protocol.Record("good", (client.ask(protocol.Play(5)).clip(),))
+    return protocol.AddLabel("good", (client.ask(protocol.Play(5)).clip(),))
 
 
 @pytest.mark.parametrize("keep_folder", [False, True])

@@ -9,7 +9,7 @@ import pytest
 from folders import ROOT
 
 from engine import api
-from engine.feedback.baseline_clips import UsualPlay
+from engine.feedback.baseline_clips import BaselineClips
 from engine.feedback.journal import Journal
 from engine.runs.folder import Run
 
@@ -35,7 +35,7 @@ def test_every_label_opens_with_its_clips(run):
     assert len(labels) == LABELS[run.folder.name]
     size = run.load_policy().spaces.observation_size
     for label in labels:
-        assert UsualPlay(run.usual_path).load(label.usual)
+        assert BaselineClips(run.baseline_path).load(label.usual)
         for clip in label.clips:
             assert clip.steps.observations.shape == (len(clip.credit), size)
 

@@ -57,12 +57,12 @@ def test_a_built_in_task_keeps_its_stored_pose_and_draws_a_small_moving_scene(ta
 @pytest.mark.parametrize("task", marked("lunarlander", "double-pendulum", "hopper", "Pendulum-v1"))
 def test_drawing_does_not_disturb_the_environment_being_played(task):
     drawn, alone = film(task, 3), film(task, 3)
-    drawn.camera = drawn.lanes.lanes[0].camera
+    drawn.camera = drawn.envs.slots[0].camera
     drawn.camera.infer_poses(drawn.play.steps)
     steps = drawn.play.steps
     drawn.camera.scene(drawn.play.poses[0], steps.next_observations[0], steps.actions[0])
     drawn.camera.close()
-    one, other = (each.lanes.collect(Policy.random(each.spaces), 20) for each in (drawn, alone))
+    one, other = (each.envs.collect(Policy.random(each.spaces), 20) for each in (drawn, alone))
     assert np.array_equal(one.steps.next_observations, other.steps.next_observations)
 
 

@@ -37,20 +37,26 @@ def on_disk(run):
 
 def dislike_tilt(client, count):
     """Rate clips by the pole's tilt alone."""
-    reels = [reel for (reel,) in client.ask(protocol.Questions(count))]
-    reels = [reel for reel in reels if not reel.steps.terminations[-1]]
-    tilts = np.array([np.abs(reel.steps.next_observations[:, 2]).mean() for reel in reels])
-    for reel, tilt in zip(reels, tilts, strict=True):
-        client.ask(protocol.Record("good" if tilt < np.median(tilts) else "bad", (reel.clip(),)))
-    return reels
+    rendered_clips = [rendered for (rendered,) in client.ask(protocol.Questions(count))]
+    rendered_clips = [
+        rendered for rendered in rendered_clips if not rendered.steps.terminations[-1]
+    ]
+    tilts = np.array(
+        [np.abs(rendered.steps.next_observations[:, 2]).mean() for rendered in rendered_clips]
+    )
+    for rendered, tilt in zip(rendered_clips, tilts, strict=True):
+        client.ask(
+            protocol.AddLabel("good" if tilt < np.median(tilts) else "bad", (rendered.clip(),))
+        )
+    return rendered_clips
 
 
 def test_a_label_is_on_disk_when_it_is_acknowledged_and_holds_no_true_reward(run, client):
-    ((reel,),) = client.ask(protocol.Questions(1))
-    entry = client.ask(protocol.Record("good", (reel.clip(),)))
+    ((rendered,),) = client.ask(protocol.Questions(1))
+    entry = client.ask(protocol.AddLabel("good", (rendered.clip(),)))
     (label,) = on_disk(run)
     assert (label.id, label.key, label.by) == (entry.id, "good", "person")
-    assert np.array_equal(label.clips[0].steps.observations, reel.steps.observations)
+    assert np.array_equal(label.clips[0].steps.observations, rendered.steps.observations)
     assert label.clips[0].steps.rewards is None
 
 
@@ -65,7 +71,7 @@ def test_a_malformed_label_is_refused_before_it_reaches_the_journal(run, client)
         ("good", (strange,), "from 0 to 1"),
     ):
         with pytest.raises(InputError, match=cause):
-            client.ask(protocol.Record(key, clips))
+            client.ask(protocol.AddLabel(key, clips))
     assert on_disk(run) == []
 
 
@@ -73,8 +79,8 @@ def test_the_reward_forgets_a_removed_label_and_undo_spares_other_teachers(run, 
     steps = dislike_tilt(client, 6)[0].steps
     before = client.ask(protocol.Score(steps))
     clip = client.ask(protocol.Play(20)).clip()
-    mine = client.ask(protocol.Record("bad", (clip,)))
-    theirs = client.ask(protocol.Record("bad", (clip,), by="script"))
+    mine = client.ask(protocol.AddLabel("bad", (clip,)))
+    theirs = client.ask(protocol.AddLabel("bad", (clip,), by="script"))
     assert not np.allclose(client.ask(protocol.Score(steps)), before)
     assert client.ask(protocol.Remove()).id == mine.id
     client.ask(protocol.Remove(theirs.id))
@@ -84,8 +90,10 @@ def test_the_reward_forgets_a_removed_label_and_undo_spares_other_teachers(run, 
 def test_it_says_what_the_keys_dislike_and_which_one_slipped():
     run = cartpole_run(labels=1000, rollout_steps=512, steps=4000, clip_steps=15)
     with served(run), Client(run.folder) as client:
-        reels = dislike_tilt(client, 70)
-        worst = np.argmax([np.abs(reel.steps.next_observations[:, 2]).mean() for reel in reels])
+        rendered_clips = dislike_tilt(client, 70)
+        worst = np.argmax(
+            [np.abs(rendered.steps.next_observations[:, 2]).mean() for rendered in rendered_clips]
+        )
         slip = client.ask(protocol.Change(int(worst) + 1, "good"))
         insight = client.ask(protocol.Explain())
     assert (False, "pole tilt, either way") in [(r.likes, r.phrase) for r in insight.reasons]
@@ -102,8 +110,8 @@ def test_driving_starts_from_the_step_shown_and_is_kept_as_a_demonstration(run, 
     driven = client.ask(protocol.Act(controls.latch("right", None))).steps
     assert np.array_equal(driven.observations[0], shown.steps.next_observations[3])
     assert driven.actions.tolist() == [1]
-    assert client.ask(protocol.Demonstrate(driven))
-    assert client.ask(protocol.Demonstrate(shown.steps))
+    assert client.ask(protocol.AddDemonstration(driven))
+    assert client.ask(protocol.AddDemonstration(shown.steps))
     assert len(read_demos(run.folder / "driven.npz").steps.episodes()) == 2
 
 

@@ -9,7 +9,7 @@ from serving import cartpole_run, served
 from engine.errors import InputError
 from engine.feedback.journal import Journal, _encoder
 from engine.ipc.labeller import Labeller
-from engine.ipc.protocol import Change, Hello, Leave, Play, Record, Remove, Restore
+from engine.ipc.protocol import AddLabel, Change, Hello, Leave, Play, Remove, Restore
 from gairl_tui.connection import Connection
 
 
@@ -24,7 +24,7 @@ def ask(console, command):
 
 
 def rate(console):
-    return ask(console, Record("good", (ask(console, Play(5)).clip(),))).id
+    return ask(console, AddLabel("good", (ask(console, Play(5)).clip(),))).id
 
 
 def on_disk(run):
@@ -83,11 +83,11 @@ def test_only_the_last_teacher_to_quit_stops_the_engine():
 
 async def test_redo_brings_back_what_undo_or_the_history_took():
     async with teaching() as trainer:
-        asked = trainer.app.screen.show.reels
+        asked = trainer.app.screen.playback.rendered_clips
         await trainer.press("minus", "#1 bad saved")
         await trainer.press("u", "#1 bad undone")
         await trainer.press("U", "#1 bad is back")
-        assert len(trainer.labels) == 1 and trainer.app.screen.show.reels is not asked
+        assert len(trainer.labels) == 1 and trainer.app.screen.playback.rendered_clips is not asked
         await trainer.press("h", "Change #1")
         await trainer.press("r", "No labels yet")
         await trainer.press("U", "Change #1")

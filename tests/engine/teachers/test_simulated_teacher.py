@@ -15,11 +15,13 @@ from engine.feedback.credit import even_credit
 from engine.feedback.labels import Clip
 from engine.policy.frozen import Policy
 from engine.teachers.judge import Judge
-from engine.teachers.objectives import Taste, standard_taste
+from engine.teachers.objectives import TeacherObjective, standard_objective
 from engine.teachers.simulated import SimulatedTeacher
 from engine.teachers.variants import VARIANTS
 
-BY_REWARD = Taste(lambda steps: steps.rewards, lambda steps: int(np.sign(steps.rewards[-1])))
+BY_REWARD = TeacherObjective(
+    lambda steps: steps.rewards, lambda steps: int(np.sign(steps.rewards[-1]))
+)
 
 
 def paid(*rewards, **columns):
@@ -95,7 +97,7 @@ def test_the_lopsided_teacher_praises_three_times_as_readily_as_it_blames():
 )
 def test_tasks_with_a_flat_reward_are_scored_by_their_formula(task, observation, score):
     steps = paid(7, next_observations=[observation])
-    assert standard_taste(task).score(steps) == approx([score])
+    assert standard_objective(task).score(steps) == approx([score])
 
 
 @pytest.mark.parametrize(
@@ -110,10 +112,10 @@ def test_tasks_with_a_flat_reward_are_scored_by_their_formula(task, observation,
     ],
 )
 def test_each_task_knows_its_goal_from_its_failure(task, last_reward, outcome):
-    assert standard_taste(task).outcome(paid(0, last_reward)) == outcome
+    assert standard_objective(task).outcome(paid(0, last_reward)) == outcome
 
 
-class Desk:
+class QueryPool:
     """Shows the same clip of 30 steps every time, and keeps the answers."""
 
     play = USUAL
@@ -134,21 +136,21 @@ class Desk:
 
 @pytest.mark.parametrize(("mode", "seconds"), [("clips", 1.5 + 1), ("pairs", 1.5 + 2)])
 def test_an_answer_costs_a_person_the_clip_and_a_moment(mode, seconds):
-    desk = Desk()
+    query_pool = QueryPool()
     teacher = SimulatedTeacher(small(mode=mode), "simulated", BY_REWARD, VARIANTS["standard"])
-    assert teacher.teach(desk, None, count=7, step=0) == 0
-    assert (len(desk.answers), teacher.seconds) == (7, approx(7 * seconds))
+    assert teacher.teach(query_pool, None, count=7, step=0) == 0
+    assert (len(query_pool.answers), teacher.seconds) == (7, approx(7 * seconds))
 
 
 def watch(count, **env):
     """The teacher, its answers, the steps that it judged for each, and how many it watched."""
-    settings, desk, scored = small(COUNTING, mode="live", env=env), Desk(), []
-    taste = replace(BY_REWARD, score=lambda steps: scored.append(steps) or steps.rewards)
-    teacher = SimulatedTeacher(settings, "simulated", taste, VARIANTS["standard"])
-    with closing(teacher.stage):
-        policy = Policy.random(describe(teacher.stage.lane.env, settings))
-        watched = teacher.teach(desk, policy, count, step=0)
-    return teacher, desk.answers, scored[1:], watched
+    settings, query_pool, scored = small(COUNTING, mode="live", env=env), QueryPool(), []
+    objective = replace(BY_REWARD, score=lambda steps: scored.append(steps) or steps.rewards)
+    teacher = SimulatedTeacher(settings, "simulated", objective, VARIANTS["standard"])
+    with closing(teacher.display_env):
+        policy = Policy.random(describe(teacher.display_env.slot.env, settings))
+        watched = teacher.teach(query_pool, policy, count, step=0)
+    return teacher, query_pool.answers, scored[1:], watched
 
 
 def test_live_it_judges_the_last_second_and_its_key_lands_a_reaction_later():

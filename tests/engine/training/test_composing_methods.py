@@ -9,7 +9,7 @@ from plain_modules import Regression, Reinforce, sequential
 from pytest import approx
 from toy_tasks import MATCHING, small, train, trained, weights
 
-from engine.config.components import LABEL_MODELS, LEARNERS, Component
+from engine.config.components import LEARNERS, REWARD_MODELS, Component
 from engine.config.methods import CLONE, METHODS, Method, Phase, Term
 from engine.config.tasks import TASKS
 from engine.demos.reading import read_demos
@@ -47,10 +47,10 @@ COMPOSED = {  # a task, phases and a model of the labels
 @pytest.fixture
 def compose(monkeypatch):
     monkeypatch.setitem(LEARNERS, "reinforce", Component(Reinforce, ("learning_rate",)))
-    monkeypatch.setitem(LABEL_MODELS, "regression", Component(Regression))
+    monkeypatch.setitem(REWARD_MODELS, "regression", Component(Regression))
 
     def settings(task, phases, model="bayesian", **changes):
-        method = Method("composed", "", phases, label_model=model)
+        method = Method("composed", "", phases, reward_model=model)
         monkeypatch.setitem(METHODS, method.name, method)
         taught = {"teacher": "simulated", "labels": 12} if method.uses_labels else {}
         brief = {"warm_up_updates": 100, "pretrain_updates": 5, "human_updates": 2}

@@ -40,7 +40,7 @@ def test_scrambling_the_true_reward_leaves_the_weights_identical(taught, demos):
     noise = np.random.default_rng(0).normal(0, 100, len(demos))
     plain = retrained("plain", False, demos, labels)
     scrambled = retrained("scrambled", True, replace(demos, rewards=noise), labels)
-    assert scrambled.scoreboard.recent != plain.scoreboard.recent
+    assert scrambled.episode_returns.recent != plain.episode_returns.recent
     assert np.array_equal(weights(scrambled), weights(plain))
     assert not np.array_equal(weights(retrained("fewer", False, demos, labels[:8])), weights(plain))
 
@@ -89,13 +89,13 @@ def test_the_budget_of_steps_is_spent_and_not_passed(taught):
 def test_training_waits_for_a_person_until_keys_come_or_they_finish(demos):
     run = Run.create(Path("run"), small(teacher=PERSON, labels=40))
     with closing(Training(run, demos)) as training:
-        reports, desk = training.advance(), training.teaching.desk
+        reports, query_pool = training.advance(), training.feedback.query_pool
         first, *_, waiting = islice(reports, 3)
         assert waiting.labels_awaited > 0
         assert (waiting.steps, waiting.updates) == (first.steps, first.updates)
 
-        for clip in desk.clips(1) * waiting.labels_awaited:
-            desk.record("good", [clip], PERSON, "clips")
+        for clip in query_pool.clips(1) * waiting.labels_awaited:
+            query_pool.record("good", [clip], PERSON, "clips")
         released = next(reports)
         assert released.updates > waiting.updates and released.labels_awaited > 0
 

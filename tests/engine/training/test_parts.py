@@ -12,7 +12,7 @@ from toy_tasks import SCRAMBLED, train, weights
 
 from engine.config.settings import PERSON
 from engine.config.tasks import TASKS
-from engine.envs.make import Recipe
+from engine.envs.make import EnvFactory
 from engine.errors import InputError
 from engine.evaluation.episodes import play_episodes
 from engine.feedback.journal import Journal
@@ -103,7 +103,7 @@ def test_the_true_reward_moves_neither_part():
         finish(create(f"run{scramble}", SCRAMBLED, env={"scramble": scramble}, **shared))
         for scramble in (False, True)
     )
-    assert scrambled.scoreboard.recent != plain.scoreboard.recent
+    assert scrambled.episode_returns.recent != plain.episode_returns.recent
     assert np.array_equal(weights(scrambled), weights(plain))
     assert len(FirstPart.load(plain.run).rewards["human"]["learned"]) == 8
 
@@ -124,11 +124,11 @@ def test_training_waits_for_a_person_in_both_parts():
     run = create("run", teacher=PERSON, **WHOLE)
     waited = set()
     with closing(Training(run, run.load_demos())) as training:
-        desk = training.teaching.desk
+        query_pool = training.feedback.query_pool
         for now in islice(training.advance(), 100):
             for _ in range(now.labels_awaited):
                 waited.add((now.phase, len(training.journal) >= 8))
-                desk.record("good", desk.clips(1), PERSON, "clips")
+                query_pool.record("good", query_pool.clips(1), PERSON, "clips")
     assert now.finished and waited == {("imitate", False), ("reinforce", True)}
 
 
@@ -140,10 +140,10 @@ def test_the_hand_over_keeps_the_policy(task, method):
     run = create("second", task, method, origin="first", workers=0, **warm_up)
     with closing(Training(run, run.load_demos())) as after:
         returns = [
-            play_episodes(Recipe.of(run.settings), each.policy, 20, 0, 1).returns().mean()
+            play_episodes(EnvFactory.of(run.settings), each.policy, 20, 0, 1).returns().mean()
             for each in (before, after)
         ]
-    play = before.teaching.recent.steps.observations
+    play = before.feedback.recent.steps.observations
     differences = after.policy.act(play) - before.policy.act(play)
     assert np.abs(differences).mean() < 0.15 * before.policy.act(play).std()
     assert returns[1] == approx(returns[0], rel=0.1)

@@ -8,7 +8,7 @@ from engine.data.transitions import Array
 from engine.feedback.labels import Clip, Key
 from engine.ipc.protocol import Command, Score
 from engine.scenes.geometry import Scene
-from engine.scenes.rendered_clip import Reel
+from engine.scenes.rendered_clip import RenderedClip
 
 Answer = TypeVar("Answer")
 Hint = tuple[str, str]  # a key, and what it does
@@ -45,11 +45,17 @@ class Picture:
     growing: bool = False
 
 
-def ending_at(reel: Reel, row: int) -> str:
-    return "ended" if reel.steps.terminations[row] else "time up" if reel.steps.ends[row] else ""
+def ending_at(rendered: RenderedClip, row: int) -> str:
+    return (
+        "ended"
+        if rendered.steps.terminations[row]
+        else "time up"
+        if rendered.steps.ends[row]
+        else ""
+    )
 
 
-class Show:
+class PlaybackMode:
     """A playhead. By itself it shows nothing."""
 
     _changes = 0
@@ -95,44 +101,46 @@ class Show:
         return 0.0
 
 
-class Loop(Show):
-    def __init__(self, reels: Sequence[Reel] = (), titles: Sequence[str] = ()) -> None:
-        self.load(reels, titles)
+class Loop(PlaybackMode):
+    def __init__(
+        self, rendered_clips: Sequence[RenderedClip] = (), titles: Sequence[str] = ()
+    ) -> None:
+        self.load(rendered_clips, titles)
 
-    def load(self, reels: Sequence[Reel], titles: Sequence[str]) -> None:
-        self.reels, self.titles = reels, titles
+    def load(self, rendered_clips: Sequence[RenderedClip], titles: Sequence[str]) -> None:
+        self.rendered_clips, self.titles = rendered_clips, titles
         self.position, self._waited = 0, 0.0
-        self._length = max(map(len, reels), default=0)
+        self._length = max(map(len, rendered_clips), default=0)
         self._changes += 1
 
     def pictures(self) -> list[Picture]:
-        rows = [min(self.position, len(reel) - 1) for reel in self.reels]
+        rows = [min(self.position, len(rendered) - 1) for rendered in self.rendered_clips]
         return [
-            Picture(title, reel.scenes[row], reel.rewards, row, ending_at(reel, row))
-            for title, reel, row in zip(self.titles, self.reels, rows, strict=True)
+            Picture(title, rendered.scenes[row], rendered.rewards, row, ending_at(rendered, row))
+            for title, rendered, row in zip(self.titles, self.rendered_clips, rows, strict=True)
         ]
 
     def step(self, by: int) -> bool:
-        if self.reels:
+        if self.rendered_clips:
             self.position = (self.position + by) % self._length
             self._changes += 1
-        return bool(self.reels)
+        return bool(self.rendered_clips)
 
     def rescore(self, request: Request, done: Callable[[], object]) -> None:
-        if not (reels := self.reels):
+        if not (rendered_clips := self.rendered_clips):
             done()
 
-        def rescored(reel: Reel) -> Callable[[Array], None]:
+        def rescored(rendered: RenderedClip) -> Callable[[Array], None]:
             def keep(rewards: Array) -> None:
-                reel.rewards[:] = rewards
+                rendered.rewards[:] = rewards
                 self._changes += 1
-                if reel is reels[-1]:
+                if rendered is rendered_clips[-1]:
                     done()
 
             return keep
 
-        for reel in reels:
-            request(Score(reel.steps), rescored(reel))
+        for rendered in rendered_clips:
+            request(Score(rendered.steps), rescored(rendered))
 
     def _hold(self) -> float:
         return LOOP_HOLD_SECONDS if self.position == self._length - 1 else 0.0

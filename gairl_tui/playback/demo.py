@@ -3,26 +3,26 @@
 from collections.abc import Callable
 
 from engine.feedback.labels import Clip, Key
-from engine.ipc.protocol import Demonstration
-from engine.scenes.rendered_clip import Reel
-from gairl_tui.playback.show import Declined, Hint, Loop, Request
+from engine.ipc.protocol import ShowDemonstration
+from engine.scenes.rendered_clip import RenderedClip
+from gairl_tui.playback.mode import Declined, Hint, Loop, Request
 
 
-class Opening(Loop):
+class DemoPlayback(Loop):
     def __init__(self, request: Request) -> None:
         super().__init__()
         self._request, self._episode = request, 0
-        request(Demonstration(), self._arrived)
+        request(ShowDemonstration(), self._arrived)
 
     def prompt(self, paused: bool) -> tuple[str, list[Hint]]:
-        if self.reels:
+        if self.rendered_clips:
             return "A demonstration, while the engine starts. The agent follows in a moment.", []
         return "The engine is starting…", []
 
     def step(self, by: int) -> bool:
         if by > 0 and self.position == self._length - 1:
             self._episode += 1
-            self._request(Demonstration(self._episode), self._arrived)
+            self._request(ShowDemonstration(self._episode), self._arrived)
         return super().step(by)
 
     def judge(self, key: Key, seen: float, paused: bool) -> tuple[Clip, ...]:
@@ -31,6 +31,6 @@ class Opening(Loop):
     def rescore(self, request: Request, done: Callable[[], object]) -> None:
         done()
 
-    def _arrived(self, reel: Reel | None) -> None:
-        if reel:
-            self.load([reel], ["Demonstration"])
+    def _arrived(self, rendered: RenderedClip | None) -> None:
+        if rendered:
+            self.load([rendered], ["Demonstration"])

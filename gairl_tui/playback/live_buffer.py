@@ -6,18 +6,18 @@ import numpy as np
 
 from engine.data.transitions import Array
 from engine.ipc.protocol import Command, Score
-from engine.scenes.rendered_clip import Reel
-from gairl_tui.playback.show import Picture, Request, ending_at
+from engine.scenes.rendered_clip import RenderedClip
+from gairl_tui.playback.mode import Picture, Request, ending_at
 
 LONGEST = 3000  # steps that can be rewound
 
 
-class Tape:
+class LiveBuffer:
     """Steps are numbered from the first that this console was played, as the engine counts."""
 
     def __init__(self, request: Request) -> None:
         self._request = request
-        self._reel: Reel | None = None
+        self._rendered: RenderedClip | None = None
         self.first = 0  # the oldest step that is still held
         self.position = self.furthest = -1  # the step on screen, and the newest that has been
         self.version = 0
@@ -26,31 +26,33 @@ class Tape:
 
     @property
     def stop(self) -> int:
-        return self.first + len(self._reel or ())
+        return self.first + len(self._rendered or ())
 
     @property
     def at_end(self) -> bool:
         """Whether the step on screen is the last of an episode."""
         return self.position >= self.first and bool(self.at(self.position).steps.ends[0])
 
-    def __getitem__(self, steps: slice) -> Reel:
-        assert self._reel is not None
-        return self._reel[steps.start - self.first : steps.stop - self.first]
+    def __getitem__(self, steps: slice) -> RenderedClip:
+        assert self._rendered is not None
+        return self._rendered[steps.start - self.first : steps.stop - self.first]
 
-    def at(self, step: int) -> Reel:
+    def at(self, step: int) -> RenderedClip:
         return self[step : step + 1]
 
     def episode(self, step: int) -> range:
         """The steps held of the episode that `step` is in."""
-        assert self._reel is not None
-        stops = np.flatnonzero(self._reel.steps.ends) + self.first + 1
+        assert self._rendered is not None
+        stops = np.flatnonzero(self._rendered.steps.ends) + self.first + 1
         before, after = stops[stops <= step], stops[stops > step]
         return range(int(before.max(initial=self.first)), int(after.min(initial=self.stop)))
 
-    def fetch(self, command: Command[Reel], then: Callable[[], object] = lambda: None) -> None:
-        def arrived(reel: Reel) -> None:
+    def fetch(
+        self, command: Command[RenderedClip], then: Callable[[], object] = lambda: None
+    ) -> None:
+        def arrived(rendered: RenderedClip) -> None:
             if cuts == self._cuts:
-                self._append(reel)
+                self._append(rendered)
                 then()
 
         if not self.fetching:
@@ -66,7 +68,7 @@ class Tape:
 
     def cut(self, stop: int) -> None:
         """Forget the steps from `stop` on, and any that are on their way."""
-        self._reel = self[self.first : stop] if stop > self.first else None
+        self._rendered = self[self.first : stop] if stop > self.first else None
         self.first = min(self.first, stop)
         self.position = self.furthest = stop - 1
         self.fetching = False
@@ -77,9 +79,13 @@ class Tape:
         if self.position < self.first:
             return []
         episode = self.episode(self.position)
-        reel = self[episode.start : min(episode.stop, self.furthest + 1)]
+        rendered = self[episode.start : min(episode.stop, self.furthest + 1)]
         row = self.position - episode.start
-        return [Picture(title, reel.scenes[row], reel.rewards, row, ending_at(reel, row), True)]
+        return [
+            Picture(
+                title, rendered.scenes[row], rendered.rewards, row, ending_at(rendered, row), True
+            )
+        ]
 
     def rescore(self, done: Callable[[], object]) -> None:
         def keep(rewards: Array) -> None:
@@ -88,15 +94,18 @@ class Tape:
                 self.version += 1
             done()
 
-        if self._reel is None:
+        if self._rendered is None:
             done()
         else:
             first, cuts = self.first, self._cuts
-            self._request(Score(self._reel.steps), keep)
+            self._request(Score(self._rendered.steps), keep)
 
-    def _append(self, reel: Reel) -> None:
-        self._reel, self.fetching = Reel.join([self._reel, reel] if self._reel else [reel]), False
+    def _append(self, rendered: RenderedClip) -> None:
+        self._rendered, self.fetching = (
+            RenderedClip.join([self._rendered, rendered] if self._rendered else [rendered]),
+            False,
+        )
         if self.position > self.first:
             before = self.episode(max(self.first, self.episode(self.position).start - 1))
             first = max(before.start, self.position - LONGEST)
-            self._reel, self.first = self[first : self.stop], first
+            self._rendered, self.first = self[first : self.stop], first

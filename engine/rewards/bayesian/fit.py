@@ -1,0 +1,44 @@
+"""The rating and outcome models, fitted to one set of labels."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.config.settings import Settings
+from engine.data.transitions import Array, Transitions
+from engine.rewards.bayesian.outcomes import OutcomeModel
+from engine.rewards.bayesian.ratings import RatingModel
+from engine.rewards.confidence import confidence_from
+
+
+@dataclass(frozen=True)
+class BayesianFit:
+    """What the labels say so far. Either part is None until it has a label."""
+
+    ratings: RatingModel | None = None
+    outcomes: OutcomeModel | None = None
+
+    def step_rewards(self, steps: Transitions) -> Array:
+        """Above zero is better than the agent's usual play; 1 is a typical difference."""
+        if self.ratings is None:
+            return np.zeros(len(steps), np.float32)
+        return self.ratings.rewards(steps)
+
+    def endings(self, steps: Transitions) -> Array:
+        """On each termination, from -1 for a failure to +1 for the goal. Elsewhere 0."""
+        verdicts = np.zeros(len(steps), np.float32)
+        if self.outcomes is not None:
+            ended = steps.next_observations[steps.terminations]
+            verdicts[steps.terminations] = self.outcomes.verdicts(ended)
+        return verdicts
+
+    def end_values(self, steps: Transitions, settings: Settings) -> Array:
+        """On each termination, what that end is worth for each step after it. Elsewhere 0."""
+        endings = self.endings(steps)
+        return endings * np.where(endings > 0, settings.goal_value, settings.fail_value)
+
+    @property
+    def confidence(self) -> float:
+        if self.ratings is None:
+            return 0.0
+        return confidence_from(self.ratings.evidence)
