@@ -1,4 +1,4 @@
-"""DQfD beside plain DQN on two games, at equal steps, for docs/images.md. Needs the atari extra.
+"""DQfD beside DQN on two games, for docs/how-it-works/images.md. Needs the atari extra.
 
     python benchmarks/atari.py [GAME ...] [--seeds N]
 
@@ -13,7 +13,7 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
-from pages import NOT_RUN, save_result, saved_results, write_tables
+from pages import NOT_RUN, RESULT_PAGES, save_result, saved_results, write_tables
 
 from engine import api
 from engine.config.tasks import find_task
@@ -90,8 +90,8 @@ def _table(game: str) -> list[list[str]]:
     return table
 
 
-def write_report() -> None:
-    write_tables("images.md", {game: _table(game) for game in GAMES})
+def write_pages() -> None:
+    write_tables(RESULT_PAGES / "images.md", {game: _table(game) for game in GAMES})
 
 
 def main() -> None:
@@ -106,8 +106,8 @@ def main() -> None:
                 result = measure(game, method, seed, Path(scratch))
             save_result("atari", {"game": game, "method": method, "seed": seed, **result})
             print(f"{game}, {method}, seed {seed}: {np.mean(result['returns']):.1f}", flush=True)
-            write_report()
-    write_report()
+            write_pages()
+    write_pages()
 
 
 if __name__ == "__main__":

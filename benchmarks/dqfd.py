@@ -1,4 +1,4 @@
-"""The results in docs/dqfd.md.
+"""The results in docs/how-it-works/dqfd.md.
 
     python benchmarks/dqfd.py                    run what is missing, then write the tables
     python benchmarks/dqfd.py 'mountaincar/*'    only the experiments that match
@@ -15,7 +15,7 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
-from pages import NOT_RUN, save_result, saved_results, write_tables
+from pages import NOT_RUN, RESULT_PAGES, save_result, saved_results, write_tables
 
 from engine.envs.make import EnvFactory
 from engine.evaluation.episodes import play_episodes
@@ -81,7 +81,7 @@ def _cells(rows: list[dict]) -> list[str]:
     ]
 
 
-def write_report() -> None:
+def write_pages() -> None:
     results = sorted(saved_results("dqfd"), key=lambda row: row["seed"])
     head = [
         "",
@@ -99,7 +99,7 @@ def write_report() -> None:
         ]
         for task in TASKS
     }
-    write_tables("dqfd.md", tables)
+    write_tables(RESULT_PAGES / "dqfd.md", tables)
 
 
 def main() -> None:
@@ -118,8 +118,8 @@ def main() -> None:
             result = measure(task, variant, seed)
             save_result("dqfd", {"experiment": name, "seed": seed, **result})
             print(f"{name}, seed {seed}: {result['curve'][-1][1]}", flush=True)
-            write_report()
-    write_report()
+            write_pages()
+    write_pages()
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Evidence that the paper's recipe is not handicapped here, for the tables in docs/paper.md.
+"""Evidence that the paper's recipe is not handicapped, for docs/how-it-works/paper-results.md.
 
     python benchmarks/fairness.py                      run what is missing, then write the tables
     python benchmarks/fairness.py 'peers/*' --seeds 1  only the checks that match
@@ -21,7 +21,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 import torch
-from pages import NOT_RUN, ROOT, save_result, saved_results, write_tables
+from pages import NOT_RUN, RESULT_PAGES, ROOT, save_result, saved_results, write_tables
 from peers.environments import python_of
 
 from engine.config.tasks import find_task
@@ -191,6 +191,10 @@ def tables() -> dict[str, list[list[str]]]:
     return {"peers": peers, "updates": updates, "imitation": imitated, "hand-over": handed}
 
 
+def write_pages() -> None:
+    write_tables(RESULT_PAGES / "paper-results.md", tables())
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
@@ -206,7 +210,7 @@ def main() -> None:
                     row = {"check": name, "seed": seed, **check(seed)}
                 save_result("fairness", row)
                 print(row, flush=True)
-    write_tables("paper.md", tables())
+    write_pages()
 
 
 if __name__ == "__main__":

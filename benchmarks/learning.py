@@ -1,4 +1,4 @@
-"""Every learning result in docs/method.md, with simulated teachers.
+"""Every learning result in docs/how-it-works/results.md, with simulated teachers.
 
     python benchmarks/learning.py            run what is missing, then write the tables and plots
     python benchmarks/learning.py 'hopper/*' only the experiments that match

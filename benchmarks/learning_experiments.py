@@ -1,4 +1,4 @@
-"""The runs behind docs/method.md. None has a seed that its task was tuned on."""
+"""The runs behind docs/how-it-works/results.md. None has a seed that its task was tuned on."""
 
 from dataclasses import dataclass, field
 from pathlib import Path

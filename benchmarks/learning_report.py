@@ -1,22 +1,46 @@
-"""The saved learning results as tables and a plot, written into docs/method.md."""
+"""The saved learning results, as the tables and plot of the results page and the README."""
 
 from collections import defaultdict
 
 import numpy as np
 from learning_experiments import OTHER_TASKS, SMALL, TARGETS, WISHES
 from matplotlib.figure import Figure
-from pages import NOT_RUN, ROOT, saved_results, write_tables
+from pages import MEDIA, NOT_RUN, README, RESULT_PAGES, saved_results, write_tables
 from scipy import stats
 
 Results = dict[str, list[dict]]  # by experiment
 
 
 def write_report() -> None:
+    write_pages()
+    _plot(_results()).savefig(MEDIA / "returns.png", dpi=80)
+
+
+def write_pages() -> None:
+    results = _results()
+    write_tables(RESULT_PAGES / "results.md", _tables(results))
+    write_tables(README, {"headline": _headline(results)})
+
+
+def _results() -> Results:
     results: Results = defaultdict(list)
     for row in saved_results("learning"):
         results[row["experiment"]].append(row)
-    write_tables("method.md", _tables(results))
-    _plot(results).savefig(ROOT / "docs" / "returns.png", dpi=80)
+    return results
+
+
+def _headline(results: Results) -> list[list[str]]:
+    table = [["task", "keys", "demonstrations", "after teaching", "seeds"]]
+    for task in TARGETS:
+        if rows := results[f"{task}/default"]:
+            figures = (
+                np.median([row["labels"] for row in rows]),
+                np.mean(rows[0]["demonstrations"]),
+                np.median([row["mean"] for row in rows]),
+                len(rows),
+            )
+            table.append([f"`{task}`", *(f"{figure:,.0f}" for figure in figures)])
+    return table
 
 
 def _tables(results: Results) -> dict[str, list[list[str]]]:

@@ -6,6 +6,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
+README = ROOT / "README.md"
+RESULT_PAGES = ROOT / "docs" / "how-it-works"
+MEDIA = ROOT / "docs" / "media"
 NOT_RUN = "not run"
 
 
@@ -23,11 +26,12 @@ def save_result(name: str, row: dict) -> None:
         print(json.dumps(row), file=file)
 
 
-def write_tables(page: str, tables: Mapping[str, Sequence[Sequence[str]]]) -> None:
-    """Replace the table under each `<!-- name -->` in a page of docs/. Row 0 is its head."""
-    path = ROOT / "docs" / page
-    text = path.read_text()
+def write_tables(page: Path, tables: Mapping[str, Sequence[Sequence[str]]]) -> None:
+    """Replace the table under each `<!-- name -->` in a page. Row 0 is its head."""
+    text = page.read_text()
     for name, (head, *rows) in tables.items():
         table = "".join(f"| {' | '.join(row)} |\n" for row in (head, ["---"] * len(head), *rows))
-        text = re.sub(rf"(<!-- {name} -->\n)(\|.*\n)*", rf"\g<1>{table}", text)
-    path.write_text(text)
+        text, found = re.subn(rf"(<!-- {name} -->\n)(\|.*\n)*", rf"\g<1>{table}", text)
+        if not found:
+            raise LookupError(f"{page} has no <!-- {name} --> to put that table under.")
+    page.write_text(text)

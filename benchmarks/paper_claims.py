@@ -1,4 +1,4 @@
-"""`gairl study paper-short`, for the tables and figures in docs/paper.md.
+"""`gairl study paper-short`, for the tables and figures in docs/how-it-works/paper-results.md.
 
     python benchmarks/paper_claims.py                       run what is missing (several hours)
     python benchmarks/paper_claims.py 'cartpole/*/seed-0'   only those, as `gairl study --only`
@@ -12,7 +12,7 @@ import argparse
 from pathlib import Path
 
 import numpy as np
-from pages import ROOT, save_result, saved_results, write_tables
+from pages import RESULT_PAGES, ROOT, save_result, saved_results, write_tables
 from paper_figures import draw
 from paper_verdicts import default_method, tables
 from studies import finish
@@ -59,10 +59,18 @@ def run_missing(reading: str, patterns: list[str], at_once: int) -> None:
         save_result(RESULTS[reading], {"run": job.name, **summary(folder / job.name)})
 
 
+def _rows() -> list[dict]:
+    return saved_results(RESULTS["penalty"]) + default_method(saved_results("learning"))
+
+
+def write_pages() -> None:
+    bonus = saved_results(RESULTS["bonus"])
+    write_tables(RESULT_PAGES / "paper-results.md", tables(_rows(), bonus))
+
+
 def publish() -> None:
-    rows = saved_results(RESULTS["penalty"]) + default_method(saved_results("learning"))
-    write_tables("paper.md", tables(rows, saved_results(RESULTS["bonus"])))
-    draw(read_study("paper-short", []).manifest, rows)
+    write_pages()
+    draw(read_study("paper-short", []).manifest, _rows())
 
 
 def main() -> None:

@@ -7,7 +7,7 @@ from collections import defaultdict
 from functools import partial
 
 import numpy as np
-from pages import ROOT
+from pages import MEDIA
 
 from engine.report import figures
 from engine.report.findings import TaskFindings, Variant
@@ -61,4 +61,4 @@ def draw(manifest: Manifest, rows: list[dict]) -> None:
     ):
         if shown:
             picture = png(partial(figure, shown, figures.choose_colours(tasks)))
-            (ROOT / "docs" / f"paper-{name}.png").write_bytes(picture)
+            (MEDIA / f"paper-{name}.png").write_bytes(picture)

@@ -1,4 +1,4 @@
-"""Every result in docs/preferences.md, with simulated teachers.
+"""Every result in docs/how-it-works/preferences.md, with simulated teachers.
 
     python benchmarks/preferences.py                  run what is missing, then write the tables
     python benchmarks/preferences.py cartpole/prefs   only what matches, as `gairl study --only`
@@ -17,7 +17,7 @@ from pathlib import Path
 
 import msgspec
 import numpy as np
-from pages import NOT_RUN, ROOT, save_result, saved_results, write_tables
+from pages import MEDIA, NOT_RUN, RESULT_PAGES, ROOT, save_result, saved_results, write_tables
 from peers.environments import python_of
 from studies import finish
 
@@ -45,7 +45,7 @@ def keep(job: records.Job) -> None:
     means = {key: round(float(np.mean(values)), 1) for key, values in returns.items()}
     save_result(NAME, {"run": job.name, **means})
     if job.task_title in WISHES and job.seed == 0:
-        (ROOT / "docs" / f"{job.task_title}.gif").write_bytes(film(FOLDER / job.name))
+        (MEDIA / f"{job.task_title}.gif").write_bytes(film(FOLDER / job.name))
 
 
 def film(run: Path) -> bytes:
@@ -105,6 +105,10 @@ def tables() -> dict[str, list[list[str]]]:
     }
 
 
+def write_pages() -> None:
+    write_tables(RESULT_PAGES / f"{NAME}.md", tables())
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
@@ -125,7 +129,7 @@ def main() -> None:
     for job in missing:
         if job in theirs:
             run_peer(job)
-    write_tables(f"{NAME}.md", tables())
+    write_pages()
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Record the console as a GIF: `python benchmarks/recording.py docs/console.gif`.
+"""Record the console as a GIF: `python benchmarks/recording.py docs/media/console.gif`.
 
 It runs the real `gairl teach` in a pseudo-terminal and draws what the terminal received. The
 keys are a script's, which reads the lander's gauges off the screen.

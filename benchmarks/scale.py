@@ -1,4 +1,4 @@
-"""Memory over a very long run, and the reward's fit to very much data, for docs/speed.md.
+"""Memory over a long run, and fits to very much data, for docs/how-it-works/speed.md.
 
     python benchmarks/scale.py [memory] [fit]
 
@@ -15,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 import psutil
-from pages import write_tables
+from pages import RESULT_PAGES, write_tables
 
 from engine.config.tasks import TASKS
 from engine.launch.options import Options
@@ -89,7 +89,7 @@ def main() -> None:
     for name in parser.parse_args().names:
         with tempfile.TemporaryDirectory() as scratch:
             rows = measures[name](Path(scratch) / "run")
-        write_tables("speed.md", {name: rows})
+        write_tables(RESULT_PAGES / "speed.md", {name: rows})
         print(*("\t".join(row) for row in rows), sep="\n")
 
 

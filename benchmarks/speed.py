@@ -1,4 +1,4 @@
-"""gairl beside its peers, for docs/speed.md. Run it on an otherwise idle machine.
+"""gairl beside its peers, for docs/how-it-works/speed.md. Run it on an otherwise idle machine.
 
     python benchmarks/speed.py               measure what is missing, then write the tables
     python benchmarks/speed.py 'trpo/*'      only the rows that match
@@ -15,7 +15,7 @@ import tempfile
 from fnmatch import fnmatch
 from pathlib import Path
 
-from pages import NOT_RUN, save_result, saved_results, write_tables
+from pages import NOT_RUN, RESULT_PAGES, save_result, saved_results, write_tables
 from peers.environments import python_of
 from speed_rows import GAIRL, ROWS, Row
 
@@ -45,7 +45,7 @@ def _newest() -> dict[tuple[str, str, int], dict]:
     return {(each["row"], each["side"], each["seed"]): each for each in saved_results("speed")}
 
 
-def write_report() -> None:
+def write_pages() -> None:
     results = _newest()
 
     def median(name: str, side: str) -> dict | None:
@@ -74,7 +74,7 @@ def write_report() -> None:
                 met = "yes" if times >= row.target else "unknown" if bound else "no"
             cells = [figure(row, own), side, figure(row, peer), ratio, f"{row.target:g}x", met]
             beside.append([row.title, *cells])
-    write_tables("speed.md", {"peers": beside, "default": alone})
+    write_tables(RESULT_PAGES / "speed.md", {"peers": beside, "default": alone})
 
 
 def main() -> None:
@@ -94,8 +94,8 @@ def main() -> None:
                     result = measure(row, side, told | {"seed": seed}, Path(scratch))
                     save_result("speed", {"row": name, "side": side, "seed": seed, **result})
                     print(f"{name}, {side}: {result['value']:,.1f}", flush=True)
-                    write_report()
-    write_report()
+                    write_pages()
+    write_pages()
 
 
 if __name__ == "__main__":

@@ -159,7 +159,7 @@ def _on_true_reward(learner: str) -> tuple[Phase, ...]:
     return (Phase("train", learner, (Term("environment"),)),)
 
 
-# Algorithm 1 of the GAIRL paper. docs/paper.md maps each line to its function.
+# Algorithm 1 of the GAIRL paper. docs/how-it-works/paper.md maps each line to its function.
 _D, _FROZEN_D = Term("discriminator"), Term("discriminator", learning=False)
 _GAIL_ALIKE_STEP = Phase(
     "imitate",
@@ -244,7 +244,7 @@ _PAPER_METHODS = (
     _in_two_parts("td3h", "gairl-paper, with TD3 on H alone", "continuous", Term("human")),
 )
 
-# Christiano et al. (2017), with their settings. docs/preferences.md lists what differs.
+# Christiano et al. (2017) and their settings. docs/how-it-works/preferences.md lists what differs.
 _PREFERENCES = Method(
     "prefs",
     "A2C or TRPO on a reward learned from choices between clips, with no demonstrations",

@@ -25,7 +25,7 @@ from engine.study import cluster, local, provenance, records, tls
 from engine.study.reading import read_study
 from engine.study.runner import Runner
 
-PAGE = ROOT / "docs/studies.md"
+PAGE = ROOT / "docs/reference/clusters.md"
 TINY = f'{BRIEF}tasks = ["cartpole"]\nmethods = ["ppo"]\nseeds = 1'
 STAND_INS = """
 set -e
@@ -108,7 +108,7 @@ def status_of(place):
 
 @pytest.mark.parametrize(("recipe", "servers"), [("SSH", 3), ("Slurm", 2)])
 def test_a_recipe_trains_as_written_and_admits_no_stranger(recipe, servers):
-    script = re.search(f"### {recipe}\n.*?```sh\n(.*?)```", PAGE.read_text(), re.DOTALL)[1]
+    script = re.search(f"## {recipe}\n.*?```sh\n(.*?)```", PAGE.read_text(), re.DOTALL)[1]
     here = {"10.0.0.1": "127.0.0.1", "8786": str(free_port()), "paper": write(TINY)}
     for theirs, ours in here.items():
         script = script.replace(theirs, ours)
