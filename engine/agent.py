@@ -54,9 +54,8 @@ class LearnedReward(gym.Wrapper):
     def __init__(
         self, env: gym.Env, run: str | Path, recentre: bool = True, trust: bool = False
     ) -> None:
-        from engine.training.reward_sources import (
-            load_reward,  # It loads torch, which `Agent` does without.
-        )
+        # It loads torch, which `Agent` does without.
+        from engine.training.reward_sources import load_reward
 
         super().__init__(env)
         self._recentre, self._centre, self._counted = recentre, 0.0, 0

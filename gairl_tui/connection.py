@@ -20,6 +20,7 @@ from engine.ipc.protocol import (
     Status,
 )
 from engine.runs.folder import Run
+from engine.runs.holder import identity
 
 Answer = TypeVar("Answer")
 
@@ -28,7 +29,7 @@ class Connection:
     """Making one starts an engine on the run, unless it has one."""
 
     def __init__(self, run: Run) -> None:
-        self.run = run
+        self.run, self._identity = run, identity(run.folder)
         self.client: Client | None = None
         self._listening = launch(run.folder)
         self._own: list[int] | None = None  # its labels' ids, which a restarted engine must be told
@@ -37,6 +38,10 @@ class Connection:
         """Blocks until the engine listens. If the last one has ended, another is started."""
         if self.client:
             self.close()
+            if identity(self.run.folder) != self._identity:
+                raise RunError(
+                    f"{self.run.folder} was moved or deleted. Attach to it by its new name."
+                )
             self._listening = launch(self.run.folder)
         self._listening.result()
         client = Client(self.run.folder, listener)

@@ -8,6 +8,7 @@ from contextlib import contextmanager, nullcontext, suppress
 from datetime import timedelta
 
 from engine.runs.progress import Progress
+from gairl_tui.cli.output import drawing
 
 LINE_SECONDS = 5.0
 
@@ -50,9 +51,9 @@ def _bar() -> Iterator[Show]:
         bars.TaskProgressColumn(),
         bars.TextColumn("{task.fields[facts]}", markup=False),
     )
-    with bars.Progress(
-        *columns, console=Console(stderr=True), expand=True, refresh_per_second=4
-    ) as bar:
+    console = Console(file=sys.stderr)
+    bar = bars.Progress(*columns, console=console, expand=True, refresh_per_second=4)
+    with drawing(bar):
         row = bar.add_task("starting", total=None, facts="")
         yield lambda now: bar.update(
             row,

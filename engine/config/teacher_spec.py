@@ -27,7 +27,8 @@ class TeacherSpec:
     @property
     def variant(self) -> str:
         """Of a simulated teacher: a key of `teachers.variants.VARIANTS`."""
-        return (self.kind == "simulated" and self.text.partition(":")[2]) or "standard"
+        _, colon, name = self.text.partition(":")
+        return name if self.kind == "simulated" and colon else "standard"
 
     @property
     def path(self) -> Path:

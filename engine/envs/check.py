@@ -50,7 +50,7 @@ def reward_reader(settings: Settings) -> str | None:
     """What in a run needs the true reward, and what for, in the words of a message."""
     if METHODS[settings.method].uses_true_reward:
         return f"{settings.method} to learn from"
-    return SIMULATED_TEACHER if settings.teacher.partition(":")[0] == "simulated" else None
+    return SIMULATED_TEACHER if settings.teacher_spec.kind == "simulated" else None
 
 
 def check_rewards(steps: Transitions, reader: str) -> None:

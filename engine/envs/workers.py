@@ -114,7 +114,7 @@ def start(builds: list[Callable[[], Any]], in_process: bool) -> list[Local | Wor
     return [Local(build) if in_process else Worker(build) for build in builds]
 
 
-def _die_with_parent(lifeline: int) -> None:
+def die_with_parent(lifeline: int) -> None:
     """Kill this process group when the pipe closes. The parent never writes to it."""
     if sys.platform == "linux":  # The kernel does it, even while native code holds the GIL.
         fcntl.fcntl(lifeline, fcntl.F_SETOWN, -os.getpid())
@@ -133,7 +133,7 @@ def _serve(pipe: Connection, lifeline: int) -> None:
         signal.signal(number, signal.SIG_IGN)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, _IGNORED)
     os.set_inheritable(pipe.fileno(), False)  # or the parent might not see this process end
-    _die_with_parent(lifeline)
+    die_with_parent(lifeline)
     os.nice(10)  # The console and the learner come first.
     sys.path[:] = pipe.recv()
     build, served = pipe.recv(), None

@@ -16,6 +16,7 @@ from engine.config.budget import budget
 from engine.config.methods import METHODS, Method
 from engine.config.settings import PERSON, Settings
 from engine.config.tasks import Task, find_task
+from engine.config.teacher_spec import TeacherSpec
 from engine.errors import InputError
 from engine.launch.two_part import check_parts, check_phase, inherited
 from engine.paths import user_path
@@ -236,12 +237,12 @@ def _named_teacher(name: str) -> str:
     from engine.runs.folder import find_run
     from engine.teachers.variants import VARIANTS
 
-    kind, colon, variant = name.partition(":")
-    if kind == "simulated" and colon and variant not in VARIANTS:
+    spec = TeacherSpec.parse(name)
+    if (variant := spec.variant) not in VARIANTS:
         raise InputError(f"Unknown simulated teacher '{variant}'. {suggest(variant, VARIANTS)}")
-    if kind == "simulated" or name in (NONE, PERSON):
+    if spec.kind not in ("file", "run"):
         return name
-    if name.endswith(".py") and not Path(name).is_dir():
+    if spec.kind == "file" and not spec.path.is_dir():
         return _absolute(name)
     try:
         return f"{find_run(name).folder.absolute()}/"
@@ -258,10 +259,10 @@ def _absolute(path: str) -> str:
 def _check_together(settings: Settings, method: Method) -> None:
     if settings.control and not method.uses_labels:
         raise InputError(f"The method {method.name} takes no labels. Leave out --control.")
-    if settings.control == "shuffled" and settings.teacher == NONE:
+    if settings.control == "shuffled" and settings.teacher_spec.kind == "none":
         raise InputError("--control shuffled needs labels to shuffle, and this run has none.")
     if settings.demos == NONE and method.needs_demos:
         raise InputError(f"The method {method.name} needs demonstrations. Give --demos PATH.")
-    taught = settings.teacher != NONE or settings.control or method.uses_true_reward
+    taught = settings.teacher_spec.kind != "none" or settings.control or method.uses_true_reward
     if settings.demos == NONE and not taught:
         raise InputError("With no demonstrations and no labels there is nothing to learn from.")

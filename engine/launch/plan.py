@@ -70,8 +70,8 @@ def plan_run(options: Options) -> Plan:
     settings = msgspec.structs.replace(settings, **changes)
     if settings.tensorboard:
         require_tensorboard()
-    if settings.teacher.endswith(".py"):
-        objective = objective_from_file(Path(settings.teacher))
+    if settings.teacher_spec.kind == "file":
+        objective = objective_from_file(settings.teacher_spec.path)
         objective.score(played)
         for rows in played.episodes():
             if played.terminations[rows][-1]:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from engine.config.teacher_spec import TeacherSpec
 from engine.data.transitions import Array
 from engine.report import figures
 from engine.report.findings import EVALUATION_SEEDS, TaskFindings, Variant, margin
@@ -47,9 +48,7 @@ def _notes(manifest: Manifest, tasks: Sequence[TaskFindings]) -> Iterator[str]:
     results = [result for task in tasks for result in task.results]
     failed = f", and {len(manifest.failures)} failed" * bool(manifest.failures)
     yield f"{len(results)} of {len(manifest.jobs)} runs are finished{failed}."
-    if any(
-        each.teacher.startswith("simulated") or each.teacher.endswith(".py") for each in results
-    ):
+    if any(TeacherSpec.parse(each.teacher).is_simulated for each in results):
         yield "Labels come from a simulated teacher, not from a person."
     if len(tasks) > len({job.task_title for job in manifest.jobs}) or any(
         variant.apart for task in tasks for variant in task.variants

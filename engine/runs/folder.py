@@ -92,13 +92,13 @@ class Run:
         try:
             if demos is not None:
                 write_native(self.demos_path, demos, {"task": settings.task})
-            if settings.teacher.endswith(".py"):
-                write_atomically(self.teacher_copy, Path(settings.teacher).read_bytes())
+            if settings.teacher_spec.kind == "file":
+                write_atomically(self.teacher_copy, settings.teacher_spec.path.read_bytes())
             if settings.origin:
                 shutil.copyfile(Run(Path(settings.origin)).first_part_path, self.first_part_path)
             if labels:
                 Journal(self.journal_path).add(*labels)
-                if (usual := Run(Path(settings.teacher)).baseline_path).is_dir():
+                if (usual := Run(settings.teacher_spec.path).baseline_path).is_dir():
                     shutil.copytree(usual, self.baseline_path)
             write_atomically(self.folder / RECORD_NAME, json.dumps(manifest, indent=2).encode())
         except OSError as error:
@@ -174,7 +174,7 @@ class Run:
     @property
     def teacher_path(self) -> Path:
         """The original while it is unchanged, since it may read files beside it; else the copy."""
-        original = Path(self.settings.teacher)
+        original = self.settings.teacher_spec.path
         with contextlib.suppress(OSError):
             if filecmp.cmp(original, self.teacher_copy, shallow=False):
                 return original

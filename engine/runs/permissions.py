@@ -38,7 +38,7 @@ def _code(run: Run) -> list[str]:
     task, code = find_task(run.settings.task), []
     if task.own_module:
         code.append(f"the module {task.module}")
-    if run.settings.teacher.endswith(".py"):
+    if run.settings.teacher_spec.kind == "file":
         code.append(f"the teacher file {run.teacher_copy}")
     return code
 

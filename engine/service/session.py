@@ -19,6 +19,7 @@ from engine.runs.hold import Hold
 from engine.runs.progress import Progress
 from engine.service.handlers import Service
 from engine.service.watchdog import STOP_SIGNALS, Abandoned, Watchdog
+from engine.text import escape_controls
 
 log = logging.getLogger("engine")
 
@@ -112,7 +113,7 @@ class Session:
 
     def _keep_log(self, stack: ExitStack) -> None:
         handler = logging.FileHandler(self.run.log_path, encoding="utf-8")
-        handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
+        handler.setFormatter(_EscapingFormatter("%(asctime)s %(levelname)s %(message)s"))
         stack.callback(_close_log, handler)
         stack.callback(log.removeHandler, handler)
         stack.callback(log.setLevel, log.level)
@@ -157,6 +158,13 @@ def _refusing_exit() -> Iterator[None]:
         yield
     except SystemExit as error:
         raise RunError(f"Training was ended by {describe_exception(error)}.") from error
+
+
+class _EscapingFormatter(logging.Formatter):
+    """The log is read in terminals, and may quote a user's names and exceptions."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        return escape_controls(super().format(record))
 
 
 def _close_log(handler: logging.Handler) -> None:

@@ -12,6 +12,7 @@ from msgspec import Meta, Struct
 
 from engine.config.methods import METHODS
 from engine.config.settings import Count, Settings, Whole
+from engine.config.teacher_spec import TeacherSpec
 from engine.errors import InputError
 from engine.launch.options import Options, suggest
 from engine.launch.two_part import FIXED
@@ -170,7 +171,7 @@ def _variants(
             continue
         seen.append(varied)
         parts = [method.name, *(f"{key}={_plain(value)}" for key, value in varied.items())]
-        teacher = str(shared.get("teacher", ""))
+        teacher = TeacherSpec.parse(str(shared.get("teacher", "none")))
         yield Job(
             name=f"{_folder(task.name)}/{_folder(','.join(parts))}",
             task_title=task.name,
@@ -179,7 +180,7 @@ def _variants(
             seed=0,
             task=task.task,
             values=values,
-            judge=str(base / user_path(teacher)) if teacher.endswith(".py") else None,
+            judge=str(base / user_path(teacher.text)) if teacher.kind == "file" else None,
             evaluation=study.evaluation,
         )
 

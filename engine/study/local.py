@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+from multiprocessing import Pipe
 from pathlib import Path
 
 from engine.errors import RunError
@@ -20,12 +21,15 @@ class Processes:
         return self._count
 
     def work(self, folder: Path, seconds: float = math.inf) -> None:
-        with tempfile.TemporaryFile("w+", errors="replace") as said:
+        watched, lifeline = Pipe(duplex=False)  # The job is killed if this process ends first.
+        arguments = map(str, (watched.fileno(), folder, seconds))
+        with watched, lifeline, tempfile.TemporaryFile("w+", errors="replace") as said:
             with self._lock:
                 if self._closed:
                     return
                 process = subprocess.Popen(
-                    [sys.executable, "-P", "-m", "engine.study.work", str(folder), str(seconds)],
+                    [sys.executable, "-P", "-m", "engine.study.work", *arguments],
+                    pass_fds=[watched.fileno()],
                     stdin=subprocess.DEVNULL,
                     stdout=subprocess.DEVNULL,
                     stderr=said,

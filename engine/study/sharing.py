@@ -10,7 +10,7 @@ from gymnasium.spaces import Discrete
 
 from engine.config.applicability import CONTINUOUS_ONLY, reject_unused_settings
 from engine.config.methods import METHODS
-from engine.config.settings import PERSON, Settings
+from engine.config.settings import Settings
 from engine.config.tasks import find_task
 from engine.envs.make import EnvFactory
 from engine.errors import InputError
@@ -78,6 +78,6 @@ def _outline(task: str, values: Table, base: Path) -> Settings:
     if not METHODS[values["method"]].part(phase).uses_labels:
         sources.setdefault("teacher", NONE)
     outline = resolve(run_options(task, sources, base))
-    if outline.teacher == PERSON:
+    if outline.teacher_spec.kind == "person":
         raise InputError("A study cannot wait for a person. Teach one run, and name it as teacher.")
     return msgspec.structs.replace(outline, phase=phase)

@@ -1,11 +1,11 @@
-"""One job in a process of its own: `python -P -m engine.study.work FOLDER [SECONDS]`.
+"""One job in a process of its own: `python -P -m engine.study.work LIFELINE FOLDER SECONDS`.
 
 The folder holds all that is needed. Training goes on from its last checkpoint, until the run is
-finished and scored, the seconds are spent, or the process is told to stop.
+finished and scored, the seconds are spent, or the process is told to stop. LIFELINE is the
+descriptor of a pipe from the study: when that closes, this process is killed.
 """
 
 import math
-import os
 import platform
 import sys
 import time
@@ -16,6 +16,7 @@ from msgspec.structs import replace
 
 from engine.data.transitions import Array
 from engine.envs.make import ENDLESS_EPISODE, EnvFactory
+from engine.envs.workers import die_with_parent
 from engine.errors import InputError, RunError
 from engine.evaluation.episodes import Episodes, evaluate_policy
 from engine.evaluation.summary import Returns, Scores, is_rewarded
@@ -131,18 +132,19 @@ def _check_device(device: str) -> None:
 
 
 def work(folder: Path, seconds: float = math.inf) -> None:
-    job, parent = load(folder / JOB, Job), os.getppid()
+    job = load(folder / JOB, Job)
     assert job is not None
     examiner = _Examiner(run := Run(folder), job)
     _check_device(run.settings.device)
     record_release(run)
     with Session(run) as session:
+        examiner.run = session.run  # Its paths follow a folder that is moved.
         training, deadline = session.training, time.monotonic() + seconds
         if not examiner.curve:
             examiner.follow(training.policy, training.progress())
         for progress in session:
             examiner.follow(training.policy, progress)
-            if time.monotonic() > deadline or os.getppid() != parent:
+            if time.monotonic() > deadline:
                 training.save()
                 break
     if training.finished and not session.signal:
@@ -150,7 +152,8 @@ def work(folder: Path, seconds: float = math.inf) -> None:
 
 
 if __name__ == "__main__":
+    die_with_parent(int(sys.argv[1]))
     try:
-        work(Path(sys.argv[1]), *map(float, sys.argv[2:]))
+        work(Path(sys.argv[2]), float(sys.argv[3]))
     except (InputError, RunError, OSError) as error:
         sys.exit(" ".join(str(error).split()))

@@ -68,7 +68,7 @@ def stop(run: RunName) -> None:
     ended = Client(folder).stop()
     if ended.reason in ("failed", "lost"):
         raise RunError(ended.message)
-    print(f"Saved and stopped {folder}.")
+    print(ended.message or f"Saved and stopped {folder}.")
 
 
 def record(
@@ -155,7 +155,8 @@ def _open(run: "Run", notes: Sequence[str] = ()) -> None:
             print("Your labels are saved. Another console or script is attached, so it runs on.")
     connection.close()
     if isinstance(departure, Ended) and departure.reason == "failed":
-        raise RunError(f"{departure.message} The labels are safe in {run.journal_path}.")
+        kept = f" The labels are safe in {run.journal_path}." if run.journal_path.exists() else ""
+        raise RunError(departure.message + kept)
     if console.return_code:
         raise RunError(f"The console failed. The engine has every label: gairl attach {name}")
     if isinstance(departure, Ended) or (connection.client and connection.client.ended.done()):

@@ -10,6 +10,7 @@ import shutil
 import sys
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -26,9 +27,7 @@ class Escaped:
         self._stream = stream
 
     def write(self, text: str) -> int:
-        # While a progress bar is up, Rich stands in for the stream, and all that comes is its own.
-        from_rich = getattr(sys.stderr, "rich_proxied_file", None) is self
-        self._stream.write(text if from_rich else escape_controls(text))
+        self._stream.write(escape_controls(text))
         return len(text)
 
     def writelines(self, lines: Iterable[str]) -> None:
@@ -55,6 +54,13 @@ def escape_output() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     sys.stdout, sys.stderr = Escaped(sys.stdout), Escaped(sys.stderr)
     warnings.formatwarning = _uncoloured_warning
+
+
+@contextmanager
+def drawing(bars: AbstractContextManager[object]) -> Iterator[None]:
+    """Show Rich's progress bars. Rich takes over both streams, so they are escaped afresh."""
+    with bars, redirect_stdout(Escaped(sys.stdout)), redirect_stderr(Escaped(sys.stderr)):
+        yield
 
 
 def _uncoloured_warning(*details: Any, **named: Any) -> str:

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option
 
 from engine.errors import InputError, RunError
+from engine.text import escape_controls
 from gairl_tui.cli.cluster import Certificate
 from gairl_tui.cli.options import Json, Overrides, Trust
-from gairl_tui.cli.output import print_json, print_table, stdout_reserved
+from gairl_tui.cli.output import drawing, print_json, print_table, stdout_reserved
 from gairl_tui.cli.report import print_summary, summary_fields
 
 if TYPE_CHECKING:
@@ -153,7 +154,7 @@ def _bars(total: int) -> Iterator[Callable[[int, dict[str, float]], None]]:
         progress.TaskProgressColumn(),
         progress.TimeElapsedColumn(),
     )
-    console = Console(stderr=True, markup=False, emoji=False, highlight=False)
+    console = Console(file=sys.stderr, markup=False, emoji=False, highlight=False)
     bars = progress.Progress(
         *columns, console=console, expand=True, transient=True, refresh_per_second=1
     )
@@ -165,12 +166,12 @@ def _bars(total: int) -> Iterator[Callable[[int, dict[str, float]], None]]:
             bars.remove_task(rows.pop(name))
         for name, share in running.items():
             if name not in rows:
-                rows[name] = bars.add_task(name, total=1)
+                rows[name] = bars.add_task(escape_controls(name), total=1)
             bars.update(rows[name], completed=share)
 
     with ExitStack() as stack:
         if sys.stderr.isatty():
-            stack.enter_context(bars)
+            stack.enter_context(drawing(bars))
         yield show
 
 

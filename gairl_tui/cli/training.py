@@ -79,15 +79,15 @@ def _introduce(run: "Run", plan: "Plan | None" = None, finish: bool = False) -> 
         lines += [f"Demonstrations: {demos.summary}.", *demos.notes]
     if settings.reuses_labels:
         lines.append(f"Labels: {settings.labels} reused from {settings.teacher}")
-    elif settings.teacher == "person" and finish:
+    elif settings.teacher_spec.kind == "person" and finish:
         lines.append("Finishing with your labels so far.")
-    elif settings.teacher == "person":
+    elif settings.teacher_spec.kind == "person":
         folder = shlex.quote(str(run.folder))
         lines.append(
             f"Training waits for your labels. Give them with `gairl attach {folder}`, "
             f"or stop and do without: `gairl resume {folder} --finish`."
         )
-    elif settings.teacher != "none":
+    elif settings.teacher_spec.is_simulated:
         named = "" if settings.teacher == "simulated" else f" ({settings.teacher})"
         lines.append(f"Labels come from a simulated teacher{named}, not from a person.")
     if METHODS[settings.method].uses_true_reward:

@@ -7,7 +7,7 @@ from statistics import median
 from typing import ClassVar, get_args
 
 from engine.config.methods import method_of
-from engine.config.settings import PERSON, Mode, Settings
+from engine.config.settings import Mode, Settings
 from engine.data.transitions import Transitions
 from engine.envs.teleoperation import Controls
 from engine.feedback.labels import Key
@@ -44,7 +44,7 @@ class Judging(Playing):
         super().__init__(send, "true" if true else "learned")
         self.settings = settings
         # Taking clips off the desk would change what a simulated teacher is asked.
-        self.mode: Mode = settings.mode if settings.teacher == PERSON else "live"
+        self.mode: Mode = settings.mode if settings.teacher_spec.kind == "person" else "live"
         self.live_buffer: LiveBuffer | None = None  # None until there is an agent to show
         self._watching_speed = self.speed
         self._asked: dict[int, Question] = {}  # what each label was about, to ask it again

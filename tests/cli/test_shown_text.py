@@ -1,5 +1,6 @@
 """What the terminal is shown: users' text only as text, and the reader's notes in time."""
 
+import logging
 import shutil
 from functools import partial
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 import pytest
 from conftest import brief
 from consoles import opened
-from serving import cartpole_run
+from serving import cartpole_run, served
 from terminal import Terminal
 
 from gairl_tui.screens.start import Start
@@ -63,3 +64,22 @@ def test_teach_shows_the_notes_until_teaching_has_begun():
         finally:
             terminal.press("q")
             terminal.wait_for("Saved")
+
+
+def test_what_is_printed_under_a_progress_bar_is_only_text():
+    Path("wish.py").write_text(
+        "def score(observations, actions, next_observations):\n"
+        f"    print({NAME!r})\n"
+        "    return -abs(next_observations[:, 2])\n"
+    )
+    options = brief(steps=300, labels=2, clone_updates=5)
+    with Terminal("train", "cartpole", "--teacher=wish.py", *options) as terminal:
+        terminal.wait_for("Finished")
+    sent = b"".join(data for _, data in terminal.received).decode()
+    assert WRITTEN_OUT in sent.partition("%")[2] and not set(sent) & set("\x07\x9b")
+
+
+def test_the_engines_log_is_only_text():
+    with served(run := cartpole_run()):
+        logging.getLogger("engine").warning("%s", NAME)
+    assert WRITTEN_OUT in run.log_path.read_text()

@@ -11,6 +11,7 @@ import threading
 import time
 from contextlib import suppress
 
+import psutil
 import pyte
 
 PROBE, ANSWER = b"\x1b[6n", b"\x1b[1;1R"
@@ -128,3 +129,9 @@ class Terminal:
 def _sleep_until(due):
     if (wait := due - time.monotonic()) > 0:
         time.sleep(wait)
+
+
+def is_gone(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() == psutil.STATUS_ZOMBIE
+    return True

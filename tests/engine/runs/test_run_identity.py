@@ -21,6 +21,7 @@ from engine.runs.address import is_live
 from engine.runs.folder import Run
 from engine.runs.hold import Hold
 from engine.service.session import Session
+from gairl_tui.connection import Connection
 
 # `served` lets an engine's failure end its thread.
 pytestmark = pytest.mark.filterwarnings("ignore::pytest.PytestUnhandledThreadExceptionWarning")
@@ -120,3 +121,14 @@ def test_a_file_system_without_locks_still_has_one_engine_for_a_run(monkeypatch)
     with closing(Hold(run.folder, 0)), pytest.raises(InputError, match="Another engine"):
         Hold(run.folder, 0)
     Hold(run.folder, 0).close()
+
+
+def test_a_console_does_not_reconnect_to_a_run_that_took_the_place_of_its_own():
+    with served(run := cartpole_run()):
+        connection = Connection(run)
+        connection.open()
+    run.folder.rename("moved")
+    before = contents(cartpole_run().folder)
+    with pytest.raises(RunError, match="was moved or deleted"):
+        connection.open()
+    assert contents(run.folder) == before

@@ -13,7 +13,7 @@ import psutil
 import pytest
 from conftest import BRIEF, brief
 from folders import SUPPORT
-from terminal import wait_for
+from terminal import is_gone, wait_for
 
 from engine import api
 from engine.envs.workers import Worker
@@ -35,12 +35,6 @@ def get_stuck(fault):
     wait_for(Path("run/metrics.jsonl").exists)
     Path("FAULT").write_text(fault)
     wait_for(lambda: any(Path().glob("stuck-*")))
-
-
-def is_gone(process):
-    with suppress(psutil.NoSuchProcess):
-        return process.status() == psutil.STATUS_ZOMBIE
-    return True
 
 
 @contextmanager
@@ -162,3 +156,11 @@ def test_an_environment_that_exits_is_a_failure(gairl, workers):
         ended = gairl(*TRAIN, *brief(steps=10**8, workers=workers))
     assert ended.status == 1
     assert "SystemExit(0) at" in ended.err and "stuck_tasks.py" in ended.err
+
+
+def test_stop_does_not_call_an_abandoned_fit_saved(gairl, fitting):
+    with ThreadPoolExecutor() as pool:
+        pool.submit(api.train, "cartpole", out="run", method="ppo", **BRIEF)
+        assert fitting.wait(60)
+        said = gairl("stop", "run").out
+    assert "abandoned" in said and "Saved" not in said

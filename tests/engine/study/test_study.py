@@ -13,6 +13,7 @@ import psutil
 import pytest
 from msgspec.structs import replace
 from small_studies import BRIEF, SMALL, until, write
+from terminal import is_gone
 
 from engine import api
 from engine.config.paper_budgets import PAPER
@@ -279,3 +280,27 @@ def test_dask_finishes_the_run_of_a_killed_worker_without_the_studys_files(
     assert [runner.state(job) for job in study.manifest.jobs] == ["finished"] * 2
     assert all(result(runner.folder / job.name).labels == 4 for job in study.manifest.jobs)
     assert max(result("runs/trial/cartpole/gairl/seed-0").returns) < 0  # by the teacher file
+
+
+def test_a_job_that_stands_still_dies_with_a_study_that_is_killed(holding):
+    file = write(f"{HELD}seeds = 1")
+    command = [sys.executable, "-c", "import gairl_tui.cli as c; c.main()", "study", file]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as study:
+        try:
+            job = psutil.Process(*until(holding))
+        finally:
+            study.kill()
+    until(lambda: is_gone(job))
+
+
+def test_a_job_is_scored_in_its_folder_wherever_that_is_moved(gairl, worked, monkeypatch):
+    folder, save = Path("runs/trial/cartpole/ppo/seed-0"), Run.save_policy
+
+    def save_and_move(run, policy):
+        save(run, policy)
+        if folder.exists():
+            folder.rename("moved")
+
+    monkeypatch.setattr(Run, "save_policy", save_and_move)
+    gairl("study", write(f'{BRIEF}tasks = ["cartpole"]\nmethods = ["ppo"]\nseeds = 1'))
+    assert len(result("moved").returns) == 3
