@@ -76,7 +76,7 @@ def test_what_is_printed_under_a_progress_bar_is_only_text():
     with Terminal("train", "cartpole", "--teacher=wish.py", *options) as terminal:
         terminal.wait_for("Finished")
     sent = b"".join(data for _, data in terminal.received).decode()
-    assert WRITTEN_OUT in sent.partition("%")[2] and not set(sent) & set("\x07\x9b")
+    assert WRITTEN_OUT in sent.partition("starting")[2] and not set(sent) & set("\x07\x9b")
 
 
 def test_the_engines_log_is_only_text():

@@ -12,6 +12,7 @@ from pathlib import Path
 import pyte
 import pytest
 from drawn_tasks import film, scenes_of
+from folders import SUPPORT
 from textual.app import App
 from textual.screen import ModalScreen
 
@@ -103,6 +104,7 @@ class Terminal:
         self.pty, theirs = pty.openpty()
         termios.tcsetwinsize(theirs, (42, 142))
         environment = {**os.environ, "TERM": "xterm-256color", "COLORTERM": "truecolor"}
+        environment["PYTHONPATH"] = os.pathsep.join([str(SUPPORT), *sys.path])
         for name in ("NO_COLOR", "COLUMNS", "LINES"):
             environment.pop(name, None)
         self.process = subprocess.Popen(

@@ -71,7 +71,7 @@ def really_read(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Component, "build", watched_build)
         patch.setattr(Schedule, "__init__", lambda x, s: begin(x, watched(s, found["schedule"])))
-        for name in ("Desk", "SimulatedTeacher"):
+        for name in ("QueryPool", "SimulatedTeacher"):
             patch.setattr(feedback_source, name, watched_teacher(getattr(feedback_source, name)))
         for task, method, changes in RUNS:
             demos = read_demos(bundled_demos(TASKS[task])).steps

@@ -7,7 +7,7 @@ import pytest
 
 from engine import api
 from engine.envs.make import EnvFactory
-from engine.evaluation import episodes as evaluate
+from engine.evaluation import episodes
 
 ERRAND, OPEN = "ending_tasks:Errand-v0", "ending_tasks:OpenErrand-v0"
 TEACHER = """
@@ -25,8 +25,9 @@ def trained(task, **env):
 
 @pytest.fixture
 def impatient(monkeypatch):
-    monkeypatch.setattr(evaluate, "ENDLESS_AFTER", 300)
-    monkeypatch.setattr(evaluate, "ENDLESS_EPISODE", 50)
+    monkeypatch.setattr(episodes, "ENDLESS_AFTER", 300)
+    monkeypatch.setattr(episodes, "ENDLESS_EPISODE", 50)
+    monkeypatch.setattr("engine.envs.make.ENDLESS_EPISODE", 50)
 
 
 @pytest.mark.parametrize("flag", ["is_success", "success"])
@@ -66,9 +67,9 @@ def test_the_cut_is_the_same_however_the_episodes_are_shared_out(impatient, monk
     run = Run(trained(OPEN, share=0.6, arrival=arrival))
     played = []
     for together in (1, 8):
-        monkeypatch.setattr(evaluate, "SIDE_BY_SIDE", together)
+        monkeypatch.setattr(episodes, "SIDE_BY_SIDE", together)
         played.append(
-            evaluate.evaluate_policy(EnvFactory.of(run.settings), run.load_policy(), 12, 0, 1)
+            episodes.evaluate_policy(EnvFactory.of(run.settings), run.load_policy(), 12, 0, 1)
         )
     assert played[0].cut == played[1].cut == 12 - played[0].steps.terminations.sum() > 0
     assert np.array_equal(played[0].steps.ends, played[1].steps.ends)

@@ -73,7 +73,7 @@ def test_the_human_reward_is_n_tanh_and_its_loss_the_squared_error():
 
 def test_rmsprop_divides_by_the_root_of_a_running_mean_square():
     weight = torch.nn.Parameter(torch.zeros(1))
-    optimiser = RMSprop([weight], rate=0.1)
+    optimiser = RMSprop([weight], lr=0.1)
     optimiser.minimise(3 * weight.sum())  # The mean square is 0.9.
     optimiser.minimise(-1 * weight.sum())  # 0.81 + 0.1
     assert weight.item() == approx(-0.3 / 0.9**0.5 + 0.1 / 0.91**0.5)

@@ -132,7 +132,9 @@ def test_the_pair_that_the_predictors_dispute_is_asked_first():
     pairs = list(snapshot.rank_pairs(segments, np.random.default_rng(0)))
     assert 17 in pairs[0]
     assert sorted(np.ravel(pairs)) == list(range(40))
-    unguided = replace(snapshot, by_disagreement=False).pairs(segments, np.random.default_rng(0))
+    unguided = replace(snapshot, by_disagreement=False).rank_pairs(
+        segments, np.random.default_rng(0)
+    )
     assert 17 not in next(unguided)
 
 
