@@ -99,6 +99,7 @@ def test_a_run_stopped_in_each_part_ends_as_if_it_never_was(task, more):
 def test_the_true_reward_moves_neither_part():
     teacher = finish(create("teacher", **WHOLE)).run.folder
     shared = {"demos": str(bundled_demos(TASKS["cartpole"])), "teacher": str(teacher), **WHOLE}
+    shared["variant_of"] = "cartpole"
     plain, scrambled = (
         finish(create(f"run{scramble}", SCRAMBLED, env={"scramble": scramble}, **shared))
         for scramble in (False, True)
