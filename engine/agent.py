@@ -15,11 +15,11 @@ from engine.errors import InputError
 from engine.runs.folder import find_run
 from engine.runs.permissions import open_run
 
-USUAL_STEPS = 2000  # the memory of the running mean that the learned reward is measured from
+USUAL_STEPS = 2000  # the window of the running mean that is subtracted from the learned reward
 
 
 class Agent:
-    """A run's policy, in NumPy. Given `env`, it takes and gives that environment's own types."""
+    """A run's policy, in NumPy. With `env`, observations and actions are in that env's types."""
 
     def __init__(self, run: str | Path, env: gym.Env | None = None) -> None:
         self.policy, self._env = find_run(run).load_policy(), env
@@ -43,12 +43,13 @@ class Agent:
 
 
 class LearnedReward(gym.Wrapper):
-    """Pays what a run's agent was last paid. The original goes to `info["true_reward"]`.
+    """Replaces the reward with the one a run learned. The original is in `info["true_reward"]`.
 
-    As in the run, usual play earns 0, and a termination is paid the value of all that would
-    follow it, at the run's `discount`. Usual play is this environment's recent play: measured
-    against the trained agent, a beginner does so badly that it learns to fail at once. With
-    `recentre` off it is the trained agent's, and the reward is a fixed function of the step.
+    As in training, usual play earns 0, and a termination earns the value of everything after it, at
+    the run's `discount`. By default, usual play is this environment's recent play, whose running
+    mean is subtracted: measured against the trained agent, a beginner would score so badly that it
+    would learn to fail at once. With `recentre` off, usual play is the trained agent's, and the
+    reward is a fixed function of the step.
     """
 
     def __init__(
@@ -85,6 +86,7 @@ class LearnedReward(gym.Wrapper):
 
 
 def _row(spaces: Spaces, env: gym.Env | None, observation: Any) -> Array:
+    """Convert one Gymnasium observation to the flat row that the policy takes."""
     if spaces.frame is None:
         flat = gym.spaces.flatten(env.observation_space, observation) if env else observation
         return np.array(flat, np.float32)

@@ -12,6 +12,6 @@ class RunError(Exception):
 
 
 def describe_exception(error: BaseException) -> str:
-    """What a user's own code raised, and where."""
+    """Describe an exception from a user's own code, with the file and line that raised it."""
     place = traceback.extract_tb(error.__traceback__)[-1]
     return f"{error!r} at {place.filename}:{place.lineno}"

@@ -5,5 +5,8 @@ from pathlib import Path
 
 
 def user_path(typed: str | Path) -> Path:
-    """With `~` expanded, which no shell does after `=`. Path.expanduser raises on `~old.csv`."""
+    """Expand a leading `~`, which a shell leaves alone in `--option=~/file`.
+
+    `Path.expanduser` is not used, because it raises on a name such as `~old.csv`.
+    """
     return Path(os.path.expanduser(typed))  # noqa: PTH111

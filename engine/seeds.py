@@ -19,8 +19,10 @@ class Stream(IntEnum):
 
 
 def generator(seed: int, stream: Stream, *position: int) -> np.random.Generator:
+    """The random generator for one position in a stream, such as an episode's number."""
     return np.random.default_rng([seed, stream, *position])
 
 
 def integer(seed: int, stream: Stream, *position: int) -> int:
+    """An integer seed for one position in a stream."""
     return int(np.random.SeedSequence([seed, stream, *position]).generate_state(1)[0])

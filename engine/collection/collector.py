@@ -1,4 +1,4 @@
-"""A run's environments, spread over workers, with at most one rollout under way."""
+"""Collects rollouts from a run's environments, which are spread over worker processes."""
 
 from functools import partial
 
@@ -16,6 +16,8 @@ from engine.policy.frozen import Policy
 
 
 class Collector:
+    """`start` begins a rollout and `take` waits for it. At most one is under way at a time."""
+
     def __init__(self, settings: Settings) -> None:
         factory = EnvFactory.of(settings)
         if shared := shares_world(factory):
@@ -23,7 +25,7 @@ class Collector:
         else:
             count = workers.allowed_cores() if settings.workers is None else settings.workers
         groups = np.array_split(np.arange(settings.envs), min(max(count, 1), settings.envs))
-        # A camera may make an instance of its own, so a shared world has none.
+        # A camera may make its own instance, so environments that share a simulator get none.
         build = partial(VectorEnv, factory, settings.seed, posed=not shared)
         self._workers = workers.start(
             [partial(build, group.tolist()) for group in groups], in_process=count == 0

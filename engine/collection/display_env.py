@@ -1,4 +1,4 @@
-"""The copy of the environment that a trainer watches live, apart from the ones that train."""
+"""The environment that a trainer watches live, separate from the training environments."""
 
 from engine.collection.vector_env import VectorEnv
 from engine.config.settings import Settings
@@ -10,15 +10,15 @@ from engine.policy.frozen import Policy
 
 
 class DisplayEnv:
-    """Plays exactly as training does, exploration included: keys are weighed against that play."""
+    """Plays as training does, exploration included, since keys are judged against that play."""
 
     def __init__(self, settings: Settings) -> None:
-        # One past the training environments, so that its episodes are its own.
+        # Numbered after the training environments, so that its episodes have different seeds.
         self._envs = VectorEnv(kept_apart(EnvFactory.of(settings)), settings.seed, [settings.envs])
         self.slot = self._envs.slots[0]
 
     def play(self, policy: Policy, steps: int) -> Rollout:
-        """The next `steps` steps, or fewer if the episode ends. The call after starts another."""
+        """Play `steps` steps, or fewer if the episode ends. The next call then starts a new one."""
         return self._envs.collect(policy, steps, to_first_end=True)
 
     def state(self) -> State:

@@ -1,7 +1,7 @@
-"""Environments played side by side in one process.
+"""A vectorised environment: several environments stepped together in one process.
 
-All that is random in a slot follows from the run's seed and the slot's number, so its play is
-the same in whichever process, and beside whichever other slots, it runs.
+A slot's randomness depends only on the run's seed and the slot's number. So it plays the same in
+any process, and beside any other slots.
 """
 
 from collections.abc import Sequence
@@ -22,7 +22,7 @@ from engine.seeds import Stream, generator, integer
 
 
 class EnvSlot:
-    """One environment, and the history that brings a new one to the same state."""
+    """One environment. Its state is restored by replaying the episode's actions from its seed."""
 
     def __init__(self, factory: EnvFactory, seed: int, number: int, posed: bool) -> None:
         self.env = factory.make()
@@ -46,18 +46,23 @@ class EnvSlot:
         for action in state["actions"]:
             self.actions.append(action)
             self.observation, _, terminated, truncated, _ = self.env.step(action)
-            if terminated or truncated:  # This environment does not replay.
+            if terminated or truncated:  # The replay diverged, so start a new episode.
                 return self.begin(self.episode + 1)
 
 
 class VectorEnv:
+    """Plays the environments with the given `numbers`. If `posed`, it records their poses too."""
+
     def __init__(
         self, factory: EnvFactory, seed: int, numbers: Sequence[int], posed: bool = True
     ) -> None:
         self.slots = [EnvSlot(factory, seed, number, posed) for number in numbers]
 
     def collect(self, policy: Policy, length: int, to_first_end: bool = False) -> Rollout:
-        """Play `length` steps in every slot, exploring; or stop where the last slot's play ends."""
+        """Play `length` steps in every slot, with exploration.
+
+        With `to_first_end`, stop early when the last slot's episode ends.
+        """
         slots, discrete = self.slots, policy.spaces.discrete
         noise = np.stack(
             [
@@ -87,6 +92,7 @@ class VectorEnv:
         for slot in slots:
             slot.played += length
 
+        # Rows were gathered time-major. A `Rollout` holds them environment-major.
         by_env = np.arange(length * len(slots)).reshape(length, -1).T.ravel()
         observations, outputs, samples, actions = (
             np.concatenate(column)[by_env] for column in zip(*acted, strict=True)
@@ -110,7 +116,7 @@ class VectorEnv:
         return [slot.state() for slot in self.slots]
 
     def restore(self, states: Sequence[State]) -> None:
-        """Take up each environment's state from a list of all the run's environments."""
+        """Restore each slot from `states`, which lists all the run's environments by number."""
         for slot in self.slots:
             slot.restore(states[slot.number])
 

@@ -6,12 +6,12 @@ from typing import Any
 from engine.config.methods import Method, Phase
 from engine.config.settings import Settings
 
-LEAST_RL_STEPS = 6000  # the paper's shortest second part
-LIVE_STEPS_A_LABEL = 100  # About 50 are watched for each key, and training needs some too.
+LEAST_RL_STEPS = 6000  # the steps of the shortest second part in the paper
+LIVE_STEPS_A_LABEL = 100  # A live key takes about 50 steps of watching. The rest are training.
 
 
 def reserved(later: Sequence[Phase], settings: Settings) -> tuple[int, int]:
-    """The steps and labels that are kept back for these phases."""
+    """The steps and labels that are reserved for a second part among the `later` phases."""
     for phase in later:
         if phase.second_part:
             labels = int(settings.labels * settings.rl_label_share) if phase.takes_labels else 0
@@ -20,7 +20,11 @@ def reserved(later: Sequence[Phase], settings: Settings) -> tuple[int, int]:
 
 
 def budget(method: Method, values: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, int]:
-    """The `steps`, `rl_steps` and `labels` that were not given. `values` are for a whole run."""
+    """Default `steps`, `rl_steps` and `labels` for a two-part method, or for one of its parts.
+
+    `values` holds the defaults for a run of both parts, and `given` the settings that the user
+    chose. The caller lets `given` override the result.
+    """
     if not method.in_parts:
         return {}
     chosen = {**values, **given}

@@ -1,19 +1,23 @@
-"""How training keeps in step with the teacher: labels release steps."""
+"""Pacing: how many labels must have been given before training may pass each step."""
 
 import math
 from dataclasses import dataclass
 from typing import Self
 
-OPENING_SHARE = 0.1  # of the labels, asked for before the first update
-LAST_SHARE = 0.25  # of the steps, kept for after the final label
+OPENING_SHARE = 0.1  # the share of the labels that is asked for before the first update
+LAST_SHARE = 0.25  # the share of the steps that is trained after the final label
 ROUND = 4  # Labels are awaited a few at a time, so the reward is not refitted for each one.
-OPENING_STEPS = 0.05  # the share of the steps over which a thinning pace takes its opening labels
-THINNING = 10  # how many times more slowly its last labels come than its first after those
+OPENING_STEPS = 0.05  # with a decaying label rate, the share of the steps for the opening labels
+THINNING = 10  # the factor by which that rate falls, from the end of the opening to the last label
 
 
 @dataclass(frozen=True)
 class Pacing:
-    """The budget, and the point from which it is spread out: the start or the last extension."""
+    """Spreads a budget of labels over a budget of steps.
+
+    `from_steps` and `from_labels` are the counts at which the spreading starts: zero, or those at
+    the last extension of the budget.
+    """
 
     steps: int
     labels: int
@@ -21,9 +25,10 @@ class Pacing:
     from_labels: int = 0
 
     def labels_due(self, steps_done: int, opening: float | None = None) -> int:
-        """How many labels must be in before training goes on from `steps_done`.
+        """How many labels must have been given before training continues from `steps_done`.
 
-        They come at an even pace, or else that `opening` share early and the rest ever more slowly.
+        By default they fall due at a constant rate. With `opening`, that share of them falls due
+        early, and the rest at a decaying rate.
         """
         span = max(1.0, (1 - LAST_SHARE) * (self.steps - self.from_steps))
         share = OPENING_SHARE + (1 - OPENING_SHARE) * (steps_done - self.from_steps) / span
@@ -35,6 +40,7 @@ class Pacing:
         return min(self.labels, self.from_labels + ROUND * max(1, rounds))
 
     def extended(self, steps: int, labels: int, steps_done: int, labels_given: int) -> Self:
+        """The budget with `steps` and `labels` added, spread out from the present counts."""
         return type(self)(
             max(self.steps, steps_done) + steps,
             max(self.labels, labels_given) + labels,

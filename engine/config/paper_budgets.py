@@ -1,17 +1,17 @@
-"""The figures of the GAIRL paper (Huang et al.) for each of its tasks."""
+"""The budgets and settings that the GAIRL paper (Huang et al.) gives for each of its tasks."""
 
 from dataclasses import dataclass
 
-ALPHAS = (0.1, 0.5, 1.0)  # that Figure 1 compares
+ALPHAS = (0.1, 0.5, 1.0)  # the values of alpha that the paper's Figure 1 compares
 
 
 @dataclass(frozen=True)
 class PaperTask:
-    gail_steps: int  # these three are Table II
+    gail_steps: int  # The three step counts are from Table II.
     first_steps: int
     rl_steps: int
     labels: int
-    alpha: float  # the best
+    alpha: float  # the value that did best
     outcome_reward: float = 10.0  # N, which the paper does not give
 
 

@@ -21,12 +21,12 @@ class TeacherSpec:
             return cls("person", text)
         if text.partition(":")[0] == "simulated":
             return cls("simulated", text)
-        # A run's folder is stored with a closing slash, so one named like a file stays a run.
+        # A run's folder is stored with a trailing slash, so `x.py/` is a run and not a file.
         return cls("file" if text.endswith(".py") else "run", text)
 
     @property
     def variant(self) -> str:
-        """Of a simulated teacher: a key of `teachers.variants.VARIANTS`."""
+        """The simulated teacher's variant: a key of `teachers.variants.VARIANTS`."""
         _, colon, name = self.text.partition(":")
         return name if self.kind == "simulated" and colon else "standard"
 

@@ -1,8 +1,8 @@
 """Image observations, with each frame stored once.
 
-Such an observation is a row of `STACK` references to frames, oldest first, in an array of objects.
-A frame is the immutable bytes of a Netpbm image, shared by all the observations that hold it.
-Steps are therefore indexed, joined, compared and sent like any others, and copy no pixel.
+An image observation is a row of `STACK` references to frames, oldest first, in an object array. A
+frame is the immutable bytes of a Netpbm image, shared by every observation that includes it. So
+steps with images are indexed, joined, compared and sent like any others, without copying pixels.
 """
 
 from collections.abc import Iterable
@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 STACK = 4
-CHANNELS = {1: b"P5", 3: b"P6"}  # grey and colour, with Netpbm's marks for them
+CHANNELS = {1: b"P5", 3: b"P6"}  # Netpbm's magic numbers for grey and for colour
 
 
 def are_frames(observations: NDArray) -> bool:
@@ -21,20 +21,20 @@ def are_frames(observations: NDArray) -> bool:
 
 
 def as_observations(values: Any) -> NDArray:
-    """A copy of one observation or of several: frames, or else float32."""
+    """Copy one observation or several into an array: of frames for images, else of float32."""
     found = np.array(values)
     return found if are_frames(found) else found.astype(np.float32, copy=False)
 
 
 def frame_of(image: NDArray) -> bytes:
-    """From bytes shaped [height, width, channels]."""
+    """Encode a uint8 image, [height, width, channels], as a frame."""
     height, width, channels = image.shape
     return _shared(b"%b %d %d 255\n" % (CHANNELS[channels], width, height) + image.tobytes())
 
 
 @lru_cache(maxsize=1024)
 def _shared(frame: bytes) -> bytes:
-    """An equal frame that was made lately, if there is one."""
+    """Intern a frame: return an equal one that was made recently, if there is one."""
     return frame
 
 
@@ -50,7 +50,7 @@ def _shape_of(frame: bytes) -> tuple[int, int, int]:
 
 
 def pixels(frames: NDArray) -> NDArray:
-    """Bytes, shaped [*frames.shape, height, width, channels]."""
+    """Decode frames to a uint8 array, [*frames.shape, height, width, channels]."""
     first = frames.flat[0]
     rows = np.frombuffer(b"".join(frames.flat), np.uint8).reshape(frames.size, -1)
     return rows[:, first.index(b"\n") + 1 :].reshape(*frames.shape, *_shape_of(first))
@@ -63,8 +63,9 @@ def from_pixels(images: NDArray) -> NDArray:
 
 
 def from_stacks(images: NDArray) -> NDArray | None:
-    """Observations from bytes as Gymnasium stacks them: [steps, STACK, height, width], and
-    channels if they are in colour. None if they are anything else.
+    """Convert Gymnasium's frame stacks to observations. Returns None for any other array.
+
+    `images` is uint8, [steps, STACK, height, width], with a last axis of channels for colour.
     """
     images = images[..., None] if images.ndim == 4 else images
     stacked = images.ndim == 5 and images.shape[1] == STACK and images.shape[4] in CHANNELS
@@ -72,7 +73,7 @@ def from_stacks(images: NDArray) -> NDArray | None:
 
 
 class Album:
-    """For a file: each distinct frame once, and a number in place of each reference to it."""
+    """Deduplicates frames for saving: each is stored once, and references become indices."""
 
     def __init__(self) -> None:
         self._numbers: dict[bytes, int] = {}
@@ -81,9 +82,10 @@ class Album:
         return len(self._numbers)
 
     def number(self, frames: NDArray) -> NDArray:
+        """Add the frames, and return their indices in an array of the same shape."""
         known: Iterable[int] = (self._numbers.setdefault(each, len(self)) for each in frames.flat)
         return np.fromiter(known, np.int32).reshape(frames.shape)
 
     def pixels(self) -> NDArray:
-        """`from_pixels` of these, indexed by the numbers, gives the frames back."""
+        """The distinct frames' pixels. `from_pixels(pixels)[indices]` gives the frames back."""
         return np.ascontiguousarray(pixels(np.array(list(self._numbers), object)))

@@ -9,7 +9,7 @@ from engine.errors import InputError
 
 
 def check_contained(folder: Path) -> None:
-    """Raise InputError unless all in the folder is files, folders, and links to those within it."""
+    """Raise InputError if the folder holds a special file, a broken link or a link out of it."""
     root = Path(os.path.realpath(folder))
     waiting = [root]
     while waiting:
@@ -33,7 +33,7 @@ def check_contained(folder: Path) -> None:
 
 def _problem(entry: os.DirEntry[str], root: Path) -> str | None:
     if not entry.is_symlink():
-        # A live run's drafts come and go.
+        # A live run's temporary files may vanish between the listing and this check.
         plain = entry.is_file() or not os.path.lexists(entry)
         return None if plain else "is a pipe, a socket or a device"
     try:

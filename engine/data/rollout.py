@@ -1,4 +1,4 @@
-"""Play from several environments side by side, and the stretches that a teacher is shown of it."""
+"""A rollout: the steps of several environments, and the segments that clips are cut from."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -14,7 +14,7 @@ SHORTEST_SEGMENT = 10  # Fewer steps are over before a person can judge them.
 
 @dataclass(frozen=True)
 class Rollout:
-    """Equally long play from each of `num_envs` environments, one's rows after another's."""
+    """Equally many steps from each of `num_envs` environments, stored environment-major."""
 
     num_envs: int
     steps: Transitions
@@ -34,7 +34,7 @@ class Rollout:
 
     @classmethod
     def concat_envs(cls, parts: Sequence[Self]) -> Self:
-        """All the parts' environments."""
+        """Join equally long rollouts into one that holds all of their environments."""
         return cls(
             sum(part.num_envs for part in parts),
             Transitions.join([part.steps for part in parts]),
@@ -44,7 +44,7 @@ class Rollout:
         )
 
     def followed_by(self, later: Self, keep: int) -> Self:
-        """Each environment continued by `later`, cut to the newest `keep` steps in all."""
+        """Append `later` to each environment's steps, and keep the newest `keep` steps in total."""
         both = self.concat_envs([self, later])
         first, second = np.split(np.arange(len(both)), [len(self)])
         grid = np.hstack([first.reshape(self.num_envs, -1), second.reshape(self.num_envs, -1)])
@@ -58,15 +58,16 @@ class Rollout:
         )
 
     def cut_off(self) -> Self:
-        """With each environment's last episode timed out, so that other play can follow it."""
+        """Mark each environment's last step as a time-out, so that unrelated play can follow."""
         last = np.arange(1, len(self) + 1) % self.length == 0
         truncations = (self.steps.truncations | last) & ~self.steps.terminations
         return replace(self, steps=replace(self.steps, truncations=truncations))
 
     def without_ends(self) -> Self:
-        """As if no episode ended: a last step leads to the next episode's first observation.
+        """Hide episode ends: a last step leads to the next episode's first observation.
 
-        Where a environment stops before that, the end is a time-out, which has a future too.
+        An end on an environment's final row has no next episode to lead to. It becomes a time-out,
+        so its value is still bootstrapped.
         """
         steps, last = self.steps, np.arange(1, len(self) + 1) % self.length == 0
         seams, following = np.flatnonzero(steps.ends & ~last), steps.next_observations.copy()
@@ -75,9 +76,10 @@ class Rollout:
         return replace(self, steps=replace(steps, next_observations=following, **ends))
 
     def segments(self, length: int) -> list[slice]:
-        """Runs of up to `length` rows that neither overlap nor cross an episode's end.
+        """Slices of up to `length` rows that neither overlap nor cross an episode's end.
 
-        They are cut backwards, so that a termination comes with what led to it.
+        They are cut backwards from each end, so that a termination comes with the steps that led to
+        it. Very short ones are dropped, unless they end in a termination or there are no others.
         """
         env_ends = np.arange(1, self.num_envs + 1) * self.length
         stops = np.union1d(np.flatnonzero(self.steps.ends) + 1, env_ends).tolist()

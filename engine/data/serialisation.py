@@ -1,4 +1,4 @@
-"""Writing files so that a crash leaves the old or the new, and trees of arrays without pickle."""
+"""Atomic file writes, and saving nested arrays without pickle."""
 
 import json
 import os
@@ -16,21 +16,24 @@ State = dict[str, Any]  # Nested dicts and lists of NumPy arrays and JSON values
 
 
 class Stateful(Protocol):
+    """Anything that can be saved in a checkpoint and restored from it."""
+
     def state(self) -> State: ...
 
     def restore(self, state: State) -> None: ...
 
 
 def write_atomically(path: Path, content: bytes) -> None:
+    """Write a file so that a crash leaves either the old content or the new."""
     draft = path.with_name(f".{path.name}.{os.getpid()}.draft")
     try:
-        draft.unlink(missing_ok=True)  # or a link of that name would be followed
+        draft.unlink(missing_ok=True)  # A leftover link of this name must not be followed.
         with draft.open("xb") as file:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
-    except OSError as error:  # A failed write names no file.
+    except OSError as error:  # The error from a failed write does not name the file.
         raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
         draft.unlink(missing_ok=True)

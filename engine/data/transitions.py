@@ -1,4 +1,4 @@
-"""Steps of experience as flat arrays: the one shape that demonstrations, clips and play share."""
+"""Steps of experience as flat arrays, the format shared by demonstrations, clips and rollouts."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -14,16 +14,16 @@ Array = NDArray[Any]
 
 @dataclass(frozen=True)
 class Transitions:
-    """A row a step. Rows are in time order until a termination or a truncation."""
+    """One row for each step. Within an episode, rows are in time order."""
 
     observations: Array  # [steps, size] float32, or images as `engine.data.frames` holds them
     actions: Array  # [steps] int64 or [steps, size] float32, in the environment's own units
     next_observations: Array
     terminations: Array  # [steps] bool
     truncations: Array  # [steps] bool
-    rewards: Array | None = None  # [steps], the true reward; None where unknown or fenced off
-    # [steps] bool, False where a recording lacks the next observation and the row repeats its own
-    # in its place: nothing may be learned from that change. None where every step has one.
+    rewards: Array | None = None  # [steps], the true reward; None if unknown or withheld
+    # [steps] bool: whether the next observation was recorded. If not, the row repeats its own
+    # observation there, and nothing may be learned from that pair. None means all were recorded.
     followed: Array | None = None
 
     def __len__(self) -> int:
@@ -37,7 +37,7 @@ class Transitions:
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
-        """The parts one after another. Rewards are kept only if every part has them."""
+        """Concatenate the parts. Rewards are kept only if every part has them."""
         tables = [part.columns() for part in parts]
         if any("followed" in table for table in tables):
             for part, table in zip(parts, tables, strict=True):
@@ -47,7 +47,7 @@ class Transitions:
 
     @classmethod
     def from_rows(cls, rows: Sequence[tuple]) -> Self:
-        """From a tuple a step, in the order of the fields. A reward of None becomes NaN."""
+        """Build from one tuple per step, in the fields' order. A reward of None becomes NaN."""
         observations, actions, following, terminations, truncations, rewards = zip(
             *rows, strict=True
         )
@@ -70,7 +70,7 @@ class Transitions:
 
     @property
     def loose(self) -> bool:
-        """Whether these are observations and actions alone, with no step's outcome known."""
+        """Whether these are unconnected observation-action pairs, with no next observations."""
         return self.followed is not None and not self.followed.any()
 
     def episodes(self) -> list[slice]:
@@ -79,7 +79,7 @@ class Transitions:
         return [slice(a, b) for a, b in zip([0, *stops], stops, strict=False) if b > a]
 
     def thinned(self, most: int, rng: np.random.Generator) -> Self:
-        """At most so many steps of each episode, drawn at random. Its last is always kept."""
+        """Subsample each episode at random to at most `most` steps, always keeping its last."""
         kept = []
         for rows in self.episodes():
             earlier = rng.permutation(np.arange(rows.start, rows.stop - 1))[: most - 1]

@@ -18,8 +18,8 @@ from engine.envs.sharing import shares_world
 from engine.policy.frozen import Policy
 from engine.seeds import Stream, integer
 
-SIDE_BY_SIDE = 8  # environments in a process, which share each call of the policy
-# A task with no time limit is taken to be endless once an episode has gone on for so many steps.
+SIDE_BY_SIDE = 8  # environments per process, batched into one call of the policy
+# A task with no time limit is treated as endless once an episode has lasted this many steps.
 # Atari games end themselves by 108,000.
 ENDLESS_AFTER = 120_000
 _SUCCESS_KEYS = ("is_success", "success")
@@ -27,7 +27,7 @@ _SUCCESS_KEYS = ("is_success", "success")
 
 @dataclass(frozen=True)
 class Episodes:
-    """Success flags are kept apart from the steps, which may be given to a learner."""
+    """Evaluation episodes. Success flags are kept out of `steps`, which a learner may be given."""
 
     steps: Transitions
     successes: list[bool] | None  # one for each episode; None where the task has no such flag
@@ -37,11 +37,11 @@ class Episodes:
 @dataclass(frozen=True)
 class _Episode:
     steps: Transitions
-    flagged: bool  # whether any step said if it had succeeded
-    first_success: int | None  # the step
+    flagged: bool  # whether any step's `info` had a success flag, true or false
+    first_success: int | None  # the index of the first step whose flag was true
 
     def cut_short(self) -> "_Episode":
-        """With no more steps than an episode of an endless task has."""
+        """The episode cut to `ENDLESS_EPISODE` steps, the length used for endless tasks."""
         steps = self.steps[np.arange(min(len(self.steps), ENDLESS_EPISODE))]  # a copy
         late = self.first_success is not None and self.first_success >= len(steps)
         return _Episode(steps, self.flagged, None if late else self.first_success)
@@ -60,7 +60,7 @@ class _UnderWay:
     first_success: int | None = None
 
     def step(self, seen: Array, action: Any) -> bool:
-        """Whether the task has ended the episode."""
+        """Take and record one step. Returns whether the task ended the episode."""
         self.observation, reward, terminated, truncated, info = self.env.step(action)
         if flags := _success_flags(info):
             self.flagged = True
@@ -85,9 +85,10 @@ class _Player:
         self.envs = [factory.make() for _ in range(count)]
 
     def play(self, policy: Policy, seeds: Sequence[int]) -> list[_Episode]:
+        """Play one episode for each seed, several at a time. Returns them in the seeds' order."""
         spec = self.envs[0].spec
         declared = spec and spec.max_episode_steps
-        limit, trusted = declared or ENDLESS_AFTER, bool(declared)
+        limit, finite = declared or ENDLESS_AFTER, bool(declared)
         waiting, free = list(enumerate(seeds))[::-1], list(self.envs)
         playing: dict[int, _UnderWay] = {}
         finished: dict[int, _Episode] = {}
@@ -95,11 +96,12 @@ class _Player:
             while waiting and free:
                 (number, seed), env = waiting.pop(), free.pop()
                 playing[number] = _UnderWay(env, env.reset(seed=seed)[0])
-            # Until a long episode has been seen to end, only the oldest goes on to find out.
+            # The task may be endless. Until a long episode has been seen to end, only the oldest
+            # episode plays past `ENDLESS_EPISODE` steps.
             moving = [
                 (number, episode)
                 for place, (number, episode) in enumerate(playing.items())
-                if trusted or place == 0 or len(episode.rows) < ENDLESS_EPISODE
+                if finite or place == 0 or len(episode.rows) < ENDLESS_EPISODE
             ]
             observations = as_observations([episode.observation for _, episode in moving])
             actions = policy.act(observations)
@@ -107,7 +109,7 @@ class _Player:
             for (number, episode), seen, action in zip(moving, observations, chosen, strict=True):
                 length = len(episode.rows)
                 if length < limit and episode.step(seen, action):
-                    trusted |= length >= ENDLESS_EPISODE
+                    finite |= length >= ENDLESS_EPISODE
                 elif length < limit:
                     continue
                 else:
@@ -129,15 +131,15 @@ def evaluate_policy(
     processes: int | None = None,
     stream: Stream = Stream.EVALUATION,
 ) -> Episodes:
-    """Episodes of the policy's best actions. They are the same for any number of processes."""
+    """Play episodes without exploration. They are the same for any number of processes."""
     seeds = [integer(seed, stream, episode) for episode in range(episodes)]
     if processes is None:
         processes = min(workers.allowed_cores(), max(1, episodes // SIDE_BY_SIDE))
     shares = [share.tolist() for share in np.array_split(seeds, max(1, processes))]
     shared = shares_world(factory)
     together = 1 if shared else SIDE_BY_SIDE
-    # The last share is played here, while the other processes start, unless an instance that is
-    # open here could disturb it.
+    # This process plays the last share while the others start. If instances share a simulator,
+    # one that is already open here could disturb it, so a worker plays that share too.
     kinds = [workers.Worker] * (len(shares) - 1) + [workers.Worker if shared else workers.Local]
     with ExitStack() as stack:
         players = [
@@ -174,5 +176,5 @@ def play_episodes(
     processes: int | None = None,
     stream: Stream = Stream.EVALUATION,
 ) -> Transitions:
-    """The steps alone of `evaluate_policy`."""
+    """Like `evaluate_policy`, but returns only the steps."""
     return evaluate_policy(factory, policy, episodes, seed, processes, stream).steps

@@ -1,4 +1,4 @@
-"""How good a run's policy is, beside its demonstrations: by the true reward, or a teacher's."""
+"""Scores a run's policy and its demonstrations, by the true reward or by a teacher file."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,20 +17,23 @@ from engine.teachers.objectives import TeacherObjective, objective_from_file
 
 @dataclass(frozen=True)
 class Returns:
+    """Episode returns and their summary statistics."""
+
     returns: list[float]  # one for each episode
     mean: float
     std: float  # between episodes
-    interval: tuple[float, float] | None  # Student's 95% for the mean; None for one episode
+    interval: tuple[float, float] | None  # the mean's 95% t-interval; None for one episode
 
     @classmethod
     def of(cls, steps: Transitions, rewards: Array | None) -> Self | None:
+        """Sum `rewards` over each episode. Returns None if they are missing or not finite."""
         if rewards is None or not np.isfinite(rewards).all():
             return None
         return cls.over([rewards[rows].sum(dtype=np.float64) for rows in steps.episodes()])
 
     @classmethod
     def over(cls, figures: Sequence[float]) -> Self:
-        """From a figure for each episode."""
+        """Summarise one number for each episode."""
         returns = np.array(figures, np.float64)
         count, mean = len(returns), float(returns.mean())
         if count == 1:
@@ -42,7 +45,7 @@ class Returns:
 
 @dataclass(frozen=True)
 class Scores:
-    """What a teacher file makes of some episodes."""
+    """A teacher file's scores for some episodes."""
 
     summed: Returns
     per_step: Returns
@@ -58,11 +61,13 @@ class Scores:
         horizon: int,
         successes: list[bool] | None = None,
     ) -> Self:
-        """A plain sum pays for lasting, or charges for it, even where a goal ends the episode.
+        """Score each episode of `steps`.
 
-        So an end is an absorbing state. For each step that is left of `horizon`, a goal earns
-        the episode's best score, or 0 if that is more, and a failure its worst, or 0 if less.
-        Where the file gives an end no outcome, the task's own success flag does.
+        A plain sum rewards or penalises an episode for its length, even when a goal ends it. So
+        `full_length` treats a termination as an absorbing state, which lasts until `horizon`. Each
+        step of it earns the episode's best score (at least 0) after a goal, and its worst score (at
+        most 0) after a failure. If the teacher file gives a termination no outcome, the task's own
+        success flag decides.
         """
         scores, episodes = objective.score(steps), steps.episodes()
         sums, filled, verdicts = [], [], []
@@ -72,9 +77,9 @@ class Scores:
                 flag = 0 if successes is None else 1 if successes[number] else -1
                 verdict = objective.outcome(steps[rows]) or flag
             # The last step is left out, since it may hold a bonus that is paid only once.
-            held = verdict * (verdict * scores[rows][:-1]).max(initial=0.0)
+            absorbing_score = verdict * (verdict * scores[rows][:-1]).max(initial=0.0)
             sums.append(scores[rows].sum(dtype=np.float64))
-            filled.append(sums[-1] + held * max(0, horizon - (rows.stop - rows.start)))
+            filled.append(sums[-1] + absorbing_score * max(0, horizon - (rows.stop - rows.start)))
             verdicts.append(verdict)
         means = [scores[rows].mean(dtype=np.float64) for rows in episodes]
         return cls(Returns.over(sums), Returns.over(means), Returns.over(filled), verdicts)
@@ -82,7 +87,7 @@ class Scores:
 
 @dataclass(frozen=True)
 class Assessment:
-    """A figure is None where it is unknown."""
+    """The results of evaluating a run. A figure is None if it is unknown."""
 
     played: Transitions
     true: Returns | None
@@ -117,6 +122,7 @@ class Assessment:
 
 
 def assess(run: Run, episodes: int, seed: int, teacher: Path | None = None) -> Assessment:
+    """Play `episodes` frozen episodes of a run's policy, and score them and its demonstrations."""
     objective = None if teacher is None else objective_from_file(teacher)
     policy, demos = run.load_policy(), run.load_demos()
     check_unchanged(run.settings, policy.spaces)
@@ -149,7 +155,10 @@ def longest_episode(*played: Transitions | None) -> int:
 
 
 def is_rewarded(run: Run, played: Transitions, demos: Transitions | None) -> bool:
-    """A task without a reward gives None, NaN or always 0. A sparse one has paid somewhere."""
+    """Whether the task has a true reward. One without gives None, NaN or always 0.
+
+    A sparse reward counts if it was ever non-zero: in `played`, the demonstrations or training.
+    """
     assert played.rewards is not None
     return bool(np.isfinite(played.rewards).all()) and bool(
         played.rewards.any()

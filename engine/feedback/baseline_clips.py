@@ -1,4 +1,4 @@
-"""Samples of the agent's play, kept beside the labels: "good" means better than that play."""
+"""The baseline: samples of the agent's usual play. "Good" means better than that play."""
 
 import hashlib
 import threading
@@ -10,11 +10,11 @@ import numpy as np
 from engine.data.serialisation import load_state, save_state
 from engine.data.transitions import Array, Transitions
 
-MOST_HELD = 64  # samples; live play that old has long left the screen
+MOST_HELD = 64  # samples kept in memory; live play older than that has long left the screen
 
 
 class BaselineClips:
-    """A folder of samples. Each is a list of stretches, named by a digest of its content."""
+    """A folder of baseline samples. Each is a list of segments, named by a hash of its content."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -27,8 +27,8 @@ class BaselineClips:
         return name
 
     def hold(self, segments: Sequence[Transitions]) -> str:
-        """Name a sample, and have it in memory in case a label comes to need it."""
-        # Within a stretch each next observation is the following row, so only the last is kept.
+        """Keep a sample in memory, in case a label refers to it later, and return its name."""
+        # Within a segment each next observation is the following row, so only the last is kept.
         sample = {
             "lengths": np.array([len(segment) for segment in segments]),
             "observations": np.concatenate([segment.observations for segment in segments]),
@@ -43,7 +43,7 @@ class BaselineClips:
         return name
 
     def save(self, name: str) -> None:
-        """Move a sample from memory to disk, unless that is done."""
+        """Move a held sample from memory to disk, if it is not there already."""
         with self._lock:
             if name in self._held and not self._path(name).exists():
                 self.folder.mkdir(exist_ok=True)
@@ -51,7 +51,7 @@ class BaselineClips:
             self._held.pop(name, None)
 
     def load(self, name: str) -> list[Transitions]:
-        """The sample's stretches; none if it is gone, since its labels are still of use."""
+        """The sample's segments, or none if it is lost or damaged: its labels are still usable."""
         try:
             sample = load_state(self._path(name))
         except (FileNotFoundError, ValueError):

@@ -1,21 +1,24 @@
-"""Which of the steps on screen a live key was meant for."""
+"""Credit assignment: sharing a key among the steps that it was meant for."""
 
 import numpy as np
 
 from engine.data.transitions import Array
 
 REACTION = (0.2, 0.8)  # seconds from the moment judged to the key (TAMER's window)
-JUDGED_SECONDS = 1.0  # People judge a stretch that ends at that moment, not an instant.
+JUDGED_SECONDS = 1.0  # People judge an interval that ends at that moment, not an instant.
 
 
 def live_credit(ages: Array, judged_seconds: float = JUDGED_SECONDS) -> Array:
-    """Each shown step's share of a key, summing to 1.
+    """Each shown step's share of a live key, [steps], summing to 1.
 
-    `ages` holds how many seconds before the key each step appeared, oldest first. A step stays
-    on screen until the next appears, and the last until the key. Its share is the time that it
-    is expected to have spent within the stretch judged. A key that comes too soon after the
-    first step to be a reaction to any goes to that step. With `judged_seconds` of 0 this is
-    TAMER's rule: the chance that the step was on screen a reaction time before the key.
+    `ages`, [steps], holds how many seconds before the key each step appeared, oldest first. A step
+    stays on screen until the next appears, and the last until the key. The judged interval lasts
+    `judged_seconds` and ends one reaction time before the key. A step's share is proportional to
+    its expected time on screen within that interval. If the key comes too soon to be a reaction to
+    any step, the first step gets all the credit.
+
+    With `judged_seconds` of 0 this is TAMER's rule: the probability that the step was on screen one
+    reaction time before the key.
     """
     edges = np.append(np.maximum(ages, 0.0), 0.0)
     delays = np.linspace(*REACTION, 25)[:, None]
@@ -28,5 +31,5 @@ def live_credit(ages: Array, judged_seconds: float = JUDGED_SECONDS) -> Array:
 
 
 def even_credit(steps: int) -> Array:
-    """For a clip that was rated as a whole."""
+    """Equal shares for the steps of a clip that was rated as a whole."""
     return np.full(steps, 1 / steps, np.float32)

@@ -33,6 +33,8 @@ _Entry = _Added | _Changed | _Removed
 
 
 class _Packed(msgspec.Struct, omit_defaults=True):
+    """A NumPy array as it is stored in the journal's JSON."""
+
     dtype: str
     shape: list[int]
     data: bytes
@@ -67,7 +69,10 @@ _decoder = msgspec.json.Decoder(_Entry, dec_hook=_unpack)
 
 
 class Journal:
-    """Anyone may read a journal. Only the engine that holds the run may change it."""
+    """A run's labels, rebuilt from a JSON Lines log of additions, changes and removals.
+
+    Anyone may read a journal. Only the engine that holds the run may change it.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -78,7 +83,7 @@ class Journal:
         self._lock = threading.RLock()
         content = path.read_bytes() if path.exists() else b""
         self.torn, self._size = False, 0
-        self._separator = b""  # what the file lacks before another line can follow
+        self._separator = b""  # a newline, if the file's last line lacks one
         for number, line in enumerate(content.splitlines(keepends=True), start=1):
             try:
                 if line.strip():
@@ -89,7 +94,7 @@ class Journal:
                         f"Line {number} of {path} is damaged ({error}). "
                         "Delete that line to open the other labels."
                     ) from error
-                self.torn = True  # by a crash, so it was never acknowledged
+                self.torn = True  # A crash cut the last line short, so it was never acknowledged.
             else:
                 self._size += len(line)
                 self._separator = b"" if line.endswith(b"\n") else b"\n"
@@ -98,6 +103,7 @@ class Journal:
         return len(self._labels)
 
     def in_force(self) -> list[Label]:
+        """The labels that have not been removed, with any changes applied."""
         with self._lock:
             return list(self._labels.values())
 

@@ -1,4 +1,4 @@
-"""The labels as reward models get them. The shuffled control is applied here, and only here."""
+"""Gives reward models their labels. The shuffled control is applied here, and only here."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -12,7 +12,11 @@ from engine.seeds import Stream, generator
 
 @dataclass(frozen=True)
 class LabelSet:
-    """The labels in force at one moment. A model that learns from some of them takes a subset."""
+    """The labels in force at one moment.
+
+    A model that learns from only some of them calls `subset` first, so that the shuffled control
+    permutes keys within that subset.
+    """
 
     _given: Sequence[Label]
     _shuffle_seed: int | None
@@ -22,14 +26,14 @@ class LabelSet:
 
     @property
     def marks(self) -> list[tuple[float, str]]:
-        """Each label's time and given key, to tell which are new or changed. Not to learn from."""
+        """Each label's time and unshuffled key, only for detecting new or changed labels."""
         return [(label.time, str(label.key)) for label in self._given]
 
     def subset(self, indices: Iterable[int]) -> Self:
         return replace(self, _given=[self._given[index] for index in indices])
 
     def labels(self) -> list[Label]:
-        """To learn from. Under the shuffled control, their keys are dealt out anew among them."""
+        """The labels to learn from. Under the shuffled control, their keys are permuted."""
         if self._shuffle_seed is None:
             return list(self._given)
         return shuffled(self._given, self._shuffle_seed)
@@ -44,19 +48,22 @@ class LabelFeed:
 
     @property
     def version(self) -> int:
-        """Grows with every change."""
+        """A counter that grows with every change to the journal."""
         return self._journal.version
 
     def now(self) -> LabelSet:
         return LabelSet(self._journal.in_force(), self._shuffle_seed)
 
     def in_force(self) -> list[Label]:
-        """All the labels, to learn from."""
+        """All the labels in force, shuffled if that control is on."""
         return self.now().labels()
 
 
 def shuffled(labels: Sequence[Label], seed: int) -> list[Label]:
-    """The keys dealt out anew among labels of their kind. A new label moves only one other."""
+    """Permute the keys among labels of the same kind.
+
+    This is the inside-out Fisher-Yates shuffle, so adding a label changes at most one other's key.
+    """
     draws = generator(seed, Stream.SHUFFLE).random(len(labels))
     keys = [label.key for label in labels]
     places: dict[str, list[int]] = {}

@@ -1,4 +1,4 @@
-"""A label: one verdict, with the steps that it judges, so that it can train any run."""
+"""A label: a key and the steps that it judges. It is self-contained, so it can train any run."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -35,7 +35,7 @@ class Clip:
     steps: Transitions
     poses: Array  # [steps, size]: with the steps, all that a camera needs to draw them
     credit: Array  # [steps], summing to 1: each step's share in a verdict on the clip
-    source: Source | None = None  # until it is judged; its label then holds this
+    source: Source | None = None  # set until the clip is judged, when it moves to the label
 
     @property
     def terminated(self) -> bool:
@@ -59,4 +59,5 @@ class Label:
 
     @property
     def verdict(self) -> int:
+        """+1 for good, goal or left; -1 for bad, failed or right; 0 for equal."""
         return VERDICTS[self.key][1]

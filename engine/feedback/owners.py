@@ -9,13 +9,14 @@ from engine.feedback.labels import Label
 
 
 class Owners:
-    """A label belongs to the client that last gave, removed or restored it. For one thread."""
+    """A label belongs to the client that last gave, removed or restored it. Not thread-safe."""
 
     def __init__(self) -> None:
-        self._owners: dict[int, str] = {}  # by label id, the one touched last at the end
+        self._owners: dict[int, str] = {}  # label id to client, the most recently claimed last
         self._teachers: set[str] = set()  # the consoles and Labellers among the clients
 
     def join(self, client: str, label_ids: Iterable[int]) -> None:
+        """Register a client as a teacher, and make it the owner of these labels."""
         self._teachers.add(client)
         for label_id in label_ids:
             self.claim(client, label_id)

@@ -1,4 +1,4 @@
-"""Checks on a label from a client. The journal is for ever, so nothing malformed may enter it."""
+"""Validates labels from clients. The journal is append-only, so nothing malformed may enter it."""
 
 from collections.abc import Sequence
 from typing import get_args

@@ -10,21 +10,22 @@ from engine.policy.frozen import Policy
 
 
 class Learner(Stateful, Protocol):
-    """Built from a `Setup` and the policy to start from, if there is one.
+    """An algorithm that improves a policy, built from a `Setup` and an optional start policy.
 
-    Once prepared it acts as that policy did, whichever learner made it, but for what `prepare`
-    itself has taught it. `learners.warm_start.warm_start` does that for any network.
+    After `prepare` it must act as the start policy did, whichever learner made that policy, apart
+    from anything that `prepare` itself teaches it. `learners.warm_start.warm_start` achieves this
+    for any network.
     """
 
     updates: int  # gradient steps so far
 
     def prepare(self, play: Transitions | None, reward: Reward) -> Metrics:
-        """Whatever is learned before the first rollout. A resumed run does not repeat it.
+        """Do any learning that comes before the first rollout. A resumed run does not repeat it.
 
-        `play` is the newest play of the phases before, if they played.
+        `play` holds the newest steps of the earlier phases, or None if they played none.
         """
 
     def learn(self, rollout: Rollout, reward: Reward, progress: float) -> Metrics:
-        """`progress` runs from 0 to 1 over the run's steps, or over those of its part."""
+        """Update from one rollout. `progress` runs from 0 to 1 over the run, or over its part."""
 
     def policy(self) -> Policy: ...

@@ -12,29 +12,29 @@ Metrics = dict[str, float]
 class Reward(Stateful, Protocol):
     @property
     def confidence(self) -> float:
-        """From 0 to 1: how far this reward justifies leaving the demonstrations behind.
+        """From 0 to 1: how far this reward justifies departing from the demonstrations.
 
-        A model of the labels earns it by evidence (`rewards.confidence`), and has 0 before any
-        label. A reward that is given has 1, and one for imitating has 0.
+        A reward model starts at 0 and gains confidence from its labels (`rewards.confidence`). A
+        fixed reward has 1, and an imitation reward has 0.
         """
 
     def update(self, rollout: Rollout) -> Metrics:
-        """Learn from the newest play."""
+        """Learn from the newest rollout."""
 
     def score(self, steps: Transitions) -> Array:
-        """Each step's reward as of now, with the value of ending on a termination."""
+        """Each step's current reward, [steps]. A termination's includes the value of ending."""
 
 
 @runtime_checkable
 class Imitator(Reward, Protocol):
-    """A reward for being like the demonstrations."""
+    """An imitation reward, which is higher for steps that resemble the demonstrations."""
 
     def imitate(self, demos: Transitions) -> None:
-        """Take these for the demonstrations from now on."""
+        """Replace the demonstrations with these."""
 
 
 @runtime_checkable
 class Buffered(Protocol):
-    """A reward that learns from other labels in a method's second part than in its first."""
+    """A reward that switches to a new buffer of labels when a method's second part starts."""
 
     def on_phase_start(self) -> None: ...

@@ -11,7 +11,7 @@ from engine.data.transitions import Array, Transitions
 
 @dataclass(frozen=True)
 class Setup:
-    """What is fixed for a run. The demonstrations hold true rewards only if the method may."""
+    """What stays fixed during a run. `demos` has true rewards only if the method may use them."""
 
     settings: Settings
     spaces: Spaces
@@ -19,6 +19,6 @@ class Setup:
     demos: Transitions | None
 
     def pairs(self, steps: Transitions) -> Array:
-        """Each step's observation and action, as a network's input."""
+        """Each step's normalised observation and encoded action, joined as one input row."""
         columns = self.normaliser(steps.observations), self.spaces.encode(steps.actions)
         return np.hstack(columns, dtype=np.float32)

@@ -1,4 +1,4 @@
-"""From what a user asked for to a run's settings. What would have no effect is refused."""
+"""Resolves a user's options into a run's settings, and refuses any that would have no effect."""
 
 import ast
 import difflib
@@ -63,7 +63,11 @@ class Options:
 
 
 def resolve(options: Options) -> Settings:
-    """Defaults, then the method's, the task's, the file's, and the options, each over the last."""
+    """Build and check the settings.
+
+    Each source overrides the one before: the defaults, the method's, the task's, the config file's,
+    and the options.
+    """
     task, named = find_task(options.task), chosen(options)
     given = inherited(task, named, options.at_console) or named
     name = given.get("method", "gairl")
@@ -92,7 +96,7 @@ def resolve(options: Options) -> Settings:
 
 
 def task_alone(task: str, overrides: Sequence[str] = ()) -> Settings:
-    """Enough to make a task's environment, for a command that trains nothing."""
+    """Just enough settings to make a task's environment, for a command that trains nothing."""
     given = chosen(Options(task, overrides=overrides))
     if other := given.keys() - {"env"}:
         raise InputError(f"Only env.KEY=VALUE can be set here, not {min(other)}.")
@@ -100,7 +104,7 @@ def task_alone(task: str, overrides: Sequence[str] = ()) -> Settings:
 
 
 def chosen(options: Options) -> dict[str, Any]:
-    """The settings that the user named, each checked by itself."""
+    """The settings that the user gave explicitly, each validated on its own."""
     direct = {key: value for key in _OWN_OPTIONS if (value := getattr(options, key)) is not None}
     direct |= options.values
     if direct.get("origin"):
@@ -125,7 +129,7 @@ def chosen(options: Options) -> dict[str, Any]:
         literals = {key: _literal(text) for key, text in env.items()}
         given["env"] = _checked("env", given.get("env", {}) | literals)
     if options.task and given.get("env"):
-        from engine.envs.options import typed_options  # The start screen does without NumPy.
+        from engine.envs.options import typed_options  # Deferred, since it loads NumPy.
 
         task, folder = find_task(options.task), given.get("module_folder")
         given["env"] = typed_options(task, folder, given["env"], env)
@@ -133,14 +137,16 @@ def chosen(options: Options) -> dict[str, Any]:
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
+    """A hint for an unknown word: the closest known one, or else the list of them all."""
     names = list(known)
     close = difflib.get_close_matches(word, names, n=1)
     return f"Did you mean '{close[0]}'?" if close else f"Choose from {', '.join(names)}."
 
 
 def bundled_demos(task: Task) -> Path | None:
+    """The path of the demonstrations that ship with a built-in task, if there are any."""
     package = Path(__file__).parents[1]
-    # A wheel holds them in the package, a clone beside it.
+    # They are inside the package in a wheel, and beside it in a source checkout.
     paths = (
         folder / f"{task.name}.npz" for folder in (package / "bundled", package.parent / "demos")
     )
@@ -160,7 +166,7 @@ def _checked(key: str, value: Any, place: str = "") -> Any:
     if key not in _TYPES:
         raise InputError(f"Unknown setting '{key}'{place}. {suggest(key, _TYPES)}")
     try:
-        # Through JSON, so that this run sees the very value that a resumed one will read.
+        # Round-trip through JSON, so that this run sees the same value as a resumed one will.
         return msgspec.convert(json.loads(json.dumps(value)), _TYPES[key], strict=False)
     except (msgspec.ValidationError, TypeError) as error:
         choices = _choices(msgspec.inspect.type_info(_TYPES[key]))
@@ -184,7 +190,7 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 
 def paths_beside(values: Mapping[str, Any], folder: Path) -> dict[str, Any]:
-    """The settings, with each path that exists in `folder` taken from there."""
+    """The settings, with each relative path resolved against `folder` if it exists there."""
     found = dict(values)
     for key in found.keys() & {"demos", "teacher", "module_folder", "origin"}:
         if found[key] != NONE and (beside := folder / str(found[key])).exists():
@@ -206,7 +212,7 @@ def _demos(named: str | None, task: Task, method: Method) -> str:
 
 
 def _teacher(given: dict[str, Any], task: Task, method: Method, at_console: bool) -> str:
-    """`none`, `person`, a simulated teacher, a file, or a run's folder with a closing slash."""
+    """The `teacher` setting: `none`, `person`, a simulated teacher, a file, or `RUN_FOLDER/`."""
     named, labels = given.get("teacher"), given.get("labels")
     if not method.uses_labels:
         if labels or named not in (None, NONE):
@@ -233,7 +239,7 @@ def _teacher(given: dict[str, Any], task: Task, method: Method, at_console: bool
 
 
 def _named_teacher(name: str) -> str:
-    # Both load NumPy, which the console's start screen does without.
+    # Deferred: both load NumPy, which the console's start screen does not need.
     from engine.runs.folder import find_run
     from engine.teachers.variants import VARIANTS
 

@@ -1,4 +1,4 @@
-"""Checking a method in two parts, and starting a second part from a finished first."""
+"""Checks the options of a two-part method, and starts a second part from a finished first."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,7 +10,7 @@ from engine.config.settings import Settings
 from engine.config.tasks import Task
 from engine.errors import InputError
 
-# What the first part's networks and play were made with.
+# Settings that the first part's networks and play depend on, so the second cannot change them.
 FIXED = (
     *("env", "envs", "step_seconds", "observation_names"),
     *("hidden", "activation", "demo_pairs", "outcome_reward"),
@@ -18,7 +18,7 @@ FIXED = (
 
 
 def check_parts(settings: Settings, method: Method) -> None:
-    """Each part needs steps enough to learn, and for a simulated teacher to watch."""
+    """Refuse a part with too few steps to train, or for a simulated teacher to watch live."""
     rl_steps, rl_labels = reserved(method.phases[1:], settings)
     parts = [("--steps", settings.steps - rl_steps, settings.labels - rl_labels, rl_steps)]
     if method.in_parts and not settings.phase:
@@ -49,10 +49,13 @@ def check_phase(method: Method, given: Mapping[str, Any]) -> None:
 
 
 def inherited(task: Task, given: Mapping[str, Any], at_console: bool) -> dict[str, Any]:
-    """What a second part takes from the run that `--from` names. No code is ever among it."""
+    """`given`, plus the settings that a second part inherits from the run that `--from` names.
+
+    Without `--from` it is empty. Nothing that names code to execute is ever inherited.
+    """
     if not given.get("origin"):
         return {}
-    from engine.runs.folder import find_run  # It loads NumPy, which the start screen does without.
+    from engine.runs.folder import find_run  # Deferred: the start screen does not need NumPy.
 
     if given.get("phase") == 1:
         raise InputError("--from starts a second part. Leave out --phase 1, or give --phase 2.")

@@ -31,7 +31,7 @@ class A2C(ActorCritic):
 
 
 class Untrained(ActorCritic):
-    """Plays as an actor-critic does before its first update, for a phase that gathers labels."""
+    """An actor-critic that never updates, for a phase that only gathers labels."""
 
     def learn(self, rollout: Rollout, reward: Reward, progress: float) -> Metrics:
         return {}

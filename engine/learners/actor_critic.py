@@ -21,14 +21,18 @@ from engine.policy.frozen import Policy
 
 @dataclass(frozen=True)
 class Batch:
-    inputs: Tensor  # scaled observations
+    """One rollout, prepared for a policy update. Each tensor has one row per step."""
+
+    inputs: Tensor  # normalised observations
     samples: Tensor
     log_probs: Tensor  # under the policy as it stands before the update
-    advantages: Tensor  # standardised, and corrected for the lag of the policy that played
-    returns: Tensor
+    advantages: Tensor  # standardised, then multiplied by truncated importance weights
+    returns: Tensor  # the critic's targets
 
 
 class ActorCritic:
+    """The base of the on-policy learners. A subclass supplies `learn`."""
+
     def __init__(self, setup: Setup, start: Policy | None) -> None:
         self.setup, self.start = setup, start
         self.settings, self.normaliser = setup.settings, setup.normaliser
@@ -67,10 +71,11 @@ class ActorCritic:
 
     @torch.no_grad()
     def batch(self, rollout: Rollout, reward: Reward) -> Batch:
+        """Score the rollout with `reward`, and estimate its advantages by GAE."""
         steps, samples = rollout.steps, torch.tensor(rollout.samples)
         inputs = torch.from_numpy(self.normaliser(steps.observations))
         values = self.critic(inputs)
-        # Most steps lead to the next row, whose value is known.
+        # Most next observations are the next row's, so only the others need a second pass.
         next_values = values.roll(-1)
         others = (steps.next_observations != np.roll(steps.observations, -1, axis=0)).any(axis=1)
         reached = self.normaliser(steps.next_observations[others])
@@ -92,6 +97,7 @@ class ActorCritic:
         returns = advantages + values
         self.critic.rescale(returns)
         log_probs = self.actor(inputs).log_prob(samples)
+        # The rollout may have been played by an older policy, while the last update ran.
         importance_weights = (log_probs - torch.tensor(rollout.log_probs)).exp().clamp(max=2.0)
         return Batch(
             inputs,

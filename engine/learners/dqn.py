@@ -34,17 +34,19 @@ class DQN(OffPolicy):
         self.optimiser = Adam(self.network.parameters(), self.settings.learning_rate)
 
     def take_over(self, start: Policy, play: Transitions | None) -> Metrics:
+        """Warm-start from `start`, unless its Q-values were loaded, and sync the target network."""
         metrics = warm_start(self.network, start, self.setup, play) if self.values_due else {}
         polyak_update(self.target, self.network, rate=1.0)
         return metrics
 
     def fit_values(self, reward: Reward) -> None:
+        """Turn the start policy's logits into Q-values for `reward`, using the replay buffer."""
         play = self.replay[np.arange(len(self.replay))]
         logits_to_values(self.network, self.setup, play, reward.score(play))
         polyak_update(self.target, self.network, rate=1.0)
 
     def learn(self, rollout: Rollout, reward: Reward, progress: float) -> Metrics:
-        # At a constant rate the greedy policy keeps changing, and a run ends on any one of them.
+        # At a constant learning rate the greedy policy never settles, so the last is arbitrary.
         if self.settings.anneal:
             self.optimiser.lr = annealed(self.settings.learning_rate, progress)
         return super().learn(rollout, reward, progress) | {"epsilon": self.epsilon}
@@ -60,6 +62,7 @@ class DQN(OffPolicy):
         return {"value_loss": errors.square(), "q_value": errors + targets}
 
     def targets(self, rewards: Tensor, discounts: Tensor, reached: Tensor) -> Tensor:
+        """TD targets, [batch], given the network's inputs for the states that were `reached`."""
         values = predict(self.target, reached)
         picking = predict(self.network, reached) if self.settings.double_q else values
         return losses.double_q_targets(rewards, discounts, picking, values)
@@ -70,6 +73,7 @@ class DQN(OffPolicy):
 
     @property
     def epsilon(self) -> float:
+        """The exploration rate, which falls linearly over the first `epsilon_share` of training."""
         first, last = self.settings.initial_epsilon, self.settings.final_epsilon
         fallen = min(1.0, self.progress / self.settings.epsilon_share) if self.started else 0.0
         return first + fallen * (last - first)

@@ -1,4 +1,4 @@
-"""PPO, with a KL penalty towards the policy it starts from that fades as confidence grows."""
+"""PPO (Schulman et al., 2017), with a KL penalty towards its start that fades with confidence."""
 
 import copy
 
@@ -17,16 +17,18 @@ from engine.nn.networks import minibatches, polyak_update, restore_torch_state, 
 from engine.nn.optimiser import Adam, annealed
 from engine.policy.frozen import Policy
 
-WARM_UP = 0.02  # of the run: a clone waits this long for the critic, whose first advice is noise
-# Until near the end, two small losses let habits change.
-BARRIER = 0.05  # keeps every discrete action possible
-PULL = 0.0075  # draws continuous actions off their bounds, where noise explores nothing
+# The share of the run for which a cloned actor is frozen: a new critic's advantages are noise.
+WARM_UP = 0.02
+# The weights of two regularisers that preserve exploration. Both fade out before the run ends.
+BARRIER = 0.05  # a log barrier, which keeps every discrete action's probability above 0
+PULL = 0.0075  # an L2 penalty that pulls mean actions off their bounds, where noise is clipped
 
 
 class PPO(ActorCritic):
-    """The actor's step size is steered so that each update moves the policy by about `max_kl`.
+    """The actor's learning rate adapts so that each update moves the policy by about `max_kl`.
 
-    At a fixed one, a policy whose noise has shrunk leaps, and a balanced pendulum is lost.
+    At a fixed rate, a policy whose noise has shrunk changes too much in one update, and can lose a
+    skill such as balancing a pendulum.
     """
 
     def __init__(self, setup: Setup, start: Policy | None) -> None:
@@ -75,7 +77,11 @@ class PPO(ActorCritic):
         advantages: Tensor,
         anchors: Tensor,
     ) -> tuple[Tensor, float]:
-        """The loss, and how far this update has moved the policy so far."""
+        """The minibatch's loss, and the approximate KL divergence of this update so far.
+
+        `openness` scales the exploration regularisers. `anchors` holds the start policy's outputs,
+        for the KL penalty.
+        """
         settings, policy = self.settings, self.actor(inputs)
         log_ratios = policy.log_prob(samples) - log_probs
         loss = losses.clipped_surrogate(log_ratios, advantages, settings.clip_range)
@@ -84,8 +90,8 @@ class PPO(ActorCritic):
         if isinstance(policy, Categorical):
             loss = loss - BARRIER * openness * policy.logits.mean()
         elif openness:
-            efforts = policy.means / self.anchor.distribution(policy.means).std
-            loss = loss + PULL * openness * efforts.square().sum(dim=1).mean()
+            scaled_means = policy.means / self.anchor.distribution(policy.means).std
+            loss = loss + PULL * openness * scaled_means.square().sum(dim=1).mean()
         if kl_weight:
             loss = loss + kl_weight * policy.kl(self.anchor.distribution(anchors)).mean()
         return loss, _approximate_kl(log_ratios.detach())
@@ -99,10 +105,10 @@ class PPO(ActorCritic):
     def restore(self, state: State) -> None:
         super().restore(state)
         self.step_size = state["step_size"]
-        if "anchor" in state:  # A checkpoint without one has the start's very weights for it.
+        if "anchor" in state:  # Otherwise the anchor keeps the start policy's weights.
             restore_torch_state(state, anchor=self.anchor)
 
 
 def _approximate_kl(log_ratios: Tensor) -> float:
-    """KL divergence to second order, from samples of the earlier policy."""
+    """Estimate KL(old ‖ new) to second order, as mean(log_ratios²) / 2 over old's samples."""
     return log_ratios.square().mean().item() / 2

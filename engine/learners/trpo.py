@@ -1,4 +1,4 @@
-"""TRPO (Schulman et al., 2015): a natural gradient step, shortened until it keeps its promise."""
+"""TRPO (Schulman et al., 2015): a natural gradient step with a backtracking line search."""
 
 from collections.abc import Callable, Sequence
 
@@ -19,8 +19,8 @@ from engine.nn.optimiser import gradients_of
 CONJUGATE_STEPS = 10
 DAMPING = 0.1
 FISHER_STRIDE = 5  # Curvature is estimated from every fifth step: neighbours add little to it.
-SHORTENINGS = 10
-SHORTER = 0.8
+SHORTENINGS = 10  # the most step lengths that the line search tries
+SHORTER = 0.8  # its backtracking factor
 
 
 class TRPO(ActorCritic):
@@ -29,6 +29,7 @@ class TRPO(ActorCritic):
         return self._improve_policy(batch) | self.fit_critic(batch)
 
     def _improve_policy(self, batch: Batch) -> Metrics:
+        """Take the longest step that lowers the loss within `max_kl`, or no step if none does."""
         parameters, max_kl = list(self.actor.parameters()), self.settings.max_kl
         before = self.actor(batch.inputs)
         loss = self._loss(before, batch)
@@ -54,7 +55,10 @@ class TRPO(ActorCritic):
 
 
 def fisher_product(actor: StochasticPolicy, inputs: Tensor) -> Callable[[Tensor], Tensor]:
-    """v -> (F + damping) v, where F is the Hessian of the divergence from the actor as it is."""
+    """The damped Fisher-vector product, v -> (F + DAMPING I) v.
+
+    F is the Hessian of the mean KL divergence from the current policy, over `inputs`.
+    """
     if isinstance(actor.network, Mlp):
         return _fast_fisher_product(actor, actor.network, inputs)
     parameters = list(actor.parameters())
@@ -73,7 +77,11 @@ def fisher_product(actor: StochasticPolicy, inputs: Tensor) -> Callable[[Tensor]
 def _fast_fisher_product(
     actor: StochasticPolicy, network: Mlp, inputs: Tensor
 ) -> Callable[[Tensor], Tensor]:
-    """F = JᵀMJ, with J the outputs' Jacobian and M the divergence's Hessian at the outputs."""
+    """The same product for an `Mlp`, without autograd, in the Gauss-Newton form F = JᵀMJ.
+
+    J is the Jacobian of the network's outputs, and M the KL's Hessian in those outputs. A
+    Gaussian's log standard deviations come first in v, and their block of F is 2I.
+    """
     activations = network.activations(inputs.contiguous())
     policy = actor.distribution(activations[-1])
 
@@ -88,7 +96,10 @@ def _fast_fisher_product(
 
 
 def natural_step(ascent: Tensor, curvature: Callable[[Tensor], Tensor], max_kl: float) -> Tensor:
-    """The step s along F⁻¹ ascent whose predicted divergence, sᵀFs / 2, is `max_kl`."""
+    """The natural gradient step s ∝ F⁻¹ ascent, scaled so that its predicted KL is `max_kl`.
+
+    The predicted KL is sᵀFs / 2. `curvature` multiplies by F, for the conjugate gradient solver.
+    """
     matrix = LinearOperator(
         (len(ascent), len(ascent)),
         lambda v: curvature(ascent.new_tensor(v)).numpy(force=True),

@@ -1,4 +1,4 @@
-"""Turning a policy's logits into Q-values that choose the same actions and suit a reward."""
+"""Turns a policy's logits into Q-values for a reward, without changing its greedy actions."""
 
 import numpy as np
 import torch
@@ -14,10 +14,11 @@ RIDGE = 1e-3
 
 
 def logits_to_values(network: nn.Module, setup: Setup, play: Transitions, rewards: Array) -> None:
-    """Rewrite the last layer as Q(s, a) = k logit(s, a) + V(s).
+    """Rewrite the network's last layer in place, so that Q(s, a) = k logit(s, a) + V(s).
 
-    k makes the usual gap between actions as large as the reward's deviation. V is linear in the
-    last hidden layer, and solves the policy's Bellman equation on the play.
+    k makes the mean gap between the best and worst actions equal the rewards' standard deviation. V
+    is linear in the last hidden layer, and is fitted by LSTD so that Q satisfies the policy's
+    Bellman equation on `play`.
     """
     features, logits = _features_and_logits(network, setup, play.observations)
     next_features, next_logits = _features_and_logits(network, setup, play.next_observations)
@@ -25,16 +26,20 @@ def logits_to_values(network: nn.Module, setup: Setup, play: Transitions, reward
     discounts = setup.settings.discount * ~play.terminations
     taken = logits[np.arange(len(play)), setup.spaces.samples(play.actions)]
     expected = (softmax(next_logits, axis=1) * next_logits).sum(axis=1)
-    left_to_v = rewards + scale * (discounts * expected - taken)
+    v_rewards = rewards + scale * (discounts * expected - taken)
     weight, bias = linear_layers(network)[-1]
-    solved = linear_values(features, next_features, left_to_v, discounts)
+    solved = linear_values(features, next_features, v_rewards, discounts)
     solution = torch.tensor(solved, device=weight.device)
     weight.mul_(scale).add_(solution[:-1, None])
     bias.mul_(scale).add_(solution[-1])
 
 
 def linear_values(features: Array, following: Array, rewards: Array, discounts: Array) -> Array:
-    """LSTD (Bradtke and Barto, 1996): the weights, then the bias, of V = r + discount V'."""
+    """Fit a linear V = r + discount V' by ridge-regularised LSTD (Bradtke and Barto, 1996).
+
+    `features` and `following`, the next states' features, are [steps, size]. `rewards` and
+    `discounts` are [steps]. Returns [size + 1]: the weights, then the bias.
+    """
     centre, ones = features.mean(axis=0, dtype=np.float64), np.ones((len(features), 1))
     now, then = (np.hstack([each - centre, ones]) for each in (features, following))
     ridge = RIDGE * len(now) * np.diag([*np.ones(len(centre)), 0])

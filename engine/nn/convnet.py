@@ -14,15 +14,15 @@ from engine.nn.mlp import Activations, Layers, Mlp, through_relu
 
 log = logging.getLogger(__name__)
 
-# Mnih et al. (2013). Each layer's filters, their side, and their stride.
+# The encoder of Mnih et al. (2013): each layer's number of filters, kernel size and stride.
 ENCODER = ((16, 8, 4), (32, 4, 2))
 STRIDES = [stride for *_, stride in ENCODER]
 
 
 class ConvNet(Mlp):
-    """Inputs are rows of scaled pixels, then any other numbers, which bypass the encoder.
+    """Each input row is scaled pixels, followed by any other numbers, which bypass the encoder.
 
-    Inputs, outputs and their slopes are on the CPU. Weights and their gradient are on the device.
+    Inputs, outputs and their gradients are on the CPU. Weights and theirs are on the device.
     """
 
     def __init__(
@@ -46,7 +46,7 @@ class ConvNet(Mlp):
         super().__init__([features, *sizes[1:]], activation, output_gain, sum(self._blocks))
         for weight, _ in self.encoder:
             nn.init.orthogonal_(weight, 2**0.5)
-        if device != "cpu" and not torch.cuda.is_available():  # The run has been moved.
+        if device != "cpu" and not torch.cuda.is_available():  # The run moved to another machine.
             log.warning("There is no %s device here, so the CPU is used.", device)
         else:
             self.to(device)
@@ -57,13 +57,14 @@ class ConvNet(Mlp):
         return self.split_encoder(self.flat.detach())
 
     def split_encoder(self, flat: Tensor) -> Layers:
+        """View the end of a flat parameter vector as each convolution's kernel and bias."""
         blocks = flat[-sum(self._blocks) :].split(self._blocks)
         return [
             (blocks[2 * n].view(each), blocks[2 * n + 1]) for n, each in enumerate(self._kernels)
         ]
 
     def activations(self, inputs: Tensor) -> Activations:
-        """The images and each layer's maps of them, then the `Mlp`'s own trace."""
+        """The forward pass: the images, each layer's feature maps, then the `Mlp`'s activations."""
         images, others = inputs.to(self.flat.device).tensor_split([math.prod(self._image)], dim=1)
         maps = [images.reshape(-1, *self._image)]
         for (weight, bias), stride in zip(self.encoder, STRIDES, strict=True):
@@ -72,6 +73,7 @@ class ConvNet(Mlp):
         return [*maps, *dense, outputs.cpu()]
 
     def gradient(self, activations: Activations, grad_output: Tensor) -> Tensor:
+        """Backpropagate `grad_output` to a flat gradient for all the weights."""
         maps, dense = activations[: len(ENCODER) + 1], activations[len(ENCODER) + 1 :]
         grad_output = self.input_gradient(dense, grad_output.to(self.flat.device), weights=True)
         grad_output = grad_output[:, : maps[-1][0].numel()].reshape(maps[-1].shape)
@@ -88,6 +90,7 @@ class ConvNet(Mlp):
     def jvp(
         self, activations: Activations, direction: Tensor, change: Tensor | None = None
     ) -> Tensor:
+        """The Jacobian-vector product: how the outputs change as weights move along `direction`."""
         maps, dense = activations[: len(ENCODER) + 1], activations[len(ENCODER) + 1 :]
         layers = zip(self.encoder, self.split_encoder(direction), STRIDES, strict=True)
         for depth, ((weight, _), step, stride) in enumerate(layers):

@@ -1,4 +1,4 @@
-"""A policy's distributions over a batch, in half the operations that torch's own take."""
+"""Batched action distributions, which take half the operations of `torch.distributions`."""
 
 import math
 from typing import Self
@@ -24,12 +24,14 @@ class Categorical:
         return (self.logits.exp() * (self.logits - other.logits)).sum(dim=1)
 
     def fisher(self, change: Tensor) -> Tensor:
-        """The divergence's Hessian at the outputs, times a change in them."""
+        """The Fisher-vector product in the logits: the KL's Hessian times `change`."""
         chances = self.logits.exp()
         return chances * (change - (chances * change).sum(dim=1, keepdim=True))
 
 
 class Gaussian:
+    """A diagonal Gaussian whose standard deviations do not depend on the state."""
+
     def __init__(self, means: Tensor, log_std: Tensor) -> None:
         self.means, self.log_std, self.std = means, log_std, log_std.exp()  # [batch, size], [size]
 
@@ -48,7 +50,7 @@ class Gaussian:
         return torch.addcmul(spread, z, z, value=0.5).sum(dim=1)
 
     def fisher(self, change: Tensor) -> Tensor:
-        """The divergence's Hessian at the means, times a change in them."""
+        """The Fisher-vector product in the means: the KL's Hessian times `change`."""
         return change / self.std.square()
 
 

@@ -1,7 +1,7 @@
 """The gradients that learners take most often, for any `nn.Module`.
 
-Each is defined by its autograd form. An `Mlp` gets the same numbers sooner from its own
-written-out derivatives.
+The autograd branch of each function is its definition. An `Mlp` takes a faster branch, which gets
+the same numbers from explicit derivatives.
 """
 
 import torch
@@ -28,10 +28,11 @@ def regression_gradients(
     *,
     limit: float = 0,
 ) -> tuple[list[Tensor], Tensor]:
-    """The gradients of the outputs' mean squared error, and the errors.
+    """The gradients of mean((outputs - targets)²), and the errors, outputs - targets.
 
-    `chosen`, [batch, 1], says which output of each row has a target, if only one does.
-    With a `limit` the loss is Huber's, doubled so that small errors count as they do without.
+    If only one output of each row has a target, `chosen`, [batch, 1], holds its index. A non-zero
+    `limit` selects the Huber loss with that delta, doubled so that it equals the squared error for
+    small errors.
     """
     if isinstance(network, Mlp):
         gradient, errors = network.regression(inputs, targets, chosen, limit=limit)
@@ -42,12 +43,16 @@ def regression_gradients(
 
 
 def actor_gradients(actor: nn.Module, critic: nn.Module, inputs: Tensor) -> list[Tensor]:
-    """The deterministic policy gradient: that of -mean Q(s, tanh(actor(s))), for the actor."""
+    """The deterministic policy gradient: the actor's gradients of -mean Q(s, tanh(actor(s)))."""
     if isinstance(actor, Mlp) and isinstance(critic, Mlp):
-        acted = actor.activations(inputs)
-        samples = acted[-1].tanh()
-        judged = critic.activations(torch.cat([inputs, samples], dim=1))
-        grad_output = critic.input_gradient(judged, torch.full_like(judged[-1], -1 / len(inputs)))
-        return [actor.gradient(acted, grad_output[:, inputs.shape[1] :] * (1 - samples.square()))]
+        actor_pass = actor.activations(inputs)
+        samples = actor_pass[-1].tanh()
+        critic_pass = critic.activations(torch.cat([inputs, samples], dim=1))
+        grad_output = critic.input_gradient(
+            critic_pass, torch.full_like(critic_pass[-1], -1 / len(inputs))
+        )
+        return [
+            actor.gradient(actor_pass, grad_output[:, inputs.shape[1] :] * (1 - samples.square()))
+        ]
     values = critic(torch.cat([inputs, actor(inputs).tanh()], dim=1))
     return gradients_of(-values.mean(), list(actor.parameters()))

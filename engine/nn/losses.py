@@ -17,9 +17,13 @@ def gae(
     discount: float,
     gae_lambda: float,
 ) -> Array:
-    """Generalised advantage estimates. All arrays are [environments, time].
+    """Generalised advantage estimation (Schulman et al., 2016).
 
-    A time-out still has a future, so only a termination drops the next value.
+        delta[t] = r[t] + discount V(s[t+1]) - V(s[t])
+        A[t] = delta[t] + discount gae_lambda A[t+1]
+
+    All arrays are [environments, time]. The recursion stops at every episode's end. A time-out is
+    still bootstrapped, so only a termination drops V(s[t+1]).
     """
     estimates = (rewards + discount * next_values * ~terminations - values).astype(np.float32)
     carried = np.float32(discount * gae_lambda) * ~ends
@@ -29,20 +33,27 @@ def gae(
 
 
 def surrogate(log_ratios: Tensor, advantages: Tensor) -> Tensor:
-    """TRPO's policy loss: minus the advantage that the new policy is expected to have."""
+    """TRPO's policy loss (Schulman et al., 2015): -mean(ratio A).
+
+    `log_ratios` is log π(a|s) - log π_old(a|s). Both arguments are [batch].
+    """
     return -(log_ratios.exp() * advantages).mean()
 
 
 def policy_gradient_loss(log_probs: Tensor, advantages: Tensor) -> Tensor:
-    """A2C's policy loss."""
+    """A2C's policy loss (Mnih et al., 2016): -mean(log π(a|s) A). Both arguments are [batch]."""
     return -(log_probs * advantages).mean()
 
 
 def preference_losses(differences: Tensor, left_shares: Tensor, noise: float) -> Tensor:
-    """Bradley-Terry cross-entropy of each pair, where the share `noise` of answers is random.
+    """Each pair's Bradley-Terry cross-entropy, with random answers (Christiano et al., 2017).
 
-    `differences` is the left clip's summed reward less the right's, and `left_shares` is 1, 0 or
-    a half as the left, the right or neither was chosen.
+        P(left) = (1 - noise) sigmoid(difference) + noise / 2
+        loss = -left_share log P(left) - (1 - left_share) log(1 - P(left))
+
+    `differences` is the left clip's summed reward minus the right's. `left_shares` is 1 if left was
+    chosen, 0 if right, and 0.5 if equal. Both are [pairs], as is the result. `noise` is the
+    probability that an answer is random.
     """
     at_random = torch.tensor(noise / 2).log()
     left, right = (
@@ -53,7 +64,12 @@ def preference_losses(differences: Tensor, left_shares: Tensor, noise: float) ->
 
 
 def clipped_surrogate(log_ratios: Tensor, advantages: Tensor, clip_range: float) -> Tensor:
-    """PPO's policy loss. `log_ratios` compares the policy with the one it must stay near."""
+    """PPO's policy loss (Schulman et al., 2017).
+
+        -mean(min(ratio A, clip(ratio, 1 - clip_range, 1 + clip_range) A))
+
+    `log_ratios` is log π(a|s) - log π_old(a|s). It and `advantages` are [batch].
+    """
     ratios = log_ratios.exp()
     clipped = ratios.clamp(1 - clip_range, 1 + clip_range)
     return -torch.minimum(ratios * advantages, clipped * advantages).mean()
@@ -62,45 +78,81 @@ def clipped_surrogate(log_ratios: Tensor, advantages: Tensor, clip_range: float)
 def double_q_targets(
     rewards: Tensor, discounts: Tensor, next_values: Tensor, next_target_values: Tensor
 ) -> Tensor:
-    """The network picks the next action, and its target values it. Values are [batch, actions]."""
+    """Double DQN's targets (van Hasselt et al., 2016): r + discount Q_target(s', argmax Q(s')).
+
+    `rewards` and `discounts` are [batch]. `next_values`, from the online network, and
+    `next_target_values` are [batch, actions].
+    """
     best = next_values.argmax(dim=1, keepdim=True)
     return rewards + discounts * next_target_values.gather(1, best).squeeze(1)
 
 
 def large_margin(values: Tensor, actions: Tensor, margin: float) -> Tensor:
-    """DQfD's J_E, [batch]: by how much the action shown fails to lead the others by `margin`."""
+    """DQfD's large-margin loss J_E (Hester et al., 2018), for each row.
+
+        max over a of (Q(s, a) + margin [a != a_E]) - Q(s, a_E)
+
+    It is 0 once the demonstrated action a_E leads every other by `margin`. `values` is [batch,
+    actions]. `actions`, which holds a_E, and the result are [batch].
+    """
     shown = actions[:, None]
     handicaps = torch.full_like(values, margin).scatter_(1, shown, 0.0)
     return (values + handicaps).max(dim=1).values - values.gather(1, shown)[:, 0]
 
 
 def smoothed_target_actions(samples: Tensor, noise: Tensor, limit: float) -> Tensor:
-    """TD3's target actions: blurred, so that no narrow peak of a critic is trusted."""
+    """TD3's target policy smoothing (Fujimoto et al., 2018).
+
+        clip(a + clip(noise, -limit, limit), -1, 1)
+
+    The noise stops the policy from exploiting a narrow peak in a critic. `samples` and `noise` are
+    [batch, action size].
+    """
     return (samples + noise.clamp(-limit, limit)).clamp(-1, 1)
 
 
 def clipped_q_targets(rewards: Tensor, discounts: Tensor, next_values: Tensor) -> Tensor:
-    """TD3's targets, by the lowest of the critics' `next_values`, [critics, batch]."""
+    """TD3's clipped double Q targets (Fujimoto et al., 2018): r + discount min_i Q_i(s', a').
+
+    `rewards` and `discounts` are [batch], and `next_values` is [critics, batch].
+    """
     return rewards + discounts * next_values.amin(dim=0)
 
 
 def discriminator_loss(expert_logits: Tensor, agent_logits: Tensor) -> Tensor:
-    """Cross-entropy, with D = sigmoid(logit) the probability that a step is the expert's."""
+    """GAIL's discriminator loss (Ho and Ermon, 2016), a binary cross-entropy.
+
+        -mean(log D(expert)) - mean(log(1 - D(agent)))
+
+    Here D = sigmoid(logit) is the probability that a step is the expert's. Each argument holds one
+    logit per step, and their lengths may differ.
+    """
     return softplus(-expert_logits).mean() + softplus(agent_logits).mean()
 
 
 def human_reward_loss(predicted: Tensor, given: Tensor) -> Tensor:
-    """Equation 7 of the GAIRL paper: the mean of (R_h - H(s, a))²."""
+    """Equation 7 of the GAIRL paper: mean((R_h - H(s, a))²).
+
+    `predicted` is the network's H(s, a), and `given` is the keys' reward R_h. Both are [batch].
+    """
     return (given - predicted).square().mean()
 
 
 def distillation_loss(outputs: Tensor, means: Tensor, squash: bool = True) -> Tensor:
-    """Squared error from a teacher's mean actions. With `squash` the student acts by tanh."""
+    """Policy distillation for continuous actions: mean((outputs - means)²).
+
+    `means` holds the mean actions of the policy being copied. With `squash` the student acts
+    through tanh, so tanh(outputs) is compared with `means` clipped to [-1, 1]. Both are [batch,
+    action size].
+    """
     errors = outputs.tanh() - means.clamp(-1, 1) if squash else outputs - means
     return errors.square().mean()
 
 
 def logit_distillation_loss(logits: Tensor, teacher_logits: Tensor) -> Tensor:
-    """KL(teacher ‖ student), averaged over the batch. Both are [batch, actions]."""
+    """Policy distillation for discrete actions (Rusu et al., 2016): mean KL(teacher ‖ student).
+
+    The teacher here is the policy being copied. Both arguments are [batch, actions].
+    """
     student, teacher = logits.log_softmax(dim=1), teacher_logits.log_softmax(dim=1)
     return kl_div(student, teacher, reduction="batchmean", log_target=True)

@@ -1,6 +1,7 @@
 """Adam, as one call of torch's fused kernel, and RMSprop.
 
-`torch.optim` wraps that kernel in five times its cost, and imports a compiler when first used.
+`torch.optim` is avoided: its overhead is five times that kernel's cost, and it imports a compiler
+when first used.
 """
 
 from collections.abc import Iterable, Sequence
@@ -10,9 +11,9 @@ from torch import Tensor
 
 
 def gradients_of(loss: Tensor, parameters: Sequence[Tensor]) -> list[Tensor]:
-    """One for each parameter: zero where the loss does not depend on it."""
+    """The loss's gradient for each parameter, or zeros where the loss does not depend on it."""
     gradients = torch.autograd.grad(loss, parameters, materialize_grads=True)
-    return [each.contiguous() for each in gradients]  # Adam's kernel reads memory in order.
+    return [each.contiguous() for each in gradients]  # The fused Adam kernel requires it.
 
 
 class Adam:
@@ -32,7 +33,7 @@ class Adam:
         self._one = torch.ones_like(self._count)
 
     def minimise(self, loss: Tensor) -> None:
-        """One step. No gradient is kept for any parameter but this optimiser's own."""
+        """Take one step down `loss`. Gradients are taken only for this optimiser's parameters."""
         self.step(gradients_of(loss, self.parameters))
 
     def step(self, gradients: Sequence[Tensor]) -> None:
@@ -67,7 +68,7 @@ class Adam:
 
 
 class RMSprop:
-    """With Hinton's decay of 0.9, and no momentum."""
+    """RMSprop with Hinton's decay of 0.9, and no momentum."""
 
     def __init__(self, parameters: Iterable[Tensor], lr: float) -> None:
         self.parameters, self.lr = list(parameters), lr
@@ -88,5 +89,5 @@ class RMSprop:
 
 
 def annealed(learning_rate: float, progress: float) -> float:
-    """Constant for the first half of a run, then falling to zero."""
+    """The learning rate: constant for the first half of a run, then falling linearly to zero."""
     return learning_rate * min(1.0, 2 * (1 - progress))

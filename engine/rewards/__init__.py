@@ -1,1 +1,1 @@
-"""Rewards: what a learner is paid, scored afresh whenever it is used."""
+"""The rewards that learners maximise. Steps are scored afresh each time they are used."""

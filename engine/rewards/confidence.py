@@ -1,7 +1,7 @@
-"""Confidence in the labels: from 0 to 1, how sure it is that the keys follow a pattern.
+"""Confidence in the labels: from 0 to 1, how sure a reward model is that keys follow a pattern.
 
-Every reward model measures its evidence for that in nats, against keys that are pressed at
-random, and one scale turns it into confidence. With no labels there is none.
+Each reward model measures its evidence in nats, against the hypothesis that keys are pressed at
+random. One shared scale maps evidence to confidence, which is 0 when there are no labels.
 """
 
 from collections.abc import Sequence
@@ -19,21 +19,22 @@ def confidence_from(evidence: float) -> float:
 
 
 class HeldOutRecord:
-    """The evidence of a model that has no marginal likelihood, such as a neural network.
+    """Measures the evidence for a model with no marginal likelihood, such as a neural network.
 
-    It keeps what the model predicted of each label without having learned it. The evidence is
-    how well those predictions correlate with the keys, which a lopsided teacher cannot inflate.
+    It records the model's held-out prediction for each label. The evidence grows with the
+    correlation between those predictions and the keys, so a teacher who mostly presses one key
+    cannot inflate it.
     """
 
     def __init__(self) -> None:
         self._predictions: dict[float, float] = {}  # by the label's time
 
     def lacks(self, label: Label) -> bool:
-        """Whether it wants a prediction of this label. Goal and fail keys rank no behaviour."""
+        """Whether this label still needs a prediction. Outcomes rank no behaviour, so need none."""
         return label.kind != "outcome" and label.time not in self._predictions
 
     def note(self, label: Label, prediction: float) -> None:
-        """A higher prediction expects "good", or "left"."""
+        """Record a held-out prediction, which is higher when "good" or "left" is expected."""
         self._predictions[label.time] = prediction
 
     def confidence(self, labels: Sequence[Label]) -> float:
@@ -42,7 +43,7 @@ class HeldOutRecord:
         if len(pairs) < 2 or not np.ptp(pairs, axis=0).all():
             return 0.0
         count, correlation = len(pairs), max(0.0, np.corrcoef(pairs.T)[0, 1])
-        # Half the score statistic of a slope, less the BIC's charge for fitting one.
+        # Half the score test's statistic for a regression slope, minus the BIC penalty for it.
         return confidence_from((count * correlation**2 - np.log(count)) / 2)
 
     def state(self) -> State:

@@ -30,7 +30,7 @@ class EnvironmentReward(_Fixed):
 
 
 class ConstantReward(_Fixed):
-    """The control that shows how much an episode's ending gives away by itself."""
+    """The constant-reward control, which shows how much is learned from episode ends alone."""
 
     def __init__(self, value: float) -> None:
         self.value = value

@@ -11,14 +11,16 @@ from engine.data.serialisation import State
 from engine.data.transitions import Array, Transitions
 from engine.interfaces.reward import Metrics, Reward
 
-NEGLIGIBLE = 0.01  # A fading term's share below which it is not worth scoring.
+NEGLIGIBLE = 0.01  # A fading term is not scored once its share has fallen this low.
 
 
 class Mixture:
+    """Sums the weighted terms. A term that `fades` is also scaled by 1 - confidence."""
+
     def __init__(
         self, terms: Sequence[Term], sources: Mapping[str, Reward], settings: Settings
     ) -> None:
-        """A term whose source the run lacks is left out."""
+        """Terms whose source is not in `sources` are left out."""
         self.terms = [term for term in terms if term.source in sources]
         self.sources, self.settings = sources, settings
 

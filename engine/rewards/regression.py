@@ -45,10 +45,10 @@ class RegressionSnapshot(RewardSnapshot):
 
 
 class RegressionRewardModel:
-    """Its buffer is the demonstrations and the labels of the present part: B1, then B2.
+    """Regresses H on the demonstrations and the current part's labels (the paper's B1, then B2).
 
-    It learns from one key at a time, with randomness of its own. So the console can have it
-    catch up at any moment, and the weights are what they would have been without.
+    It does one round of updates for each key, with its own random stream. So the console can bring
+    it up to date at any moment, without changing the weights that training gets.
     """
 
     def __init__(self, setup: Setup, feed: LabelFeed, baseline_clips: BaselineClips) -> None:
@@ -56,19 +56,20 @@ class RegressionRewardModel:
         inputs = setup.spaces.observation_size + setup.spaces.action_size
         self.network = Mlp([inputs, *self.settings.hidden, 1], "relu", output_gain=0.01)
         self.optimiser = RMSprop(self.network.parameters(), self.settings.learning_rate)
-        # Labels are known by their times, which unlike ids survive being copied to another run.
+        # Labels are identified by time, which, unlike an id, survives copying to another run.
         self._learned: set[tuple[float, str]] = set()
-        self._earlier: list[float] | None = None  # those of B1, once B2 has taken its place
+        self._earlier: list[float] | None = None  # the times of B1's labels, once B2 is in use
         self._rounds, self._metrics = 0, Metrics()
         self._record, self._confidence = HeldOutRecord(), 0.0
         self._lock = threading.Lock()
         self._newest = self._in_use = self._snapshot()
 
     def snapshot(self) -> RewardSnapshot:
+        """Learn from any new or changed labels, and return a frozen copy of the network."""
         with self._lock:
             labels = self._labels()
             marks = labels.marks
-            # How many labels the buffer holds for each round. A changed or undone key gets one too.
+            # The number of labels to use in each round. A change or an undo also causes a round.
             known = len(self._learned)
             sizes = [max(known, n) for n, x in enumerate(marks, start=1) if x not in self._learned]
             if set(marks) != self._learned:
@@ -90,11 +91,12 @@ class RegressionRewardModel:
         return self._in_use.rewards(steps)
 
     def on_phase_start(self) -> None:
+        """Switch from buffer B1 to B2, which leaves out the labels learned so far."""
         with self._lock:
             self._earlier, self._learned = sorted(time for time, _ in self._learned), set()
 
     def _learn(self, labels: Sequence[Label]) -> None:
-        """Lines 8 and 9 of Algorithm 1, or 21 and 22."""
+        """Do one round of updates (the paper's Algorithm 1, lines 8 and 9, or 21 and 22)."""
         settings = self.settings
         self._test_unlearned(labels)
         pairs, targets, weights = self._buffer(labels)
@@ -115,17 +117,21 @@ class RegressionRewardModel:
         self._confidence = self._record.confidence(labels)
 
     def _labels(self) -> LabelSet:
+        """The labels that belong in the current buffer."""
         labels = self.feed.now()
         if self._earlier is not None:
             marks = enumerate(labels.marks)
             return labels.subset(n for n, (time, _) in marks if time not in self._earlier)
-        if self.settings.reuses_labels:  # All are there from the start, B2's too.
+        if self.settings.reuses_labels:  # B2's labels are already there, so leave them out.
             _, later = reserved(method_of(self.settings).phases[1:], self.settings)
             return labels.subset(range(len(labels))[: self.settings.labels - later])
         return labels
 
     def _buffer(self, labels: Sequence[Label]) -> tuple[Tensor, Tensor, Array]:
-        """Every pair, its R_h, and how often it is drawn. Lines 2 and 3: demonstrations get +1."""
+        """The buffer's observation-action pairs, their targets R_h, and their sampling weights.
+
+        Demonstrations have a target of +1 (Algorithm 1, lines 2 and 3).
+        """
         demos = self.setup.demos
         assert demos is not None
         parts = [(demos, 1.0, np.ones(len(demos)))]
@@ -161,14 +167,16 @@ class RegressionRewardModel:
 
 
 def human_reward(outputs: Tensor, outcome_reward: float) -> Tensor:
+    """H = N tanh(output), where N is `outcome_reward`. `outputs` is [batch, 1]."""
     return outcome_reward * outputs[:, 0].tanh()
 
 
 def feedback(label: Label, outcome_reward: float) -> Iterator[tuple[Transitions, float, Array]]:
-    """Equation 6: the steps that a key is about, their R_h, and a weight of up to 1 for each.
+    """The paper's Equation 6: yield each clip's steps, their target R_h, and sampling weights.
 
-    A goal or failure that ends an episode belongs to the last step, with the weight of them all.
-    The paper has no choices: one is taken for +1 on the better clip and -1 on the other.
+    A step's weight is its credit, scaled so that the largest is 1. A goal or failure that ends an
+    episode goes to the last step alone, with the whole clip's weight. The paper has no choices, so
+    a choice counts as +1 on the better clip and -1 on the other.
     """
     reward = label.verdict * (outcome_reward if label.kind == "outcome" else 1.0)
     for clip, sign in zip(label.clips, (1, -1), strict=False):

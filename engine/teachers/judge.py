@@ -10,7 +10,7 @@ from engine.teachers.variants import Variant
 
 
 class Judge:
-    """Compares stretches with the median over stretches of the agent's recent play."""
+    """Rates a clip against the median segment of recent play, or chooses between two clips."""
 
     def __init__(
         self,
@@ -27,7 +27,7 @@ class Judge:
         self.poor = np.quantile(usual, variant.skips_below) if variant.skips_below else -np.inf
 
     def rate(self, steps: Transitions) -> Key | None:
-        """None where no key is pressed."""
+        """The key for one clip, or None if the teacher skips it."""
         if steps.terminations[-1] and (outcome := self.objective.outcome(steps)):
             return "goal" if outcome > 0 else "failed"
         score = self._average(self.objective.score(steps))
@@ -39,6 +39,7 @@ class Judge:
         return "bad" if self.rng.random() < self.variant.readiness_to_blame else None
 
     def choose(self, left: Transitions, right: Transitions) -> Key | None:
+        """The key for a pair of clips, or None if the teacher skips it."""
         scores = [self._average(self.objective.score(steps)) for steps in (left, right)]
         if max(scores) < self.poor:
             return None
@@ -46,11 +47,13 @@ class Judge:
         return keys[self._compare(scores[0] - scores[1])]
 
     def _average(self, scores: Array) -> float:
+        """The mean score, with earlier steps discounted by the variant's `memory`."""
         return float(
             np.average(scores, weights=self.variant.memory ** np.arange(len(scores))[::-1])
         )
 
     def _compare(self, difference: float) -> int:
+        """The sign of a difference in score, after the variant's ties, noise and mistakes."""
         if abs(difference) < self.variant.tie * self.deviation:
             return 0
         difference += self.variant.temperature * self.deviation * self.rng.logistic()

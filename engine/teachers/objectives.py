@@ -1,4 +1,4 @@
-"""What a simulated teacher likes: the task's own aim, or the one in a user's file."""
+"""What a simulated teacher judges by: the task's own objective, or that of a teacher file."""
 
 import runpy
 import sys
@@ -38,7 +38,7 @@ def _high_and_fast(steps: Transitions) -> Array:
 
 
 def _by_last_reward(steps: Transitions) -> int:
-    """Where the task is not known, an end is a goal if it paid more than the steps before."""
+    """For an unknown task, an end is a goal if its reward is positive and the highest shown."""
     rewards = _true_reward(steps)
     return 1 if rewards[-1] > max(0.0, rewards[:-1].max(initial=0.0)) else -1
 
@@ -55,18 +55,19 @@ _OBJECTIVES = {
 
 
 def standard_objective(task: str) -> TeacherObjective:
+    """The built-in objective for a task. One without its own is judged by the true reward."""
     return _OBJECTIVES.get(task, TeacherObjective(_true_reward, _by_last_reward))
 
 
 def _own(observations: Array) -> Array:
-    """A copy for a user's code, with images as plain bytes."""
+    """Copy observations for a user's code, with images decoded to uint8 pixels."""
     return np.array(pixels(observations) if are_frames(observations) else observations)
 
 
 def objective_from_file(path: Path, original: Path | None = None) -> TeacherObjective:
-    """Run a file that defines `score`, and perhaps `outcome`.
+    """Execute a teacher file, which defines `score` and optionally `outcome`.
 
-    It may import the modules beside it or, if it is a copy, those beside its `original`.
+    The file may import the modules beside it or, if it is a copy, those beside its `original`.
     """
 
     def attempt(what: str, call: Callable[[], object]) -> object:

@@ -1,4 +1,4 @@
-"""The simulated teacher at the desk: rating clips, choosing between pairs, or watching live."""
+"""The simulated teacher, which rates clips, chooses between pairs, or watches live."""
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -20,14 +20,14 @@ from engine.teachers.objectives import TeacherObjective
 from engine.teachers.variants import Variant
 
 SHOWN_PER_SECOND = 20
-GAP_SECONDS = (1.8, 3.2)  # between live keys: at the least, a second and the slowest reaction
-PATIENCE = 20  # questions for each key, after which a teacher that skips is let off
+GAP_SECONDS = (1.8, 3.2)  # between live keys; at least the second judged plus the slowest reaction
+PATIENCE = 20  # A teacher that skips is asked at most this many questions for each key wanted.
 
 Answer = tuple[Key | None, Sequence[Clip]]
 
 
 class TeacherPort(Protocol):
-    """The desk, as a teacher sees it."""
+    """The part of the query pool that a teacher uses."""
 
     @property
     def play(self) -> Rollout: ...
@@ -48,7 +48,7 @@ class SimulatedTeacher:
         self.seconds = 0.0  # what the same teaching would have cost a person
 
     def teach(self, query_pool: TeacherPort, policy: Policy, count: int, step: int) -> int:
-        """Press `count` keys on the agent as it is at `step`. Returns the steps watched live."""
+        """Give up to `count` labels on the agent at `step`. Returns the steps watched live."""
         watched = self._watched
         mode, rng = self.settings.mode, generator(self.settings.seed, Stream.TEACHER, step)
         length = SHOWN_PER_SECOND if self.display_env else self.settings.clip_steps
@@ -68,6 +68,7 @@ class SimulatedTeacher:
         return self.display_env.slot.played if self.display_env else 0
 
     def _sit(self, query_pool: TeacherPort, judge: Judge) -> Iterator[Answer]:
+        """Answer the query pool's clips or pairs, one after another."""
         pairs = self.settings.mode == "pairs"
         while questions := query_pool.pairs(ROUND) if pairs else list(zip(query_pool.clips(ROUND))):
             for clips in questions:
@@ -76,10 +77,11 @@ class SimulatedTeacher:
                 yield judge.choose(*shown) if pairs else judge.rate(*shown), clips
 
     def _watch(self, display_env: DisplayEnv, policy: Policy, judge: Judge) -> Iterator[Answer]:
-        """It judges the last second shown, and its key lands a reaction time later.
+        """Watch live play: judge the last second shown, and press the key a reaction time later.
 
-        The last frame of an episode is held, as on the console, until the key has landed.
-        It lets a time-out pass, unless whole episodes end before it would have pressed a key.
+        As on the console, an episode's last frame stays on screen until the key is pressed. An
+        episode that times out before the moment of judging gets no key, unless the one before was
+        missed too: otherwise short episodes would never be judged.
         """
         missed = False
         while True:

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Variant:
+    """A simulated teacher's flaws. A deviation is the standard deviation of segments' scores."""
+
     mistakes: float = 0.1  # the share of ratings and choices that are flipped
-    temperature: float = 0.0  # of Boltzmann noise, in deviations between stretches
+    temperature: float = 0.0  # of Boltzmann noise, in deviations
     skips_below: float = 0.0  # the quantile of usual play under which clips get no answer
     tie: float = 0.0  # differences under this many deviations are called equal, or skipped
-    memory: float = 1.0  # each step counts this much of the one after it
+    memory: float = 1.0  # each step's weight relative to the step after it; below 1 is myopic
     readiness_to_blame: float = 1.0  # the chance that "bad" is pressed when it is meant
 
 

@@ -1,4 +1,4 @@
-"""The true returns of training episodes, for display alone."""
+"""Tracks the true returns of training episodes, for display only."""
 
 import numpy as np
 
@@ -27,6 +27,7 @@ class EpisodeReturns:
 
     @property
     def recent(self) -> float | None:
+        """The mean return of the latest episodes, or None if it is unknown."""
         mean = np.mean(self.returns) if self.returns else np.nan
         # A task that has never paid anything may have no reward: its return is unknown, not 0.
         return float(mean) if self.paid and np.isfinite(mean) else None

@@ -1,4 +1,4 @@
-"""A run's source of labels, and the pace that it sets."""
+"""Connects training to its teacher: offers recent play for labelling, and asks for labels."""
 
 from engine.data.rollout import Rollout
 from engine.data.serialisation import State
@@ -12,10 +12,12 @@ from engine.teachers.query_pool import QueryPool
 from engine.teachers.simulated import SimulatedTeacher
 from engine.teachers.variants import VARIANTS
 
-RECENT_STEPS = 5000  # The play that questions come from, and that "usual" means.
+RECENT_STEPS = 5000  # how much recent play the questions and the baseline are drawn from
 
 
 class FeedbackSource:
+    """Holds the agent's recent play, the query pool, and the simulated teacher if there is one."""
+
     def __init__(self, run: Run, journal: Journal, human: RewardModel) -> None:
         self.settings, self.journal, self.human = run.settings, journal, human
         self.query_pool = QueryPool(run.settings, journal, BaselineClips(run.baseline_path), human)
@@ -26,10 +28,11 @@ class FeedbackSource:
 
     @property
     def patient(self) -> bool:
-        """Whether training waits for keys."""
+        """Whether training waits for a person to give the labels that are due."""
         return self.settings.teacher_spec.kind == "person" and not self._dismissed
 
     def dismiss(self) -> None:
+        """Let training go on without asking or waiting for labels, until `recall`."""
         self._dismissed = True
 
     def recall(self) -> None:
@@ -45,6 +48,7 @@ class FeedbackSource:
         return self._recent
 
     def show(self, rollout: Rollout, step: int) -> None:
+        """Add a rollout to the recent play, and offer that play to the query pool."""
         recent = self._recent.followed_by(rollout, RECENT_STEPS) if self._recent else rollout
         self._recent, self._step = recent, step
         self.query_pool.offer(recent, step)
@@ -56,7 +60,7 @@ class FeedbackSource:
         return self.simulated.teach(self.query_pool, policy, due - len(self.journal), step)
 
     def rewind(self) -> None:
-        """Take back simulated labels that are ahead of the checkpoint: they will be given again."""
+        """Remove simulated labels newer than the checkpoint, since a resume gives them again."""
         name = self.simulated and self.simulated.name
         if ahead := [x.id for x in self.journal.in_force() if x.by == name and x.step > self._step]:
             self.journal.remove(*ahead)

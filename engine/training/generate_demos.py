@@ -25,7 +25,7 @@ TOLERANCE = 0.1  # The mean return may lie this share below the one asked for, a
 
 
 class _MountainCarHint(EnvironmentReward):
-    """The true reward is flat until the flag is found, so the demonstrator is paid to swing."""
+    """Reward shaping that pays for swinging, since the true reward is flat until the flag."""
 
     def score(self, steps: Transitions) -> Array:
         return super().score(steps) + np.abs(steps.next_observations[:, 0] + 0.52)
@@ -55,7 +55,7 @@ def generate(
                     continue
                 better = policy = training.policy
                 played, shortfall = trial(policy, settings.seed + progress.steps)
-                # Returns leap from one update to the next, so the way between them is searched.
+                # One update can overshoot the target, so bisect between the two policies' weights.
                 for _ in range(BISECTIONS if shortfall < 0 else 0):
                     worse, better = (worse, policy) if shortfall < 0 else (policy, better)
                     policy = _halfway(worse, better)
@@ -78,6 +78,8 @@ def _close(shortfall: float, target: float) -> bool:
 
 
 def _halfway(one: Policy, other: Policy) -> Policy:
+    """The policy whose weights are the mean of the two policies' weights."""
+
     def mean(first: list[Array], second: list[Array]) -> list[Array]:
         return [(a + b) / 2 for a, b in zip(first, second, strict=True)]
 

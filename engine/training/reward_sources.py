@@ -24,7 +24,7 @@ from engine.seeds import Stream, generator
 
 
 def usable_demos(settings: Settings, demos: Transitions | None) -> Transitions | None:
-    """As learners and rewards may see them: thinned, and without a true reward they may not use."""
+    """The demonstrations for training: subsampled, and without the true reward unless allowed."""
     if demos is not None and not method_of(settings).uses_true_reward:
         demos = demos.without_true_reward()
     if demos is not None and settings.demo_pairs:
@@ -42,7 +42,7 @@ def reward_model(run: Run, setup: Setup, journal: Journal) -> RewardModel:
 def reward_sources(
     setup: Setup, human: RewardModel, environment: Reward | None = None
 ) -> dict[str, Reward]:
-    """By the names that terms use. Without demonstrations there is no discriminator."""
+    """The rewards by the names that terms use. Without demonstrations there is no discriminator."""
     method = method_of(setup.settings)
     sources = {"environment": environment or EnvironmentReward(), "human": human}
     if method.uses("discriminator") and setup.demos is not None:

@@ -14,11 +14,11 @@ if TYPE_CHECKING:
     from engine.training.loop import Training
 
 CHECKPOINT_SECONDS = 20.0
-SAVING_SHARE = 0.05  # of the time, at most: a replay of images takes seconds to write
+SAVING_SHARE = 0.05  # the most of the time to spend saving; a buffer of images takes seconds
 
 
 class Autosave:
-    """Saves a run that has no checkpoint at once, and any run at intervals."""
+    """Saves a checkpoint at intervals, and at once if the run has none yet."""
 
     def __init__(self, training: "Training") -> None:
         self._training = training

@@ -11,12 +11,12 @@ from engine.policy.frozen import Policy
 
 
 class Schedule:
-    """Each phase runs until its share of the steps. A subclass may end or prepare one its way."""
+    """Runs each phase until its share of the steps. Subclasses change how one starts or ends."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings, self.phases = settings, method_of(settings).phases
         self.pacing = Pacing(settings.steps, settings.labels)
-        self.index = 0  # of the present phase
+        self.index = 0  # the current phase's index
         self.steps = 0  # taken so far
         self.began = 0  # the step from which learners' progress is counted
         self.stops: dict[str, str] = {}  # why each phase with a gate ended
@@ -36,7 +36,7 @@ class Schedule:
 
     @property
     def budget(self) -> Pacing:
-        """Without what is kept back."""
+        """The run's budget, minus what is reserved for a later part."""
         return self.pacing
 
     @property
@@ -47,7 +47,7 @@ class Schedule:
 
     @property
     def may_stop_early(self) -> bool:
-        """Whether the phase may end after any update, so that no rollout is begun ahead."""
+        """Whether the phase may end after any update. If so, no rollout is started in advance."""
         return False
 
     @property
@@ -56,7 +56,7 @@ class Schedule:
         return due if self.phase.takes_labels else 0
 
     def progress(self, unlearned: int) -> float:
-        """From 0 to 1, leaving out the newest steps, which are not learned from yet."""
+        """Progress from 0 to 1, not counting the newest `unlearned` steps (not yet trained on)."""
         done = self.steps - unlearned - self.began
         return done / max(done + 1, self.budget.steps - self.began)
 

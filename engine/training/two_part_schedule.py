@@ -14,7 +14,7 @@ from engine.training.schedule import Schedule
 
 
 class TwoPartSchedule(Schedule):
-    """`first` is the first part of another run, if this one is a second part alone."""
+    """Schedules the two parts. `first` is another run's first part, if this is a second alone."""
 
     def __init__(
         self,
@@ -42,7 +42,10 @@ class TwoPartSchedule(Schedule):
         return bool(self.phase.gate) and self.steps - budget.from_steps >= least
 
     def on_update(self, metrics: Metrics, policy: Policy, collecting: bool) -> None:
-        """Steps that a phase stops short of are given up. What it leaves is kept for `--from`."""
+        """End the phase if the gate is passed, and give up its unused steps.
+
+        When a phase with a gate ends, for either reason, its result is saved for `--from`.
+        """
         phase = self.phase
         if not phase.gate:
             return
@@ -57,6 +60,7 @@ class TwoPartSchedule(Schedule):
             FirstPart(policy, self._feedback.recent, rewards, figures).save(self._run)
 
     def on_phase_start(self, metrics: Metrics) -> Metrics:
+        """When the second part starts, restart progress and pacing, and switch label buffers."""
         if not self.phase.second_part:
             return metrics
         self.began = self.steps
@@ -72,6 +76,7 @@ class TwoPartSchedule(Schedule):
         return metrics
 
     def _take_up(self, first: FirstPart) -> Metrics:
+        """Load the rewards and recent play of another run's first part, and return its metrics."""
         for term in self.phase.terms:
             self._sources[term.source].restore(first.rewards[term.source])
         self._feedback.show(first.play.cut_off(), step=0)

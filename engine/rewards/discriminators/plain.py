@@ -1,6 +1,6 @@
 """The GAIRL paper's discriminator: D(s, a) is the probability that a pair is the expert's.
 
-Nothing is paid after an episode's end, so the reward's sign decides whether ending is good.
+There is no absorbing state, so the reward's sign decides whether ending an episode early pays.
 """
 
 import torch
@@ -32,7 +32,7 @@ class PlainDiscriminator:
         self.expert = torch.from_numpy(self.setup.pairs(demos))
 
     def update(self, rollout: Rollout) -> Metrics:
-        """Lines 11 and 13 of Algorithm 1: one Adam step, and the accuracies after it."""
+        """Take one Adam step, then measure accuracy (the paper's Algorithm 1, lines 11 and 13)."""
         agent = torch.from_numpy(self.setup.pairs(rollout.steps))
         expert = self.expert[torch.randint(len(self.expert), [len(agent)])]
         logits = self.network(torch.cat([expert, agent]))[:, 0]
@@ -54,7 +54,7 @@ class PlainDiscriminator:
 
 
 def imitation_reward(logits: Tensor, kind: str) -> Tensor:
-    """Equation 1: the "penalty" log D, or the "bonus" -log(1 - D) of Ho and Ermon's GAIL."""
+    """The paper's Equation 1: log D as a "penalty", or Ho and Ermon's -log(1 - D) as a "bonus"."""
     softplus = torch.nn.functional.softplus
     return -softplus(-logits) if kind == "penalty" else softplus(logits)
 

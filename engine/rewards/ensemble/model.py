@@ -1,4 +1,4 @@
-"""The reward of Christiano et al. (2017): a bootstrapped ensemble of predictors, and its doubts."""
+"""The reward model of Christiano et al. (2017): a bootstrapped ensemble of reward predictors."""
 
 import copy
 from collections.abc import Iterator, Sequence
@@ -25,17 +25,19 @@ from engine.rewards.confidence import HeldOutRecord
 from engine.rewards.ensemble.predictor import Predictor
 from engine.seeds import Stream, generator
 
-RATE = 1e-3  # of a predictor's gradient steps
-BATCH, IMAGE_BATCH = 16, 4  # labels
-CHECKED = 4  # batches of each kind, drawn and held out, by which L2 is steered
-HELD_OUT_RATIO = (1.1, 1.5)  # where the held-out loss is kept, as a multiple of the training loss
+RATE = 1e-3  # each predictor's learning rate
+BATCH, IMAGE_BATCH = 16, 4  # labels per minibatch
+CHECKED = 4  # minibatches over which the training and held-out losses are measured, to adapt L2
+HELD_OUT_RATIO = (1.1, 1.5)  # L2 adapts to keep held-out loss / training loss in this range
 L2_START, L2_FACTOR, L2_RANGE = 1e-3, 1.25, (1e-6, 0.3)
 CANDIDATES = 10  # random questions that are considered for each one asked
-SCALED_OVER = 2048  # recent steps, over which each predictor has mean 0 and deviation 1
+SCALED_OVER = 2048  # Each predictor's output is standardised over about this many recent steps.
 
 
 @dataclass(frozen=True)
 class EnsembleSnapshot(RewardSnapshot):
+    """A frozen copy of the ensemble. Its reward is the mean of the standardised predictors."""
+
     predictors: Sequence[Predictor]  # none before the first label
     moments: Array  # [2, predictors]: the mean and the mean square of each over recent play
     by_disagreement: bool
@@ -43,7 +45,7 @@ class EnsembleSnapshot(RewardSnapshot):
 
     @torch.no_grad()
     def outputs(self, steps: Transitions) -> Array:
-        """[steps, predictors]"""
+        """Each predictor's raw reward for each step, [steps, predictors]."""
         return np.stack([each(steps).numpy() for each in self.predictors], axis=1)
 
     def rewards(self, steps: Transitions) -> Array:
@@ -66,7 +68,11 @@ class EnsembleSnapshot(RewardSnapshot):
     def _questions(
         self, segments: list[Transitions], rng: np.random.Generator, size: int
     ) -> Iterator[list[int]]:
-        """Random questions, ten for each of a round's at a time, the most doubted first."""
+        """Yield random questions, each the indices of `size` segments.
+
+        They are drawn `CANDIDATES * ROUND` at a time. With `by_disagreement`, each draw is sorted
+        so that those on which the predictors disagree most come first.
+        """
         order = rng.permutation(len(segments))
         questions = order[: len(order) // size * size].reshape(-1, size)
         for start in range(0, len(questions), CANDIDATES * ROUND):
@@ -77,7 +83,11 @@ class EnsembleSnapshot(RewardSnapshot):
             yield from candidates.tolist()
 
     def doubts(self, questions: Sequence[Sequence[Transitions]]) -> Array:
-        """The predictors' variance in the chance that the left clip wins, or in a clip's score."""
+        """The ensemble's disagreement on each question, [questions].
+
+        It is the variance across predictors of P(left wins) for a pair, or of a single clip's
+        score.
+        """
         clips = [clip for question in questions for clip in question]
         lengths = np.array([len(clip) for clip in clips])
         sums = np.add.reduceat(self.outputs(Transitions.join(clips)), lengths.cumsum() - lengths)
@@ -91,8 +101,10 @@ class EnsembleSnapshot(RewardSnapshot):
 
 
 class EnsembleRewardModel:
-    """Each predictor draws each label a Poisson(1) number of times. That is the bootstrap of a
-    set that keeps growing, and it leaves 1/e of the labels out, to steer that predictor's L2.
+    """Trains the ensemble by the online (Poisson) bootstrap, which suits a growing set of labels.
+
+    Each predictor weights each label by a Poisson(1) count. That leaves about 1/e of the labels out
+    of its training, and its loss on those is used to adapt its L2 regularisation.
     """
 
     _snapshot: EnsembleSnapshot
@@ -136,6 +148,7 @@ class EnsembleRewardModel:
         return self._snapshot.rewards(steps)
 
     def _fit(self, labels: Sequence[Label], updates: int) -> Metrics:
+        """Take `updates` gradient steps for each predictor, then adapt its L2 weight."""
         rng = generator(self.settings.seed, Stream.BOOTSTRAP)
         draws = torch.tensor(rng.poisson(size=(len(labels), len(self.predictors))).T).double()
         found = []
@@ -160,7 +173,7 @@ class EnsembleRewardModel:
 
     @torch.no_grad()
     def _test_out_of_bag(self, labels: Sequence[Label], draws: torch.Tensor) -> None:
-        """Have each new label predicted by the fitted predictors that never draw it."""
+        """Update confidence from out-of-bag predictions: by predictors that never saw the label."""
         for label, judges in zip(
             labels, ((draws == 0) & draws.any(1, True)).T.numpy(), strict=True
         ):
@@ -170,6 +183,7 @@ class EnsembleRewardModel:
         self._confidence = self._record.confidence(labels)
 
     def _publish(self, moments: Array) -> None:
+        """Replace the snapshot with a copy of the predictors as they are now."""
         copies = copy.deepcopy(self.predictors) if self._learned else []
         by_disagreement = self.settings.queries == "disagreement"
         self._snapshot = EnsembleSnapshot(copies, moments, by_disagreement, self._confidence)
@@ -199,6 +213,7 @@ class EnsembleRewardModel:
 
 
 def steered_l2(l2: float, drawn_loss: float, held_out_loss: float) -> float:
+    """The next L2 weight: higher if held-out / training loss is above its range, lower if below."""
     low, high = (ratio * drawn_loss for ratio in HELD_OUT_RATIO)
     direction = (held_out_loss > high) - (held_out_loss < low)
     return float(np.clip(l2 * L2_FACTOR**direction, *L2_RANGE))

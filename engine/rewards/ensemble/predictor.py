@@ -16,7 +16,7 @@ HIDDEN = [64, 64]
 
 
 class Predictor(nn.Module):
-    """It sees neither the next observation nor whether an episode has ended."""
+    """A reward network. It sees neither the next observation nor whether the episode ended."""
 
     def __init__(self, setup: Setup) -> None:
         super().__init__()
@@ -28,12 +28,12 @@ class Predictor(nn.Module):
         self._pairs, self._noise = setup.pairs, setup.settings.response_noise
 
     def forward(self, steps: Transitions) -> Tensor:
-        """Each step's reward, [steps], at no particular scale."""
+        """Each step's unnormalised reward, [steps]."""
         parts = (steps[row : row + self._at_once] for row in range(0, len(steps), self._at_once))
         return torch.cat([self.network(torch.from_numpy(self._pairs(x)))[:, 0] for x in parts])
 
     def loss(self, labels: Sequence[Label]) -> Tensor:
-        """A choice has the Bradley-Terry loss. Any other key is an absolute score of ±1."""
+        """The mean loss: Bradley-Terry for a choice, and squared error from ±1 for other keys."""
         totals = self.totals(labels)
         verdicts = torch.tensor([float(label.verdict) for label in labels])
         chosen = torch.tensor([label.kind == "choice" for label in labels])
@@ -41,9 +41,10 @@ class Predictor(nn.Module):
         return torch.where(chosen, choices, (totals - verdicts).square()).mean()
 
     def totals(self, labels: Sequence[Label]) -> Tensor:
-        """For each label, the summed reward of its clip, or the left clip's less the right's.
+        """For each label, its clip's credit-weighted return, or the left clip's minus the right's.
 
-        Two clips are weighed as if equally long, so that one cut short gives nothing away.
+        The two clips of a choice are scaled to the same length, so that a clip's being cut short
+        carries no information.
         """
         weights, owners = [], []
         for index, label in enumerate(labels):
