@@ -1,6 +1,6 @@
 """The Python API: train, act, evaluate, export, reuse the learned reward, and label a live run.
 
-A mistake in what is given raises InputError, and a run that cannot go on raises RunError.
+Bad input raises InputError, and a run that cannot continue raises RunError.
 """
 
 import signal
@@ -41,7 +41,10 @@ Report = Callable[[Progress], object]
 def train(
     task: str, *, out: str | Path | None = None, report: Report | None = None, **settings: Any
 ) -> Path:
-    """`gairl train`. Keywords are settings, such as `steps=50_000`. Returns the run's folder."""
+    """Train a new run, as `gairl train` does, and return its folder.
+
+    Other keywords are settings, such as `steps=50_000`.
+    """
     if settings.get("workers") != 0 and EnvFactory(find_task(task)).is_private():
         if settings.get("workers"):
             raise InputError(
@@ -66,7 +69,7 @@ def resume(
     trust: bool = False,
     report: Report | None = None,
 ) -> Path:
-    """`gairl resume`. `steps` and `labels` are new totals."""
+    """Continue a run, as `gairl resume` does. `steps` and `labels` are new totals."""
     return _train(open_run(run, trust), report, steps, labels, finish)
 
 
@@ -78,7 +81,7 @@ def evaluate(
     teacher: str | Path | None = None,
     trust: bool = False,
 ) -> Assessment:
-    """`gairl eval`."""
+    """Score a run's frozen policy, as `gairl eval` does."""
     if episodes < 1 or seed < 0:
         raise InputError("episodes must be 1 or more, and seed 0 or more.")
     return assess(open_run(run, trust), episodes, seed, Path(teacher) if teacher else None)
@@ -98,6 +101,6 @@ def _plain(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 def _train(run: Run, report: Report | None, *changes: Any) -> Path:
     result = train_headless(run, report or (lambda progress: None), *changes)
-    if result.signal:  # The run is saved, so the caller's own handling can go ahead.
+    if result.signal:  # The run is saved, so pass the signal on to the caller's own handler.
         signal.raise_signal(result.signal)
     return run.folder

@@ -1,6 +1,6 @@
 """The Python API: train, act, evaluate, export, reuse the learned reward, and label a live run.
 
-A mistake in what is given raises InputError, and a run that cannot go on raises RunError.
+Bad input raises InputError, and a run that cannot continue raises RunError.
 """
 
 from engine.api import (

@@ -1,4 +1,4 @@
-"""The Textual app under every screen: its looks, its link to the terminal, and how it ends."""
+"""The Textual app that hosts every screen: its theme, its link to the terminal, and its exit."""
 
 import asyncio
 import os
@@ -36,7 +36,7 @@ LAST_ANSWERS_SECONDS = 2.0
 
 
 class Console(GuardedApp[Any]):
-    """`run` returns whatever a screen gave to `leave`, or None if a signal ended it."""
+    """The console app. `run` returns what a screen passed to `leave`, or None after a signal."""
 
     CSS_PATH = "console.tcss"
     TITLE = "gairl"
@@ -48,7 +48,7 @@ class Console(GuardedApp[Any]):
         super().__init__()
         self.first = first
         self.link = Link()
-        self.pressed_at = time.monotonic()  # of the key being handled, however late that is
+        self.pressed_at = time.monotonic()  # when the key being handled arrived
         self.press = Press.DELIBERATE
         self.leaving = False
         self._presses = Presses()
@@ -75,7 +75,7 @@ class Console(GuardedApp[Any]):
         await super().handle_press(key)
 
     def claim_frame(self, now: float, urgent: bool = False) -> bool:
-        """Whether the link can take a frame now. If so, the frame is timed."""
+        """Whether the link can take a frame now. If so, the frame's round trip is measured."""
         if self.leaving or not (urgent or self.link.has_room(now)):
             return False
         if self._driver and not self.is_headless:
@@ -83,7 +83,7 @@ class Console(GuardedApp[Any]):
         return True
 
     async def action_quit(self) -> None:
-        """Each first screen knows what must be saved."""
+        """Let the first screen handle quitting, since it knows what must be saved."""
         await self.run_action("quit", self.screen_stack[1])
 
     def leave(self, result: object) -> None:
@@ -101,7 +101,7 @@ class Console(GuardedApp[Any]):
 
 
 def _exit_with_terminal() -> None:
-    """Where no SIGHUP comes, Textual would spin for ever on the end of its input."""
+    """Exit when the terminal closes. With no SIGHUP, Textual would spin on the end of input."""
     while os.isatty(0):
         time.sleep(0.2)
     os._exit(128 + signal.SIGHUP)

@@ -1,8 +1,8 @@
-"""Telling pasted text from key presses, where the terminal does not mark a paste.
+"""Tells pasted text from key presses, in terminals that have no bracketed paste.
 
-Each key is held for a moment, to see whether text follows it. The keys that a trainer presses
-quickly are held for a few milliseconds. The others, which can undo or end something, are held
-for long enough that the next piece of a paste can cross a slow link.
+Each key is delayed for a moment, to see whether text follows it. The keys that a trainer presses
+quickly wait a few milliseconds. The others, which can undo or end something, wait long enough for
+the next piece of a paste to cross a slow link.
 """
 
 import math
@@ -13,7 +13,7 @@ from gairl_tui.presses import FIRST_REPEAT_SECONDS, PROOF
 
 TOGETHER_SECONDS = 0.008  # No fingers press two keys this close together.
 COMMAND_SECONDS = 0.15
-QUIET_SECONDS = 0.75  # after text, in which a key is taken for another piece of it
+QUIET_SECONDS = 0.75  # a key this soon after pasted text counts as more of it
 _LATEST_REPEAT = 2 * FIRST_REPEAT_SECONDS  # with time for a link that stalls
 _PLAYBACK = frozenset(" ,.[]")
 _QUICK = _PLAYBACK | frozenset("+=-gxs")
@@ -22,10 +22,10 @@ _QUICK = _PLAYBACK | frozenset("+=-gxs")
 class Bursts:
     def __init__(self) -> None:
         self._held: list[Key] = []
-        self._before: Key | None = None  # the last key, whatever became of it
+        self._before: Key | None = None  # the last key, whether or not it was dropped
         self._pressed: Key | None = None  # the last that was let through
         self._text_until = -math.inf
-        self.count = 0  # of the bursts so far
+        self.count = 0  # how many bursts of text there have been
 
     @property
     def holding(self) -> bool:
@@ -33,16 +33,17 @@ class Bursts:
 
     @property
     def patience(self) -> float:
-        """For how long after the last key the held ones wait for another."""
+        """How long the delayed keys wait, after the last one, for another to follow."""
         return TOGETHER_SECONDS if self._all_in(_QUICK) else COMMAND_SECONDS
 
     def take(self, key: Key) -> list[Key]:
-        """Hold or drop a key. Returns the earlier ones that have proved to be presses."""
+        """Delay or drop a key. Returns the earlier keys that have proved to be real presses."""
         before, self._before = self._before, key
         gap = key.time - before.time if before else math.inf
         presses = self.release() if gap > self.patience else []
         if key.time < self._text_until:
-            # A trainer who goes on pressing keys must not keep the console deaf.
+            # Only text prolongs the quiet period, or a trainer's repeated presses would stay
+            # ignored.
             if gap < TOGETHER_SECONDS or (key.is_printable and key.character not in _QUICK):
                 self._text_until = key.time + QUIET_SECONDS
             return presses
@@ -54,7 +55,7 @@ class Bursts:
         return presses
 
     def release(self) -> list[Key]:
-        """The held keys, once `patience` has passed with no other."""
+        """Return the delayed keys, once `patience` has passed with no other key."""
         if len(self._characters()) > PROOF and not (self._all_in(_PLAYBACK) or self._repeats()):
             self._drop()  # a row of one character, such as a rule of dashes
         presses, self._held = self._held, []
@@ -62,7 +63,7 @@ class Bursts:
         return presses
 
     def _repeats(self) -> bool:
-        """Whether the held keys go on from the last press, as those of a key held down do."""
+        """Whether the delayed keys are auto-repeats of the last press."""
         last, first = self._pressed, self._held[0]
         return bool(last and last.key == first.key and first.time - last.time < _LATEST_REPEAT)
 
@@ -71,7 +72,7 @@ class Bursts:
         self.count += 1
 
     def _characters(self) -> list[str]:
-        """Arrows and function keys have none, so they are never text by themselves."""
+        """The delayed keys' characters. Arrows and function keys have none, so are never text."""
         return [key.character for key in self._held if key.character]
 
     def _all_in(self, characters: frozenset[str]) -> bool:

@@ -51,7 +51,7 @@ class _Errand:
 
 
 def _trouble(errand: Callable[[], object]) -> str | None:
-    """What goes wrong when another process runs `errand`."""
+    """Run `errand` in another process, and describe what went wrong, if anything did."""
     with closing(Worker(partial(_Errand, errand))) as worker:
         try:
             worker.ask("run")
@@ -84,7 +84,7 @@ def _differentiate() -> None:
 
 
 def _play_and_draw(task: str) -> None:
-    os.dup2(1, 2)  # A worker's output goes nowhere, and so should the simulators' banners.
+    os.dup2(1, 2)  # Send the simulators' banners where a worker's output goes: nowhere.
     settings = task_alone(task)
     env = EnvFactory.of(settings).make()
     camera = camera_for(env)

@@ -1,4 +1,4 @@
-"""The console's hold on an engine, which may be starting, running or gone."""
+"""The console's connection to an engine, which may be starting, running or gone."""
 
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -26,7 +26,7 @@ Answer = TypeVar("Answer")
 
 
 class Connection:
-    """Making one starts an engine on the run, unless it has one."""
+    """Connects to a run's engine, and starts one if the run has none."""
 
     def __init__(self, run: Run) -> None:
         self.run, self._identity = run, identity(run.folder)

@@ -1,4 +1,4 @@
-"""The base of both Textual apps. Pasted text never acts as keys, nor shown text as escape codes."""
+"""The base of both Textual apps. It stops pasted text acting as keys, and shown text as escapes."""
 
 import asyncio
 import math
@@ -54,16 +54,17 @@ class GuardedApp(App[Result]):
             self._newest = event
             await self._let_through(self._bursts.take(event))
             if self._bursts.holding:
-                # By way of the message queue, so that keys which have arrived are seen first.
+                # Go through the message queue, so that keys which have already arrived are seen
+                # first.
                 loop = asyncio.get_running_loop()
                 loop.call_later(self._bursts.patience, self.call_later, self._release, event)
 
     async def handle_press(self, key: events.Key) -> None:
-        """Act on a key that a person pressed. It bears the time at which it arrived."""
+        """Act on a key that a person pressed. The event carries the time at which it arrived."""
         await super().on_event(key)
 
     async def _type(self, key: events.Key) -> None:
-        """A text box takes pasted text, but not the tabs and line ends that would leave it."""
+        """Type pasted text into a text box, without the tabs and line ends that would leave it."""
         gap, self._typed_at = key.time - self._typed_at, key.time
         if gap > TOGETHER_SECONDS or key.key not in ("enter", "tab"):
             await self.handle_press(key)

@@ -16,12 +16,12 @@ Show = Callable[[Progress], None]
 
 
 def _say(line: str) -> None:
-    with suppress(OSError):  # At logout the reader may go first, and the run has yet to save.
+    with suppress(OSError):  # At logout the stream may close before the run has saved.
         print(line, file=sys.stderr, flush=True)
 
 
 class _Warnings(logging.Handler):
-    """The engine's errors are left out: they end the command, which reports them."""
+    """Shows the engine's warnings. Errors are left out, since the command reports them on exit."""
 
     def emit(self, record: logging.LogRecord) -> None:
         if record.levelno == logging.WARNING:

@@ -1,8 +1,8 @@
-"""The delay of the link to the trainer's terminal, and how many frames it can carry.
+"""Measures the delay to the trainer's terminal, and limits the frames in flight to it.
 
-Each frame goes out with a request for the cursor's position, which the terminal answers when
-it gets that far. A key pressed at that instant would arrive with the answer, so the round trip
-is just what must be taken off a key's time to compare it with a frame's.
+Each frame is sent with a request for the cursor's position, which the terminal answers once it has
+drawn the frame. A key pressed at that instant would arrive with the answer. Subtracting the round
+trip from a key's time therefore gives the frame that the trainer was looking at.
 """
 
 from collections import deque
@@ -18,7 +18,7 @@ class Link:
     def __init__(self) -> None:
         self._sent: deque[float] = deque()
         self._trips: deque[float] = deque(maxlen=600)
-        self._window = 3.0  # frames in flight
+        self._window = 3.0  # the congestion window: how many frames may be in flight
         self._slowed = 0.0
 
     @property
@@ -39,7 +39,7 @@ class Link:
         return len(self._sent) < int(self._window)
 
     def probe(self, now: float) -> str:
-        """What to write with a frame."""
+        """The request for the cursor's position, to be written with a frame."""
         if not self._trips and len(self._sent) >= int(self._window):
             return ""
         self._sent.append(now)
@@ -51,7 +51,7 @@ class Link:
         sent = self._sent.popleft()
         self._trips.append(now - sent)
         if now - sent < min(self._trips) + QUEUE_SECONDS:
-            # Only a window that is in use may grow, or an idle one would let a burst through.
+            # Grow the window only while it is in use, or an idle one would let a burst through.
             self._window = min(MOST_IN_FLIGHT, len(self._sent) + 4, self._window + 1 / self._window)
-        elif sent > self._slowed:  # once for each round trip
+        elif sent > self._slowed:  # Shrink at most once for each round trip.
             self._window, self._slowed = max(1.0, 0.7 * self._window), now

@@ -1,11 +1,11 @@
-"""Telling a held key from deliberate presses. A terminal sends both alike, and no release."""
+"""Tells a held key's auto-repeats from deliberate presses. Terminals report no key release."""
 
 import math
 from enum import Enum, auto
 
 REPEAT_SECONDS = 0.11  # Keyboards repeat at least this quickly, and fingers do not.
 FIRST_REPEAT_SECONDS = 0.75  # the longest that a keyboard waits before it starts repeating
-PROOF = 3  # repeats in a row; fewer may be presses that a link delivered together
+PROOF = 3  # repeats in a row that prove a held key; a link may bunch up fewer presses
 
 
 class Press(Enum):

@@ -15,7 +15,7 @@ _CHOICES = {"left": "left is better", "right": "right is better", "equal": "both
 
 
 def assemble(*parts: Content | str | tuple[str, str]) -> Content:
-    """Join text, some of it with a style. Control characters are written out.
+    """Join pieces of text, some with a style. Control characters are escaped.
 
     `Content.assemble` drops some of them after it has placed the styles, and then fails to draw.
     """
@@ -43,7 +43,7 @@ def label(entry: Entry) -> Content:
 
 
 def count(number: float) -> str:
-    """To three figures."""
+    """Format a number to three significant figures, such as 12.5k."""
     for size, unit in ((1e6, "M"), (1e3, "k")):
         if abs(number) >= 0.9995 * size:
             return f"{number / size:.3g}{unit}"
@@ -72,6 +72,6 @@ def bar(share: float, width: int) -> Content:
 
 
 def spread(left: Content, right: Content, width: int) -> Content:
-    """One line with `right` at its end. `left` gives way if both do not fit."""
+    """One line with `right` at its end. `left` is shortened if both do not fit."""
     room = max(0, width - right.cell_length - bool(right))
     return left.truncate(room, ellipsis=True, pad=True) + " " * bool(right) + right

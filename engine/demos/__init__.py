@@ -1,1 +1,1 @@
-"""Demonstrations: reading, writing and making them."""
+"""Reading, checking and writing demonstrations."""

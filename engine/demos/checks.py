@@ -1,4 +1,4 @@
-"""What demonstrations must satisfy, in themselves and for a task. Each fault is given its place."""
+"""Checks demonstrations, by themselves and against a task. Errors say where the fault is."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -13,14 +13,14 @@ from engine.demos.limits import check_size
 from engine.demos.types import Recording, as_rows, counted
 from engine.errors import InputError
 
-Place = Callable[[int], str]  # where the file has a step
+Place = Callable[[int], str]  # describes where a step is in the file, for errors
 
 _FLAGS = ("terminations", "truncations", "dones", "stops", "followed")
-ROUNDING = 1e-4  # of an action's range: a bound that was written with few digits
+ROUNDING = 1e-4  # share of an action's range by which a rounded value may exceed its bound
 
 
 def standardised(recording: Recording) -> Recording:
-    """With float32 rows of observations, flat rewards, flags as booleans, and equal lengths."""
+    """The recording with float32 observation rows, flat rewards and boolean flags, all checked."""
     actions = _rows("actions", recording.actions)
     if not len(actions):
         raise InputError("It holds no steps.")
@@ -83,13 +83,13 @@ def check_finite(steps: Transitions, place: Place) -> None:
 
 
 def observed(steps: Transitions) -> str:
-    """What one observation is, in words."""
+    """Describe the shape of one observation, for a message."""
     frame = frame_shape(steps.observations)
     return f"{STACK} frames of {frame}" if frame else counted(steps.observations.shape[1], "number")
 
 
 def fitted(steps: Transitions, spaces: Spaces, place: Place, clip: bool) -> Transitions:
-    """With actions of the task's own type."""
+    """Check a recording against the task's spaces, and give its actions the task's type."""
     if frame_shape(steps.observations) != spaces.frame:
         own = f"{STACK} uint8 frames of {spaces.frame}" if spaces.frame else "not images"
         raise InputError(
@@ -137,7 +137,8 @@ def _rows(name: str, values: Array) -> Array:
 
 
 def _single(values: Array) -> Array:
-    with np.errstate(over="ignore"):  # What overflows is reported as infinite, with its place.
+    # Values that overflow float32 are reported as infinite, with their position.
+    with np.errstate(over="ignore"):
         return np.ascontiguousarray(values, np.float32)
 
 

@@ -1,4 +1,4 @@
-"""Observations with named parts, as a Dict has. They are matched to the task's by name."""
+"""Matches the named parts of observations, such as a Dict's keys, to the task's by name."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -28,7 +28,7 @@ def chosen_keys(
 
 
 def side_by_side(parts: Mapping[str, Array]) -> tuple[Array, list[str]]:
-    """The parts as one array of rows, and a name for each of its columns."""
+    """Concatenate the parts into one array of rows, and name each of its columns."""
     rows = {key: as_rows(part) for key, part in parts.items()}
     names = [
         key if part.shape[1] == 1 else f"{key}_{number}"
@@ -39,12 +39,12 @@ def side_by_side(parts: Mapping[str, Array]) -> tuple[Array, list[str]]:
 
 
 def in_task_order(recording: Recording, namings: Sequence[Naming]) -> Recording:
-    """With each number of an observation where the task has the one of that name."""
+    """Reorder the observation's columns so that their names match the task's order."""
     names = recording.names
     matches = [(naming, locate(naming, names)) for naming in namings if not is_flat(names)]
     for naming, found in matches:
         order = [place for place in found if place is not None]
-        # Spare keys of a dataset are left out. Columns that the user listed never are.
+        # A dataset's extra keys are dropped, but never columns that the user listed.
         if len(set(order)) == len(naming) and (
             recording.unordered_keys or len(order) == len(names)
         ):

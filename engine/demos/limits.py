@@ -1,4 +1,4 @@
-"""How much may be read, and what is said of a file that its library cannot."""
+"""Limits on the size of demonstrations, and errors for files that cannot be read."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,7 +17,7 @@ def check_size(steps: int = 0, size: int = 0) -> None:
 
 @contextmanager
 def unpacking(what: str = "It") -> Iterator[None]:
-    """Around a library's reader: each has many errors for a damaged file, and no list of them."""
+    """Turn any error from a library's reader into InputError. None lists what it may raise."""
     try:
         yield
     except (InputError, MemoryError, PermissionError):

@@ -11,7 +11,7 @@ _PREFIXES = ("", "obs", "observation", "observations", "state")
 
 
 def plain(name: str) -> str:
-    """`Obs 0`, `obs[0]` and `obs_0 (m/s)` are one name."""
+    """Normalise a column's name, so that `Obs 0`, `obs[0]` and `obs_0 (m/s)` are equal."""
     return re.sub(r"[\W_]+", "", _without_unit(name).casefold())
 
 
@@ -35,7 +35,7 @@ def locate(wanted: Sequence[str], names: Sequence[str], prefix: str = "") -> lis
 
 
 def is_flat(names: Sequence[str]) -> bool:
-    """Whether they only number a vector, as `obs_0, obs_1…` do, and so name none of its parts."""
+    """Whether the names only number a vector's entries, as `obs_0, obs_1…` do."""
     return all(stem in _PREFIXES for stem in _vectors(names)) and len(_vectors(names)) <= 1
 
 
@@ -45,7 +45,7 @@ def listed(names: Sequence[str]) -> str:
 
 
 def _vectors(names: Sequence[str]) -> dict[str, list[tuple[int, int]]]:
-    """For each stem, the number (-1 if there is none) and position of its names, by number."""
+    """Group names such as `pos_0` by stem, as sorted (number, position). No number is -1."""
     vectors = defaultdict(list)
     for position, name in enumerate(names):
         match = _NUMBERED.fullmatch(_without_unit(name))

@@ -1,4 +1,4 @@
-"""From a recording to transitions: where episodes end, how they end, and what follows each step."""
+"""Turns a recording into transitions: finds episode ends, their kind, and next observations."""
 
 from dataclasses import replace
 
@@ -15,7 +15,7 @@ _UNMARKED = (
 
 
 def pair_steps(recording: Recording, time_limit: int | None) -> tuple[Transitions, list[str]]:
-    """The steps of a recording in standard form, and notes on all that had to be worked out."""
+    """Make transitions from a standardised recording, with notes on what had to be inferred."""
     notes: list[str] = []
     if _is_unmarked(recording):
         never, last = np.zeros((2, len(recording.actions)), bool)
@@ -84,8 +84,8 @@ def _terminations(
         return np.zeros_like(ends)
     if recording.truncations is not None:
         return recording.dones & ~recording.truncations
-    # No time limit is shorter than the longest episode, so only those can be time-outs. One is
-    # taken for a termination only if it stands alone and falls short of the task's limit.
+    # Only the longest episodes can have reached a time limit, so they count as time-outs. The
+    # exception is a single longest episode that is shorter than the task's own limit.
     last = np.flatnonzero(ends)
     lengths = np.diff(last, prepend=-1)
     longest = lengths == lengths.max()
@@ -107,7 +107,8 @@ def _observations(recording: Recording, ends: Array, notes: list[str]) -> tuple[
     seen, count, episodes = recording.observations, len(ends), int(ends.sum())
     followed = np.ones(count, bool) if recording.followed is None else recording.followed.copy()
     if (following := recording.next_observations) is not None:
-        # A vectorised environment answers an episode's last step with the next one's start.
+        # A vectorised environment auto-resets: its last step returns the next episode's first
+        # state.
         last = np.flatnonzero(ends[:-1] & followed[:-1])
         resets = last[_same(following[last], seen[last + 1]) & ~_same(following[last], seen[last])]
         followed[resets] = False

@@ -1,4 +1,4 @@
-"""The one way in for demonstrations, whatever their format."""
+"""Reads demonstrations in any format. All other code goes through `read_demos`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -27,7 +27,7 @@ from engine.demos.target import Target
 from engine.demos.types import Demos, Recording
 from engine.errors import InputError
 
-# Each reader gives None for what is not its own. The first to give more is believed.
+# The readers are tried in this order. Each returns None for a layout that is not its own.
 _LAYOUTS = (
     read_d3rlpy_1,
     read_d3rlpy_2,
@@ -44,10 +44,10 @@ _NOT_TEXT = (".xlsx", ".xls", ".ods", ".numbers", ".parquet", ".json", ".jsonl")
 
 @dataclass(frozen=True)
 class Hints:
-    """What the user says of a file that does not explain itself."""
+    """What the user tells us about a file whose layout cannot be detected."""
 
     columns: Names = field(default_factory=dict)
-    actions_file: Path | None = None  # The path read is then that of headerless observations.
+    actions_file: Path | None = None  # If given, the main file holds headerless observations.
     clip_actions: bool = False
 
 
@@ -57,9 +57,9 @@ def read_demos(
     hints: Hints | None = None,
     target: Target | None = None,
 ) -> Demos:
-    """Read a file or a dataset folder. Given a task's spaces, check it and give it their types.
+    """Read a file or a dataset folder. Given `spaces`, check it against them and use their types.
 
-    Given the task itself too, refuse demonstrations that name another.
+    Given the task itself too, refuse demonstrations that name another task.
     """
     hints = hints or Hints()
     for each in filter(None, (path, hints.actions_file)):
@@ -90,7 +90,7 @@ def read_demos(
 
 
 def _namings(spaces: Spaces | None, target: Target | None) -> list[Naming]:
-    """The task's names for its observations: its Dict's keys, and those that it shows."""
+    """The task's two sets of observation names: its Dict's keys, and the displayed ones."""
     namings = [target.keys if target else (), spaces.observation_names if spaces else ()]
     return [naming for naming in namings if not is_flat(naming)]
 

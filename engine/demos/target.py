@@ -1,4 +1,4 @@
-"""The task that demonstrations or labels are to be used on, and whether they were made on it."""
+"""Checks whether demonstrations or labels were made on the task that they are to be used on."""
 
 import re
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ class Target:
 
     @classmethod
     def of(cls, name: str, env: Any, variant_of: str | None = None) -> Self:
-        """From the task's name and the environment that its `EnvFactory` made."""
+        """Build one from the task's name and an environment that its `EnvFactory` made."""
         flat = "flat_observation_names"
         keys = env.get_wrapper_attr(flat) if env.has_wrapper_attr(flat) else ()
         return cls(find_task(name).name, keys, variant_of)
@@ -26,7 +26,7 @@ class Target:
 
 
 def same_task(first: str, second: str) -> bool:
-    """A built-in name stands for its id, and an id may leave out its module or its version."""
+    """Whether two names mean one task. Either may be built in, or omit its module or version."""
     pairs = zip(_identity(first), _identity(second), strict=True)
     return all(one == other or not (one and other) for one, other in pairs)
 

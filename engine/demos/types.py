@@ -1,4 +1,4 @@
-"""Demonstrations as a format holds them, and what reading them gives."""
+"""The types for demonstrations: as a file stores them, and once they have been read."""
 
 import math
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ class Demos:
 
     @property
     def episodes(self) -> int | None:
-        """None where nothing marks them: the steps are then loose observations and actions."""
+        """The number of episodes, or None if the file marks none and holds only unordered steps."""
         count = int(self.steps.ends.sum())
         return None if count == 1 and self.steps.loose else count
 
@@ -45,19 +45,19 @@ def counted(count: int, noun: str) -> str:
 
 @dataclass(frozen=True)
 class Recording:
-    """Arrays with a row a step, in any numeric type. None is for what the format does not say."""
+    """A file's arrays, with a row a step, in any numeric type. Those that it lacks are None."""
 
     format: str
-    observations: Array  # or with one more row for each episode, or one more in all
+    observations: Array  # may have one extra row for each episode, or one extra in all
     actions: Array
     next_observations: Array | None = None
     rewards: Array | None = None
     terminations: Array | None = None
     truncations: Array | None = None
     dones: Array | None = None  # the episode was over, by a termination or a time-out
-    stops: Array | None = None  # the last step recorded of an episode, over or not
-    followed: Array | None = None  # as in `Transitions`
-    lines: Array | None = None  # where a text file has each step
+    stops: Array | None = None  # the last recorded step of an episode, even an unfinished one
+    followed: Array | None = None  # whether the next observation is known, as in `Transitions`
+    lines: Array | None = None  # each step's line number, in a text file
     names: Sequence[str] = ()  # of each number of an observation, where the format has them
     unordered_keys: Sequence[str] = ()  # its keys, if the format keeps them in no order
     metadata: dict[str, Any] = field(default_factory=dict)
@@ -65,7 +65,7 @@ class Recording:
 
 
 def as_rows(values: Array) -> Array:
-    """[steps, size], whatever shape each step has."""
+    """Reshape to [steps, size], whatever shape each step has."""
     return values.reshape(len(values), math.prod(values.shape[1:]))
 
 

@@ -1,1 +1,1 @@
-"""Simulators: making them, and playing many at once."""
+"""Making and checking a task's environments, and running them in other processes."""

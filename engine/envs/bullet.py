@@ -28,7 +28,7 @@ def is_bullet(env: gym.Env) -> bool:
 
 
 def prepare(env: gym.Env) -> gym.Env:
-    # The first episode after loading is paid differently from all later ones.
+    # Use up the first episode, whose rewards differ from those of all later ones.
     with silenced():
         env.reset(seed=0)
     core: Any = env.unwrapped
@@ -38,10 +38,10 @@ def prepare(env: gym.Env) -> gym.Env:
 
 
 class LeanStep:
-    """A walker's `step`, asking the simulator once for all joints, all links and all contacts.
+    """A faster `step` for PyBullet's walkers, which queries joints, links and contacts in bulk.
 
-    The library asks once for each, and spends twice the physics' time on it. A test holds this
-    to the library's own observations and rewards.
+    The library queries them one by one, which takes twice as long as the physics. A test checks
+    that this gives the library's own observations and rewards.
     """
 
     def __init__(self, core: Any) -> None:
@@ -83,7 +83,7 @@ class LeanStep:
         (vx, vy, vz), cos, sin = torso[6], math.cos(yaw), math.sin(yaw)
         body = [torso[0][2] - robot.initial_z, math.sin(bearing), math.cos(bearing)]
         body += [0.3 * (cos * vx + sin * vy), 0.3 * (cos * vy - sin * vx), 0.3 * vz, roll, pitch]
-        # As in the library, the contacts observed and paid for are those of the step before.
+        # As in the library, the observation and the reward use the previous step's contacts.
         observation = np.array(body + joints + robot.feet_contact.tolist(), np.float32)
         observation = np.minimum(np.maximum(observation, -5), 5)
         core._alive = robot.alive_bonus(torso[0][2], pitch)

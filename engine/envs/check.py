@@ -1,4 +1,4 @@
-"""Showing a broken environment up: by a few random steps before a run, and as it plays."""
+"""Detects a broken environment, by a few random steps before a run and by checks as it plays."""
 
 import gymnasium as gym
 import numpy as np
@@ -15,7 +15,7 @@ _REMEDY = "Use --teacher FILE.py or `gairl teach`, with a method that learns fro
 
 
 def trial_steps(env: gym.Env, settings: Settings | None = None) -> Transitions:
-    """With a run's `settings`, the reward is checked too, if the run needs one."""
+    """Play a few random steps and check them. Rewards are checked only if `settings` need them."""
     name = env.spec.id if env.spec else "The environment"
     rows = []
     env.action_space.seed(0)
@@ -47,7 +47,7 @@ def trial_steps(env: gym.Env, settings: Settings | None = None) -> Transitions:
 
 
 def reward_reader(settings: Settings) -> str | None:
-    """What in a run needs the true reward, and what for, in the words of a message."""
+    """Say, for an error message, what in a run needs the true reward, and why."""
     if METHODS[settings.method].uses_true_reward:
         return f"{settings.method} to learn from"
     return SIMULATED_TEACHER if settings.teacher_spec.kind == "simulated" else None

@@ -1,4 +1,4 @@
-"""Tasks that observe images, and Atari games, which are first reduced as Gymnasium advises."""
+"""Tasks that observe images, including Atari games with Gymnasium's standard preprocessing."""
 
 from typing import Any
 
@@ -11,7 +11,7 @@ from engine.data.transitions import Array
 from engine.envs.loading import silenced
 from engine.errors import InputError
 
-SIDES = range(20, 257)  # from the least that the encoder's two layers fit
+SIDES = range(20, 257)  # pixels; the encoder's two layers need at least 20
 ATARI_FRAME_SKIP = 4
 
 
@@ -20,7 +20,7 @@ def is_atari(env_id: str) -> bool:
 
 
 def make_atari(env_id: str, options: dict[str, Any]) -> gym.Env:
-    """84x84 grey, a step for each four frames. With `obs_type=ram` it is an ordinary task."""
+    """Make a game with 84x84 grey frames and a frame skip of 4, or plain with `obs_type=ram`."""
     try:
         import ale_py  # noqa: F401
         import cv2  # noqa: F401
@@ -31,7 +31,7 @@ def make_atari(env_id: str, options: dict[str, Any]) -> gym.Env:
     options = {"frameskip": ATARI_FRAME_SKIP, **options}
     skip, limit = options.pop("frameskip"), options.pop("max_episode_steps", None)
     ram = options.get("obs_type") == "ram"
-    with silenced():  # Its banner comes from C.
+    with silenced():  # The emulator prints a banner from C.
         env = gym.make(env_id, disable_env_checker=True, frameskip=skip if ram else 1, **options)
     env.unwrapped.dt = skip / 60  # type: ignore[attr-defined]
     if not ram:
@@ -53,7 +53,7 @@ class FrameSpace(gym.Space):
 
 
 class Stacked(gym.ObservationWrapper):
-    """Observes the last few images, as `engine.data.frames` holds them."""
+    """Frame stacking: observes the last few images, in the form that `engine.data.frames` uses."""
 
     def __init__(self, env: gym.Env) -> None:
         super().__init__(env)

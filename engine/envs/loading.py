@@ -15,7 +15,7 @@ BULLET_TASKS = "pybullet_envs_gymnasium"
 
 @contextmanager
 def loading(task: Task, module_folder: str | None) -> Iterator[None]:
-    """The place in which to import or make a task."""
+    """Import or make a task inside this context, so that its module can be found."""
     if task.own_module:
         # Last on the path, so that a stray engine.py or random.py there shadows nothing.
         folders = filter(None, (module_folder, str(Path.cwd())))
@@ -29,7 +29,7 @@ def loading(task: Task, module_folder: str | None) -> Iterator[None]:
 
 @contextmanager
 def silenced() -> Iterator[None]:
-    """PyBullet prints from C to both output streams, which would corrupt `--json`."""
+    """Discard both output streams. PyBullet prints to them from C, which would corrupt `--json`."""
     saved = {stream: os.dup(stream) for stream in (1, 2)}
     with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
         for stream in saved:

@@ -29,7 +29,7 @@ ENDLESS_EPISODE = 10_000  # steps, at which every episode of an endless task is 
 
 @dataclass(frozen=True)
 class EnvFactory:
-    """All that another process needs to make the same environment."""
+    """Makes a task's environment. It can be sent to another process, to make the same one there."""
 
     task: Task
     options: dict[str, Any] = field(default_factory=dict)
@@ -103,7 +103,7 @@ def _unknown(env_id: str, module: str) -> str:
 
 
 def _is_state(space: gym.Space) -> bool:
-    """Whether it is a modest list of numbers, as against an image, a text or a graph."""
+    """Whether a space is a state vector of modest size, and not an image, a text or a graph."""
     if isinstance(space, Dict):
         return all(map(_is_state, space.values()))
     if isinstance(space, Tuple):
@@ -142,7 +142,7 @@ def _flatten(env: gym.Env, name: str) -> gym.Env:
 
 
 def native_action(space: Box, action: Array) -> Array:
-    """A flat float32 action in the space's own shape and type."""
+    """Convert a flat float32 action to the space's own shape and type."""
     # Clipped again, since a bound can move outwards when it is rounded to float32.
     action = np.clip(action.reshape(space.shape).astype(float), space.low, space.high)
     whole = not np.issubdtype(space.dtype, np.floating)
@@ -198,7 +198,7 @@ def _observation_names(env: gym.Env, settings: Settings) -> list[str]:
 
 
 def check_unchanged(settings: Settings, trained: Spaces) -> None:
-    """A user's own environment may have been edited since the run was trained on it."""
+    """Refuse an environment whose spaces have changed since the run was trained on it."""
     if not find_task(settings.task).own_module:
         return
     with closing(EnvFactory.of(settings).make()) as env:

@@ -1,4 +1,4 @@
-"""Reads a task's options as the types that its constructor takes, so that "no" is not true."""
+"""Converts a task's options to the types that its constructor takes, so that "no" is false."""
 
 import importlib
 import inspect
@@ -21,13 +21,13 @@ from engine.errors import InputError
 
 _TRUTHS = dict.fromkeys(("true", "yes", "on", "y", "t", "1"), True)
 _TRUTHS |= dict.fromkeys(("false", "no", "off", "n", "f", "0"), False)
-_MISLEADING = ("false", "no")  # as text, where nothing says that text is wanted
+_MISLEADING = ("false", "no")  # as text these are truthy, so need a parameter that wants text
 _NONE = type(None)
 
 
 @dataclass(frozen=True)
 class _Parameter:
-    kinds: frozenset[type] = frozenset()  # empty where nothing is known
+    kinds: frozenset[type] = frozenset()  # the accepted types; empty if unknown
     default: Any = None
     annotated: bool = False
 
@@ -35,7 +35,7 @@ class _Parameter:
 def typed_options(
     task: Task, module_folder: str | None, options: dict[str, Any], typed: Mapping[str, str]
 ) -> dict[str, Any]:
-    """`typed` holds the options that came from a command line, as they were written."""
+    """Convert options to their parameters' types. `typed` has the command line's raw text."""
     parameters = _parameters(task, module_folder)
     if parameters is None:
         return options
@@ -83,7 +83,7 @@ def _read(name: str, value: Any, parameter: _Parameter) -> Any:
 
 
 def _parameters(task: Task, module_folder: str | None) -> dict[str, _Parameter] | None:
-    """None if the task cannot be loaded, which making it then explains."""
+    """The constructor's parameters, or None if the task cannot be loaded. Making it says why."""
     try:
         with loading(task, module_folder):
             if task.module:

@@ -9,12 +9,12 @@ from engine.errors import RunError, describe_exception
 
 
 def exited(error: SystemExit) -> RunError:
-    """Left alone, it would end the program in silence, and perhaps with a status of success."""
+    """The error for an environment's `sys.exit`, which could otherwise pass for success."""
     return RunError(f"The environment called sys.exit, which raised {describe_exception(error)}.")
 
 
 class Plain(gym.Wrapper):
-    reward_is_none = False  # on the last step, which the NaN that stands for it cannot tell
+    reward_is_none = False  # on the last step; None is passed on as NaN
 
     def reset(self, **options: Any) -> tuple[Any, dict[str, Any]]:
         try:
@@ -23,7 +23,7 @@ class Plain(gym.Wrapper):
             raise exited(error) from error
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        # An environment may scale its action in place, and the original is still to be recorded.
+        # Pass a copy: an environment may scale its action in place, before it has been recorded.
         own = action.copy() if isinstance(action, np.ndarray) else action
         try:
             observation, reward, terminated, truncated, info = super().step(own)

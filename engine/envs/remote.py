@@ -1,4 +1,4 @@
-"""An environment that is stepped from here but lives in a process of its own."""
+"""A proxy for an environment that runs in a process of its own."""
 
 from functools import partial
 from typing import Any
@@ -11,7 +11,7 @@ from engine.envs.workers import Worker
 
 
 def kept_apart(factory: EnvFactory) -> EnvFactory:
-    """A recipe whose instances never disturb each other."""
+    """A factory whose instances never disturb each other, by a process each if need be."""
     return _RemoteEnvFactory(**vars(factory)) if shares_world(factory) else factory
 
 
@@ -21,7 +21,7 @@ class _RemoteEnvFactory(EnvFactory):
 
 
 class RemoteEnv(gym.Env):
-    """It passes on no `info`, and shows a camera nothing of its simulator."""
+    """Steps an environment in another process. It gives no `info`, and no simulator to a camera."""
 
     def __init__(self, factory: EnvFactory) -> None:
         self._worker = Worker(partial(_Host, factory))

@@ -1,7 +1,7 @@
-"""Finds out, by playing two of them, whether a task's instances in one process share a world.
+"""Detects whether a task's instances in one process share a simulated world, by playing two.
 
-They do when the simulator keeps its state in globals, as PyBullet does when it is called with
-no `physicsClientId`. Each instance then needs a process of its own.
+They do when the simulator keeps its state in globals, as PyBullet does when it is called with no
+`physicsClientId`. Each instance then needs a process of its own.
 """
 
 import copy
@@ -21,12 +21,14 @@ from engine.envs.images import is_atari
 from engine.envs.make import EnvFactory
 from engine.errors import InputError
 
-STEPS = 12  # of a replay
-# So that rare noise is not taken for sharing, many replays must be spoiled, or a few alike.
+STEPS = 12  # in each seeded replay
+# A replay is spoiled if it differs when a second instance is active. To rule out rare noise, many
+# must be spoiled, or a few in exactly the same way.
 SPOILED, SPOILED_ALIKE = 10, 3
-# A task that does not replay is judged by the Mann-Whitney test, a round of jumps at a time.
+# A task that is not deterministic is judged by a Mann-Whitney test on the size of its steps'
+# changes (jumps), with and without the other instance playing.
 ROUNDS, PAIRS, BURST = 8, 8, 6
-SUSPECT = 0.7  # the share of disturbed jumps that must be the longer, for the test to go on
+SUSPECT = 0.7  # the test goes on while disturbed jumps are the larger in this share of pairs
 CERTAIN = 5.2  # standard errors, which chance reaches once in ten million tries
 
 _known: dict[str, bool] = {}
@@ -34,7 +36,10 @@ _lock = threading.Lock()
 
 
 def shares_world(factory: EnvFactory) -> bool:
-    """Found once in a process. Ask before making an instance that is to be kept."""
+    """Whether the task's instances share a world. The answer is cached for this process.
+
+    Call it before making an instance to keep, which the test could disturb.
+    """
     if factory.task.built_in or is_atari(factory.task.env_id):
         return False
     with _lock:
@@ -53,7 +58,7 @@ def shares_world(factory: EnvFactory) -> bool:
 
 
 class _Instance:
-    """Plays at random, and alike for the same seed even if it draws from the global generators."""
+    """Plays at random, repeatably for a seed even if the task uses the global generators."""
 
     def __init__(self, env: gym.Env) -> None:
         self.env, self.actions = env, copy.deepcopy(env.action_space)
@@ -70,7 +75,7 @@ class _Instance:
         return _numbers(self.env.reset(seed=self.seed)[0], 0.0)
 
     def step(self, action: Any = None) -> Array:
-        """What it observes and is paid. After an episode's end, this starts the next."""
+        """The next observation and reward, as one array. After an episode's end, this resets."""
         if self.over:
             return self.reset()
         self._pin()
@@ -93,7 +98,7 @@ def _probe(factory: EnvFactory) -> bool:
     with _opened(factory) as one:
         try:
             alone = _replay(one)
-        except Exception:  # The task fails by itself. Playing it meets the error, and reports it.
+        except Exception:  # The task fails even alone. Training will meet the error and report it.
             return False
         try:
             spoiled: list[Array] = []
@@ -107,7 +112,7 @@ def _probe(factory: EnvFactory) -> bool:
                 if sum(np.array_equal(trace, each) for each in spoiled) == SPOILED_ALIKE:
                     break
         except Exception:
-            pass  # It plays alone, but not beside another.
+            pass  # It works alone, but fails beside another instance.
         return True
 
 
@@ -116,7 +121,7 @@ def _replay(one: _Instance) -> Array:
 
 
 def _replay_in_company(one: _Instance, factory: EnvFactory) -> Array:
-    """The same play, while another instance is made, reset, stepped and closed."""
+    """Repeat the same play while another instance is made, reset, stepped and closed."""
     trace = [one.restart(0), one.step()]
     with _opened(factory) as other:
         other.restart(1000)
@@ -141,7 +146,7 @@ def _jumps_with(one: _Instance, other: _Instance) -> bool:
                     other.step(action)
                 pause = time.monotonic() - began
             else:
-                time.sleep(pause)  # A task that runs in real time moves as far in either case.
+                time.sleep(pause)  # Wait as long, so that a real-time task moves as far.
             before, seen = seen, one.step()
             jumps[disturbed].append(np.abs(seen - before))
         calm = np.array(jumps[False])

@@ -1,4 +1,7 @@
-"""What the arrows do while a trainer drives. Terminals report no key release, so actions latch."""
+"""Maps the arrow keys to actions while a trainer drives.
+
+Terminals report no key release, so an action is latched: it holds until the next press.
+"""
 
 from dataclasses import dataclass, replace
 
@@ -34,7 +37,7 @@ _NUDGES = {"left": ("more left", -NOTCH), "down": ("no force", 0.0), "right": ("
 
 @dataclass(frozen=True)
 class Controls:
-    """Actions are in a policy's units: an index from 0, or a number from -1 to 1."""
+    """A task's arrow keys. Actions are in a policy's units: an index from 0, or -1 to 1."""
 
     steps_per_second: float
     arrows: dict[str, tuple[str, float]]
@@ -71,7 +74,7 @@ def controls_for(task: str, spaces: Spaces) -> Controls:
 
 
 def _joystick(names: list[str]) -> Controls:
-    """An Atari game's. The button is held wherever it can be, since one key acts at a time."""
+    """An Atari game's controls. Only one key acts at a time, so fire is held wherever it can be."""
     wanted = {
         "left": ("LEFTFIRE", "LEFT"),
         "right": ("RIGHTFIRE", "RIGHT"),

@@ -16,19 +16,19 @@ from typing import Any
 from engine.errors import InputError, RunError, describe_exception
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-# These are for the parent, which needs its workers in order to save.
+# Workers ignore these signals: the parent handles them, and needs its workers in order to save.
 _IGNORED = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def allowed_cores() -> int:
-    """The fewest that the machine, this process's affinity and a container's quota allow."""
-    from joblib import cpu_count  # Workers, which start from this module, have no use for it.
+    """The number of usable cores, given this process's affinity and any container's quota."""
+    from joblib import cpu_count  # Imported late: workers load this module and do not need it.
 
     return cpu_count()
 
 
 def _attempt(call: Callable[[], Any]) -> Any:
-    """Whatever goes wrong here is the environment's doing, and is reported as such."""
+    """Make a call, and report any error as the environment's."""
     try:
         return call()
     except (InputError, RunError):
@@ -38,7 +38,7 @@ def _attempt(call: Callable[[], Any]) -> Any:
 
 
 class Local:
-    """A worker's stand-in within this process. It does the work when the answer is wanted."""
+    """Has a `Worker`'s interface, but runs in this process, when the answer is asked for."""
 
     def __init__(self, build: Callable[[], Any]) -> None:
         self._object = _attempt(build)
@@ -64,7 +64,7 @@ class Worker:
         self._pipe, theirs = Pipe()
         watched, self._lifeline = Pipe(duplex=False)
         ends = [theirs.fileno(), watched.fileno()]
-        mask = signal.pthread_sigmask(signal.SIG_BLOCK, _IGNORED)  # until it can ignore them
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, _IGNORED)  # until the child ignores them
         try:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", __name__, *map(str, ends)],
@@ -132,7 +132,8 @@ def _serve(pipe: Connection, lifeline: int) -> None:
     for number in _IGNORED:
         signal.signal(number, signal.SIG_IGN)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, _IGNORED)
-    os.set_inheritable(pipe.fileno(), False)  # or the parent might not see this process end
+    # Children must not hold it open, hiding this process's exit.
+    os.set_inheritable(pipe.fileno(), False)
     die_with_parent(lifeline)
     os.nice(10)  # The console and the learner come first.
     sys.path[:] = pipe.recv()

@@ -1,4 +1,4 @@
-"""The other end of an engine's queues, for the console and for scripts. It loads no simulator."""
+"""The client's connection to an engine, for the console and for scripts. It loads no simulator."""
 
 import itertools
 import os
@@ -38,7 +38,7 @@ _Queues.register("events")
 
 
 class Client:
-    """A connection to a live run. `listener` is called, in another thread, with its news."""
+    """A connection to a live run. `listener` is called with each event, in another thread."""
 
     def __init__(
         self, run_folder: Path, listener: Callable[[Status | Ended], object] | None = None
@@ -78,7 +78,7 @@ class Client:
         return self.send(command).result()
 
     def wait_until(self, ready: Callable[[Status], bool]) -> Status:
-        """For example `wait_until(lambda status: status.open)`, before the first question."""
+        """Wait for a status that meets a condition, such as `lambda status: status.open`."""
         while not (self.status and ready(self.status)):
             if self.ended.done() and not (self.status and ready(self.status)):
                 raise RunError(self.ended.result().message or "The engine has stopped.")
@@ -91,7 +91,7 @@ class Client:
         return self.ended.result()
 
     def close(self) -> None:
-        """Leave the engine running."""
+        """Disconnect, and leave the engine running."""
         self._leaving, self._listener = True, None
 
     def __enter__(self) -> Self:

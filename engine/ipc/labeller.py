@@ -1,4 +1,4 @@
-"""Labelling a live run from a script, through the same door as the console."""
+"""Labels a live run from a script, over the same protocol as the console."""
 
 from concurrent.futures import wait
 from pathlib import Path
@@ -39,7 +39,7 @@ class Labeller:
         return self._questions(count, pairs=True)
 
     def label(self, key: Key, *clips: Clip) -> int:
-        """Returns the label's id, once it is on disk."""
+        """Store a label, and return its id once it is on disk."""
         mode: Mode = "pairs" if len(clips) == 2 else "clips"
         return self._client.ask(AddLabel(key, clips, mode, self.by)).id
 

@@ -1,7 +1,7 @@
 """The messages between an engine and its clients. None holds a tensor or a simulator.
 
-A client sends commands, and each gets one answer of the type that it names. The engine keeps
-nothing of what it showed: a key comes back with the steps that it judges.
+A client sends commands, and each gets one answer of the type that it names. The engine does not
+remember what it showed, so a key is sent together with the steps that it judges.
 """
 
 from dataclasses import dataclass
@@ -18,13 +18,14 @@ Answer = TypeVar("Answer", covariant=True)
 Channel = Literal["keys", "display", "model", "evaluation"]
 CHANNELS: tuple[Channel, ...] = ("keys", "display", "model", "evaluation")
 SLIP_CHANCE = 0.2
-# Between threads. A key passes through several, and at Python's 5 ms would wait at each.
+# Python's thread switch interval. A key crosses several threads, and by default could wait 5 ms at
+# each.
 SWITCH_SECONDS = 0.0005
-LEAVE_SECONDS = 10.0  # that a client waits for the answer to `Leave`
+LEAVE_SECONDS = 10.0  # how long a client waits for the answer to `Leave`
 
 
 class Command(Generic[Answer]):
-    """Commands of one channel are carried out in order, and never wait for those of another."""
+    """A request to the engine. Each channel runs its commands in order, apart from the others."""
 
     channel: ClassVar[Channel] = "keys"
 
@@ -35,7 +36,7 @@ class Status:
 
     progress: Progress
     patient: bool  # whether training waits for a person's keys
-    open: bool  # whether there is play to judge yet
+    open: bool  # whether there is any play to judge yet
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ class Welcome:
 
 @dataclass(frozen=True)
 class Entry:
-    """A label, without its steps."""
+    """A summary of a label, without its steps."""
 
     id: int
     key: Key
@@ -71,7 +72,7 @@ class Entry:
     mode: Mode
     time: float
     steps: int
-    agreement: float | None = None  # the chance that the other labels gave this key
+    agreement: float | None = None  # the probability of this key, predicted from the other labels
 
     @property
     def slip(self) -> bool:
@@ -90,7 +91,7 @@ class Reason:
 
     likes: bool
     phrase: str  # what it likes or dislikes
-    share: float  # of the reward's variation over recent play
+    share: float  # of the reward's variation over recent play, due to this
     span: tuple[float, float]
     curve: list[float]  # the reward across that span
 
@@ -98,13 +99,13 @@ class Reason:
 @dataclass(frozen=True)
 class Insight:
     reasons: list[Reason]
-    predicted: int  # how many of the `recent` newest keys the model gives, without being shown them
+    predicted: int  # how many of the `recent` newest keys the model predicts from the others
     recent: int
     slips: list[Entry]
     confidence: float
-    goals: int  # how many of the recent play's `endings` it takes for the goal
+    goals: int  # how many of the recent play's `endings` the model classes as the goal
     endings: int
-    images: bool = False  # The task observes those, so there will never be reasons.
+    images: bool = False  # If the task observes images, there are never any reasons.
 
 
 @dataclass(frozen=True)
@@ -123,7 +124,8 @@ class Hello(Command[Welcome]):
 class Join(Command[list[int]]):
     """Count this client as a teacher. Answered with the ids that it may undo or redo."""
 
-    # Its labels from an earlier engine. None: those of the consoles that have left.
+    # The labels that this client gave to an earlier engine. With None, it takes over those of the
+    # consoles that have left.
     own: tuple[int, ...] | None = None
 
 
@@ -176,7 +178,7 @@ class Stop(Command[None]):
 
 @dataclass(frozen=True)
 class AddDemonstration(Command[bool]):
-    """Keep steps that the trainer drove. Answered, once on disk, with whether the run uses them."""
+    """Store steps that the trainer drove. Answered, once saved, with whether the run uses them."""
 
     steps: Transitions
 
@@ -199,14 +201,14 @@ class Play(Command[RenderedClip]):
 
 @dataclass(frozen=True)
 class Drive(Command[Controls]):
-    """What the arrows would do. Refused where they are too few for the task."""
+    """Ask for the task's arrow-key controls. Refused if the arrows are too few for its actions."""
 
     channel = "display"
 
 
 @dataclass(frozen=True)
 class WindBack(Command[None]):
-    """Wind this client's environment back to just after the first `keep` steps it was played."""
+    """Rewind this client's environment to just after the first `keep` steps that it played."""
 
     channel = "display"
     keep: int

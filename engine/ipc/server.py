@@ -1,4 +1,4 @@
-"""The engine's end of the queues: one of commands, and one of events for each client."""
+"""The engine's server: one queue of incoming commands, and one of events for each client."""
 
 import logging
 import threading
@@ -16,7 +16,7 @@ from engine.runs.address import Address
 
 log = logging.getLogger(__name__)
 
-FAREWELL_SECONDS = 2.0  # for commands under way to end, and for clients to hear of the end
+FAREWELL_SECONDS = 2.0  # at exit, for commands to finish and clients to be told
 
 Request = tuple[str, int, Command[Any]]  # client, ticket, command
 
@@ -32,7 +32,7 @@ class Events:
 
     @property
     def abandoned(self) -> bool:
-        """A connection is served by a thread of its own, which ends when the client does."""
+        """Whether the client has gone, which ends the thread that serves its connection."""
         return self._reader is not None and not self._reader.is_alive()
 
     def put(self, event: Status | Reply | Ended) -> None:
@@ -53,7 +53,7 @@ class Events:
 
 
 class Server:
-    """Has `handle(client, command)` answer each command, in a thread for each channel."""
+    """Answers each command by calling `handle(client, command)`, in a thread for each channel."""
 
     def __init__(self, run_folder: Path, handle: Callable[[str, Command[Any]], object]) -> None:
         self._handle = handle
@@ -98,9 +98,9 @@ class Server:
                     events.put(status)
 
     def close(self, ended: Ended) -> bool:
-        """Carry out the keys that have arrived, tell every client why it is over, and hang up.
+        """Store the keys that have arrived, tell every client why the engine ends, and disconnect.
 
-        Returns whether every other command has ended too.
+        Returns whether every other command has finished too.
         """
         self._address.key_path.unlink(missing_ok=True)
         self._commands.put(None)
@@ -115,7 +115,7 @@ class Server:
         while self.clients() and time.monotonic() < deadline:
             time.sleep(0.01)
         self._closing.set()
-        if self._address.answers():  # which wakes the thread that accepts
+        if self._address.answers():  # Connecting wakes the thread that waits in `accept`.
             self._accepter.join()
         with suppress(FileNotFoundError):  # Something tidied /tmp.
             self._server.listener.close()

@@ -14,18 +14,18 @@ from engine.report.panels import add_legend, count_along, panels
 DEMONSTRATIONS = "demonstrations"
 _FOOT = 1e-4  # the variance below which its axis is linear
 
-Colours = Mapping[str, ColorType]  # by a variant's name
+Colours = Mapping[str, ColorType]  # by variant name
 
 
 def choose_colours(tasks: Sequence[TaskFindings]) -> Colours:
-    """A variant has the same colour in every panel of every figure."""
+    """Give each variant one colour, for every panel of every figure."""
     names = dict.fromkeys(variant.job.variant for task in tasks for variant in task.variants)
     strong_then_pale = [colormaps["tab20"](n) for n in (*range(0, 20, 2), *range(1, 20, 2))]
     return {DEMONSTRATIONS: "k"} | {name: strong_then_pale[n % 20] for n, name in enumerate(names)}
 
 
 def final_returns(tasks: Sequence[TaskFindings], colours: Colours) -> Figure:
-    """Against alpha where the study varies it, and else by method."""
+    """Plot the final returns against alpha if the study varies it, and otherwise by method."""
     figure, grid = panels([task.title for task in tasks])
     swept = [each for task in tasks for each in task.scored if each.alpha is not None]
     colours = {**colours, **{_line_of(each): colours[each.job.variant] for each in swept}}
@@ -44,7 +44,7 @@ def final_returns(tasks: Sequence[TaskFindings], colours: Colours) -> Figure:
 
 
 def _against_alpha(axes: Axes, task: TaskFindings, colours: Colours) -> None:
-    """A line for each method whose alpha is varied, and a level for everything else."""
+    """Draw a curve for each method whose alpha is varied, and a horizontal line for the rest."""
     lines: dict[str, list[tuple]] = {}
     for variant in task.scored:
         returns = task.normalised(variant.means)
@@ -71,7 +71,7 @@ def _by_method(axes: Axes, task: TaskFindings, colours: Colours) -> None:
 
 
 def learning_curves(tasks: Sequence[TaskFindings], colours: Colours) -> Figure:
-    """Where a task has second parts, they get the steps' axis and the rest are levels."""
+    """Plot return against steps. If a task has second parts, other runs are horizontal lines."""
     figure, grid = panels([task.title for task in tasks])
     for axes, task in zip(grid, tasks, strict=True):
         second_parts = any(variant.job.source for variant in task.scored)
@@ -94,7 +94,7 @@ def learning_curves(tasks: Sequence[TaskFindings], colours: Colours) -> Figure:
 
 
 def _fit_to_lines(axes: Axes) -> None:
-    """With few seeds a band can be many times as tall as the curves, and would flatten them."""
+    """Fit the y axis to the curves. With few seeds, their confidence bands would flatten them."""
     heights = np.concatenate([np.asarray(line.get_ydata()) for line in axes.lines])
     if room := np.ptp(heights) / 3:
         low, high = axes.get_ylim()
@@ -102,13 +102,13 @@ def _fit_to_lines(axes: Axes) -> None:
 
 
 def variances(found: Mapping[str, Mapping[str, float]], colours: Colours) -> Figure:
-    """`found` is by task and variant. The axis is logarithmic, but for a foot that holds zero."""
+    """Plot variances, given by task and variant, on a symlog axis so that zero can be shown."""
     figure, grid = panels(list(found))
     highest = max(value for bars in found.values() for value in bars.values())
     for axes, bars in zip(grid, found.values(), strict=True):
         for place, (name, value) in enumerate(bars.items()):
             axes.bar(place, value, color=colours[name], gid=name)
-            if value < _FOOT / 4:  # too low to see
+            if value < _FOOT / 4:  # The bar is too short to see, so mark it.
                 axes.plot(place, value, "^", color=colours[name], clip_on=False, zorder=3)
         axes.set_yscale("symlog", linthresh=_FOOT, linscale=0.5)
         axes.yaxis.set_major_formatter("{x:g}")

@@ -14,7 +14,7 @@ EVALUATION_SEEDS = 10  # Each episode has a seed of its own, so this counts epis
 
 
 def margin(values: Sequence[float] | Array) -> Array:
-    """Half of Student's 95% interval for the mean along the first axis. NaN for one value."""
+    """Half the width of Student's 95% interval for the mean along axis 0. NaN for one value."""
     count = len(values)
     if count < 2:
         return np.full(np.shape(values)[1:], np.nan)
@@ -30,7 +30,7 @@ class Variant:
     curves: list[list[Point]] = field(default_factory=list)
     failures: int = 0
     finished: list[str] = field(default_factory=list)  # the names of those seeds' jobs
-    apart: bool = False  # from runs that were trained from other files, or by another release
+    apart: bool = False  # whether it is listed apart from runs with other files or another release
 
     @property
     def job(self) -> Job:
@@ -38,7 +38,7 @@ class Variant:
 
     @property
     def alpha(self) -> float | None:
-        """None unless the study varies it."""
+        """The variant's alpha, or None unless the study varies it."""
         return float(self.job.varied["alpha"]) if "alpha" in self.job.varied else None
 
     @property
@@ -49,7 +49,7 @@ class Variant:
         return [float(np.mean(result.returns)) for result in self.results]
 
     def band(self) -> tuple[Array, Array, Array] | None:
-        """Steps, and the seeds' mean and margin there. A second part counts from its own start."""
+        """The learning curve: steps, mean over seeds and 95% margin. A second part starts at 0."""
         lines = []
         for curve in self.curves:
             start = curve[0].steps if curve and self.job.source else 0
@@ -79,13 +79,13 @@ class TaskFindings:
 
     @cached_property
     def demonstrations(self) -> list[float]:
-        """Their returns by episode. Empty too if the task's runs had different ones."""
+        """The demonstrations' returns by episode. Empty if unknown, or if they differ by run."""
         sets = {tuple(result.demonstrations) for result in self.results if result.demonstrations}
         return list(sets.pop()) if len(sets) == 1 else []
 
     @cached_property
     def scale(self) -> tuple[float, float] | None:
-        """The returns that count as 0 and 1: a random policy's, and the stated or best one."""
+        """The returns normalised to 0 and 1: a random policy's, and the stated or best one."""
         random = [each for result in self.results for each in result.random]
         if not (random and self.scored):
             return None
@@ -101,7 +101,7 @@ class TaskFindings:
         return (np.array(returns) - low) / (high - low)
 
     def variance(self, policies: Sequence[Sequence[float]]) -> float | None:
-        """Of the normalised return over the first evaluation seeds, averaged over the policies."""
+        """The normalised return's variance over the first evaluation seeds, averaged over runs."""
         samples = [returns[:EVALUATION_SEEDS] for returns in policies if len(returns) > 1]
         if not (samples and self.scale):
             return None

@@ -1,4 +1,4 @@
-"""Reading a study's results, and sorting its runs into those that may be averaged."""
+"""Reads a study's results, and groups the runs that can be averaged together."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ def gather(folder: Path, manifest: Manifest) -> list[TaskFindings]:
     found = []
     for title, jobs in _grouped(manifest.jobs, "task_title").items():
         _settle_unpaid(folder, [runs[job.name] for job in jobs if job.name in runs])
-        # Scores by different files share no scale, so each file's runs are a task of their own.
+        # Teacher files score on different scales, so each file's runs count as a separate task.
         for tag, alike in _split(jobs, runs, _differing(jobs, runs) & {SCORER}).items():
             variants = _variants(alike, runs, manifest)
             found.append(TaskFindings(title + tag, manifest.optimal.get(title), variants))
@@ -82,7 +82,7 @@ def _differing(jobs: Sequence[Job], runs: dict[str, _Finished]) -> set[str]:
 
 
 def _split(jobs: Sequence[Job], runs: dict[str, _Finished], keys: set[str]) -> dict[str, list[Job]]:
-    """By a tag for titles that gives their digests. Unfinished runs count with the last group."""
+    """Group jobs by a title suffix of their digests. Unfinished ones join the last group."""
     tags = {
         job.name: "".join(f" [{k} {runs[job.name].made_from.get(k, 'none')}]" for k in sorted(keys))
         for job in jobs
@@ -96,7 +96,7 @@ def _split(jobs: Sequence[Job], runs: dict[str, _Finished], keys: set[str]) -> d
 
 
 def _settle_unpaid(folder: Path, runs: Sequence[_Finished]) -> None:
-    """A return of 0 counts if the task paid any of its runs. Otherwise it may have no reward."""
+    """Count a return of 0 only if some run of the task was rewarded. Else it may have no reward."""
     paid = [run.job.env for run in runs if run.result.returns and run.result.paid is not False]
     for run in runs:
         if not paid:
@@ -104,13 +104,13 @@ def _settle_unpaid(folder: Path, runs: Sequence[_Finished]) -> None:
         elif run.result.returns or _was_zero(folder, run, paid):
             zeros = [0.0] * run.job.evaluation.episodes
             run.result = replace(run.result, returns=run.result.returns or zeros)
-            # 0.1.0 stored no mean before the first pay.
+            # 0.1.0 stored no mean until the first non-zero reward.
             if run.curve and run.curve[0].mean is None and not run.job.judge:
                 run.curve = [replace(point, mean=point.mean or 0.0) for point in run.curve]
 
 
 def _was_zero(folder: Path, run: _Finished, paid: Sequence[object]) -> bool:
-    """0.1.0 stored no returns both where they were 0, and where the task gave no number."""
+    """Whether a missing return was 0. Release 0.1.0 stored none both for 0 and for no reward."""
     return run.result.paid is None and (
         run.job.env in paid
         or any(row["recent_return"] == 0 for row in Run(folder / run.job.name).read_metrics())

@@ -1,4 +1,4 @@
-"""What a report is made of, and writing it out. Users' text stays text in every format."""
+"""A report's sections, and their HTML, PNG and CSV files. Users' text is escaped in each."""
 
 import base64
 import csv
@@ -17,7 +17,7 @@ from engine.data.serialisation import write_atomically
 
 PAGE = "index.html"
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
-_SECTIONS = (  # that only some reports have
+_SECTIONS = (  # These are in some reports only.
     *("curves", "labels", "returns"),
     *("curves-discrete", "curves-continuous", "variance"),
 )
@@ -36,7 +36,7 @@ Cell = str | int | float | None
 
 
 class Absent(str):
-    """Why a figure is missing. A reader is told, and a program gets nothing."""
+    """A cell with no value. The page shows the reason, and the CSV file has an empty cell."""
 
 
 @dataclass(frozen=True)
@@ -45,11 +45,11 @@ class Table:
     rows: Sequence[Sequence[Cell]]
 
     def shown(self) -> list[list[str]]:
-        """The rows for a reader, rounded."""
+        """The rows as they are displayed, rounded."""
         return [[_shown(cell) for cell in row] for row in self.rows]
 
     def data(self) -> list[list[Cell]]:
-        """The rows for a program."""
+        """The rows as they are written to CSV."""
         return [[None if isinstance(cell, Absent) else cell for cell in row] for row in self.rows]
 
     def csv(self) -> bytes:
@@ -60,7 +60,7 @@ class Table:
 
 @dataclass(frozen=True)
 class Section:
-    """Its table is written to NAME.csv and its figure to NAME.png."""
+    """One part of a report. Its table is written to NAME.csv and its figure to NAME.png."""
 
     name: str
     title: str
@@ -79,7 +79,7 @@ class Report:
         return [_shown(note) for note in self.notes]
 
     def write(self, folder: Path) -> list[Path]:
-        """Returns the files, the page first."""
+        """Write the report, and return its files, the page first."""
         pictures = {each.name: png(each.draw) for each in self.sections if each.draw}
         templates = jinja2.Environment(
             loader=jinja2.PackageLoader(__package__, "."), autoescape=True
@@ -103,7 +103,8 @@ class Report:
 def png(draw: Callable[[], Figure]) -> bytes:
     content = io.BytesIO()
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # The tables show such a name.
+        # A name that the font cannot draw is still legible in the tables.
+        warnings.filterwarnings("ignore", "Glyph .* missing")
         draw().savefig(content, format="png", dpi=110)
     return content.getvalue()
 
@@ -117,7 +118,7 @@ def _shown(cell: Cell) -> str:
 
 
 def _inert(cell: Cell) -> Cell:
-    """A spreadsheet runs text that starts like a formula, unless an apostrophe comes first."""
+    """Prevent CSV injection: put an apostrophe before text that a spreadsheet would run."""
     if not isinstance(cell, str):
         return cell
     text = _shown(cell)

@@ -23,13 +23,13 @@ def panels(titles: Sequence[str]) -> tuple[Figure, list[Axes]]:
 
 
 def count_along(axes: Axes) -> None:
-    """Steps as 250k and 1.5M."""
+    """Label the axis in the short form, such as 250k and 1.5M."""
     axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
 
 
 def add_legend(figure: Figure, order: Iterable[str] = ()) -> None:
-    """One for all the panels. Entries are named by `gid`: a label that starts with _ is hidden."""
+    """Add one legend for all panels, by `gid`: Matplotlib hides labels that start with _."""
     entries = {
         name: artist
         for axes in figure.axes

@@ -1,4 +1,4 @@
-"""A report is made to be sent on, so it names no folder and gives no `env` value."""
+"""Removes folders and `env` values from a report, so that it is safe to share."""
 
 from pathlib import PurePath
 from typing import Any
@@ -23,7 +23,7 @@ def public_value(key: str, value: Any) -> Any:
 
 
 def public_manifest(manifest: Manifest) -> Manifest:
-    """With each varied value that cannot be shown as its number in the study's list: #1, #2."""
+    """The manifest with each private varied value replaced by its place in the list: #1, #2."""
     listed: dict[str, list[Any]] = {}
     for job in manifest.jobs:
         for key, value in job.varied.items():
@@ -47,7 +47,7 @@ def public_manifest(manifest: Manifest) -> Manifest:
 
 
 def public_name(job: Job) -> str:
-    """Of a job from `public_manifest`. Its folder's name spells out the values that were varied."""
+    """A safe name for a job from `public_manifest`. Its folder's name has the varied values."""
     if all(job.values.get(key) == value for key, value in job.varied.items()):
         return job.name
     return f"{job.task_title}/{job.variant}/seed-{job.seed}"

@@ -20,7 +20,7 @@ _RUNS = "Each run by itself. `gairl study FILE --list` says why one failed."
 
 
 def report_study(folder: Path, private: bool = False) -> Report:
-    """A `private` one is for the study's owner, and gives varied values as they are."""
+    """Build a study's report. A `private` one is for its owner, and hides no varied value."""
     manifest = records.load_manifest(folder)
     assert manifest is not None
     if not private:
@@ -151,7 +151,7 @@ def _variance(tasks: Sequence[TaskFindings], colours: figures.Colours) -> Iterat
 
 
 def _runs(tasks: Sequence[TaskFindings], manifest: Manifest) -> Table:
-    """With no failure's text: a user's code may have put anything in it."""
+    """List the runs, without the text of failures: a user's code may have put anything in it."""
     rows: list[list[Cell]] = []
     names = {job.name: public_name(job) for job in manifest.jobs}
     for task in tasks:

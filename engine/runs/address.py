@@ -48,12 +48,12 @@ class Address:
 
     @property
     def socket_path(self) -> Path:
-        # Each engine gets a new path, because `multiprocessing` caches connections by address.
+        # The socket's path. It is new for each engine, as `multiprocessing` caches by address.
         return self.key_path.with_suffix(f".{hashlib.sha256(self.key).hexdigest()[:8]}")
 
     @classmethod
     def of(cls, run_folder: Path) -> Self | None:
-        """The address that the run's last engine published, which may have died since."""
+        """The address that the run's last engine published. That engine may have died since."""
         try:
             path = _key_path(run_folder)
             return cls(path, path.read_bytes())
@@ -62,7 +62,7 @@ class Address:
 
     @classmethod
     def new(cls, run_folder: Path) -> Self:
-        """For the holder of the run's lock alone. It clears what a killed engine left."""
+        """Make an address, clearing what a killed engine left. Hold the run's lock first."""
         if stale := cls.of(run_folder):
             stale.withdraw()
         return cls(_key_path(run_folder), secrets.token_bytes(32))
@@ -96,7 +96,7 @@ def elsewhere(run_folder: Path) -> InputError | None:
     elif holder.runtime != str(private_folder()):
         remedy = f"As its user, set GAIRL_RUNTIME_DIR={shlex.quote(holder.runtime)}"
     else:
-        return None  # It is starting, or on its way out.
+        return None  # The engine is starting or exiting.
     return InputError(
         f"Another engine is running {run_folder}, as {holder}. {remedy} to attach to it or stop it."
     )

@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 
 
 def _newest_first(folder: Path) -> list[Path]:
-    found = Path(os.fspath(folder)).glob("[0-9]*.safetensors")  # where a held run now is
+    found = Path(os.fspath(folder)).glob("[0-9]*.safetensors")  # `fspath` follows a moved run.
     return sorted((folder / path.name for path in found), reverse=True)
 
 
@@ -46,7 +46,7 @@ def load_checkpoint(folder: Path) -> State | None:
 
 
 def check_resumable(run: Run) -> None:
-    """Refuse a run that would start again from nothing, over what it has trained."""
+    """Refuse to resume a trained run that has no checkpoint: it would overwrite its policy."""
     settings, name = run.settings, shlex.quote(str(run.folder))
     trained = [run.policy_path, *([] if settings.origin else [run.first_part_path])]
     kept = [path.name for path in trained if path.exists()]
@@ -61,7 +61,7 @@ def check_resumable(run: Run) -> None:
 
 
 def keep_other_policy(run: Run, resumed: Policy) -> None:
-    """Copy the saved policy aside unless it is the checkpoint's, as when the newest was lost."""
+    """Back up the saved policy if it differs from the checkpoint's, as when the newest was lost."""
     try:
         saved = run.load_policy()
     except InputError:

@@ -13,9 +13,9 @@ from engine.runs.folder import Run
 @dataclass(frozen=True)
 class FirstPart:
     policy: Policy
-    play: Rollout  # the newest
-    rewards: State  # of each source
-    metrics: dict[str, float]  # those of its gate
+    play: Rollout  # the newest rollout
+    rewards: State  # the state of each reward source
+    metrics: dict[str, float]  # those that its gate tested
 
     def save(self, run: Run) -> None:
         parts = {"policy": self.policy.state(), "play": self.play.state()}

@@ -37,7 +37,7 @@ _LIBRARIES = ("gairl", "torch", "numpy", "gymnasium", "mujoco", "box2d")
 
 
 class RunManifest(msgspec.Struct, frozen=True):
-    """run.json. A setting added since it was written takes its default."""
+    """The contents of run.json. A setting added since it was written takes its default."""
 
     format: int
     created: float
@@ -47,7 +47,7 @@ class RunManifest(msgspec.Struct, frozen=True):
 
 
 class _Row(msgspec.Struct):
-    """What every row of metrics has."""
+    """The fields that every row of metrics has."""
 
     steps: int
     recent_return: float | None
@@ -55,7 +55,7 @@ class _Row(msgspec.Struct):
 
 @dataclass(frozen=True)
 class Run:
-    """Its folder is checked for links that leave it before any file in it is first used."""
+    """A run's folder. Before any file is used, it is checked for links that lead outside it."""
 
     folder: Path
 
@@ -67,14 +67,14 @@ class Run:
         demos: Transitions | None = None,
         labels: Sequence[Label] = (),
     ) -> Self:
-        """The folder gets copies of all it needs: `labels` are those of the run that teaches it."""
+        """Make the folder, with copies of all its inputs. `labels` are reused from another run."""
         check_vacant(folder)
         run = cls(folder)
         try:
             folder.mkdir(parents=True, exist_ok=True)
             (folder / RECORD_NAME).touch(
                 exist_ok=False
-            )  # Of two that start together, one fails here.
+            )  # If two runs start in one folder at once, one fails here.
         except OSError as error:
             raise InputError(f"Could not make the run {folder}: {error.strerror}.") from error
         try:
@@ -173,7 +173,7 @@ class Run:
 
     @property
     def teacher_path(self) -> Path:
-        """The original while it is unchanged, since it may read files beside it; else the copy."""
+        """The original teacher file if unchanged, as it may read files beside it; else the copy."""
         original = self.settings.teacher_spec.path
         with contextlib.suppress(OSError):
             if filecmp.cmp(original, self.teacher_copy, shallow=False):
@@ -198,7 +198,7 @@ class Run:
     def append_metrics(self, row: dict[str, Any]) -> None:
         with self.metrics_path.open("a+b") as file:
             if file.tell() and os.pread(file.fileno(), 1, file.tell() - 1) != b"\n":
-                file.write(b"\n")  # after a row that a crash tore
+                file.write(b"\n")  # End a row that a crash left incomplete.
             file.write(msgspec.json.encode(row) + b"\n")
         if self.settings.tensorboard:
             self._tensorboard_log.add(row)
@@ -208,7 +208,7 @@ class Run:
         return TensorBoardLog(self.path("tensorboard"))
 
     def read_metrics(self) -> list[dict[str, Any]]:
-        """A row for each update, without torn rows and those that a resumed run made again."""
+        """A row for each update, skipping incomplete rows and those that a resume replaced."""
         rows: list[dict[str, Any]] = []
         lines = self.metrics_path.read_bytes().splitlines() if self.metrics_path.exists() else []
         for line in lines:
@@ -228,7 +228,7 @@ def check_vacant(folder: Path) -> None:
 
 
 def find_run(name: str | Path) -> Run:
-    """By its folder or its name under runs/, to read. To play or train it, use `open_run`."""
+    """Find a run to read, by folder or by name under runs/. To play or train it, use `open_run`."""
     for folder in (user_path(name), RUNS / name):
         if (folder / RECORD_NAME).is_file():
             return Run(folder)
@@ -236,6 +236,6 @@ def find_run(name: str | Path) -> Run:
 
 
 def list_runs() -> list[Run]:
-    """Those under runs/, newest first. Reading the settings of a damaged one raises InputError."""
+    """The runs under runs/, newest first. Reading a damaged one's settings raises InputError."""
     records = sorted(RUNS.glob(f"*/{RECORD_NAME}"), key=lambda path: -path.lstat().st_mtime)
     return [Run(manifest.parent) for manifest in records]

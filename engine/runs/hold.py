@@ -1,4 +1,4 @@
-"""An engine's exclusive hold on a run's folder, which follows the folder if it is moved."""
+"""An engine's exclusive lock on a run's folder, which follows the folder if it is moved."""
 
 import fcntl
 import os
@@ -47,7 +47,7 @@ class Hold:
         self.folder = _following(folder, self)
 
     def locate(self) -> Path:
-        """Where the run is now: under the name that it was opened by, while that leads to it."""
+        """The run's present path. That is the one it was opened by, as long as it still works."""
         if not self._held:
             return self._place
         for place in (self._name, self._place):
@@ -70,7 +70,7 @@ class Hold:
         return False
 
     def beat(self) -> None:
-        """Show other hosts that this engine is alive."""
+        """Send a heartbeat, to show other hosts that this engine is alive."""
         if time.monotonic() > self._next_beat:
             self._next_beat = time.monotonic() + HEARTBEAT_SECONDS
             with suppress(OSError):
@@ -85,7 +85,7 @@ class Hold:
         self._open.close()
 
     def _is_at(self, place: Path) -> bool:
-        # Both are kept open, so no new file or folder can be given their numbers.
+        # Both stay open, so that their inode numbers cannot be reused.
         try:
             return os.path.samestat(place.stat(), os.fstat(self._directory)) and os.path.samestat(
                 (place / LOCK_NAME).stat(), os.fstat(self._lock)
@@ -120,7 +120,7 @@ def _path_of(descriptor: int) -> Path:
 
 
 def _following(folder: Path, hold: Hold) -> Path:
-    """A path that prints as `folder`, but gives the system the run's present place."""
+    """A path that prints as `folder`, but resolves to wherever the run now is."""
 
     class Following(PosixPath):  # A class for each hold, since derived paths keep only the class.
         def __fspath__(self) -> str:

@@ -11,7 +11,8 @@ import msgspec
 
 RECORD_NAME = "run.json"
 LOCK_NAME = "engine.lock"
-SILENCE_SECONDS = 30.0  # after which another host's engine counts as dead, unless it holds the lock
+# With no heartbeat for this long, another host's engine counts as dead, unless it holds the lock.
+SILENCE_SECONDS = 30.0
 
 
 class _Identity(msgspec.Struct):
@@ -20,9 +21,9 @@ class _Identity(msgspec.Struct):
 
 
 def identity(folder: Path) -> str | None:
-    """It follows a run that is moved, and differs for a copy and for a new run in its place.
+    """An id for the run that survives a move, but differs for a copy or a new run in its place.
 
-    A run with no id of its own is told from others by the instant at which it was made.
+    A run with no stored id is identified by the time at which it was made.
     """
     with suppress(OSError, msgspec.DecodeError):
         if (path := folder / RECORD_NAME).is_file():
@@ -34,7 +35,7 @@ def identity(folder: Path) -> str | None:
 class Holder(msgspec.Struct, frozen=True):
     """What an engine writes in its lock file."""
 
-    run: str | None  # its identity
+    run: str | None  # the run's `identity`
     host: str
     pid: int
     runtime: str  # the folder of its socket

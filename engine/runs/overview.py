@@ -1,4 +1,4 @@
-"""Where a run stands, from its folder alone."""
+"""Summarises a run's state from its folder alone."""
 
 from dataclasses import dataclass
 from typing import Literal

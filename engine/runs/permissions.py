@@ -1,4 +1,4 @@
-"""Which runs may execute the code that they name. The record is the user's, not the folder's."""
+"""Records which runs the user trusts to execute code. The record is kept outside the run."""
 
 import hashlib
 import json
@@ -44,7 +44,7 @@ def _code(run: Run) -> list[str]:
 
 
 def _mark(run: Run) -> Path:
-    """Named by all that decides what is executed, so it follows a run that is moved."""
+    """The file that marks a run as trusted, named by a hash of what it executes, not its path."""
     settings = run.settings
     named = [run.manifest.created, settings.task, settings.module_folder, settings.env]
     digest = hashlib.sha256(json.dumps([*named, settings.teacher]).encode())

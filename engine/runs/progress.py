@@ -1,4 +1,4 @@
-"""How a run is getting on: what the loop reports after each update."""
+"""A run's progress, which the training loop reports after each update."""
 
 from dataclasses import dataclass, field
 
@@ -11,9 +11,9 @@ class Progress:
     updates: int
     labels: int
     label_budget: int
-    labels_awaited: int  # Above 0, training waits for that many more.
+    labels_awaited: int  # how many more labels training is waiting for
     seconds: float  # of training alone, without start-up and waiting
-    recent_return: float | None  # true, of the latest exploring episodes; None while unknown
+    recent_return: float | None  # true return of the latest training episodes; None if unknown
     metrics: dict[str, float] = field(default_factory=dict)
     finished: bool = False
     stops: dict[str, str] = field(default_factory=dict)  # what ended a phase: "gate" or "budget"
@@ -24,6 +24,6 @@ class Progress:
 
     @property
     def seconds_left(self) -> float | None:
-        """Of training alone."""
+        """An estimate of the training time left, without any wait for labels."""
         rate = self.steps_per_second
         return max(0, self.total_steps - self.steps) / rate if rate else None

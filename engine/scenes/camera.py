@@ -1,4 +1,4 @@
-"""The camera that every task has: its observations and its action, as gauges."""
+"""The default camera, which works for any task: it shows observations and actions as gauges."""
 
 import warnings
 from collections.abc import Sequence
@@ -12,11 +12,12 @@ from engine.data.transitions import Array, Transitions
 from engine.scenes.geometry import Gauge, Scene
 
 _UNBOUNDED = 1e6  # Environments write the largest float32 where they mean no bound.
-_BRIGHTER = (255 * np.linspace(0, 1, 256) ** 0.6).astype(np.uint8)  # Games turn dark in grey.
+# Gamma correction, as games look dark in grey.
+_BRIGHTER = (255 * np.linspace(0, 1, 256) ** 0.6).astype(np.uint8)
 
 
 class Camera:
-    """Records poses of one environment, and draws the poses of any that was made like it."""
+    """Records poses of one environment, and draws poses from any instance of the same task."""
 
     def __init__(self, env: gym.Env, names: Sequence[str] = ()) -> None:
         self.env, self.names = env, names
@@ -25,15 +26,15 @@ class Camera:
         self._copies: list[gym.Env] = []
 
     def pose(self) -> Sequence[float] | Array:
-        """What a drawing needs of the present state, beyond the observation and the action.
+        """The simulator's state that a drawing needs, beyond the observation and the action.
 
-        It is taken after every training step and stored in labels: it must be quick, and its
-        layout may never change.
+        It is taken after every training step and stored in labels: it must be quick, and its layout
+        may never change.
         """
         return ()
 
     def scene(self, pose: Array, observation: Array, action: Array) -> Scene:
-        """The state that `action` led to. The camera's own environment is left as it is."""
+        """Draw the state that `action` led to, without changing the camera's own environment."""
         names = self.names or [f"obs_{index}" for index in range(len(observation))]
         efforts = np.ravel(action)
         verbs = [f"action_{i}" for i in range(len(efforts))] if len(efforts) > 1 else ["action"]
@@ -45,7 +46,7 @@ class Camera:
         )
 
     def infer_poses(self, episode: Transitions) -> Array:
-        """Poses for an episode that was recorded without them; empty where they cannot be told."""
+        """Infer the poses of an episode recorded without them. Empty if that is not possible."""
         return np.empty((len(episode), 0))
 
     def close(self) -> None:
@@ -53,7 +54,7 @@ class Camera:
             self._copies.pop().close()
 
     def spare(self, **options: Any) -> gym.Env:
-        """Another such environment, which this camera may move about. It lasts until `close`."""
+        """Make another instance of the task, whose state this camera may set. `close` closes it."""
         with warnings.catch_warnings(action="ignore"):
             self._copies.append(gym.make(self.core.spec, disable_env_checker=True, **options))
         return self._copies[-1]

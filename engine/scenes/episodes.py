@@ -18,7 +18,7 @@ from engine.scenes.geometry import Scene
 
 
 def open_camera(settings: Settings) -> tuple[Spaces, Camera]:
-    """A task's spaces, and a camera on a new instance of it, which the caller must close too."""
+    """Return a task's spaces, and a camera on a new instance. Close both camera and instance."""
     factory = EnvFactory.of(settings)
     apart = kept_apart(factory)
     env = factory.make()
@@ -41,7 +41,7 @@ def episode_scenes(
 def film_episode(
     camera: Camera, policy: Policy, seed: int, most_steps: int = ENDLESS_EPISODE
 ) -> tuple[Transitions, Array]:
-    """An episode of the policy's best actions in the camera's environment, and its poses."""
+    """Play one frozen episode in the camera's environment, and return its steps and poses."""
     rows, poses = [], []
     seen = as_observations(camera.env.reset(seed=seed)[0])
     for _ in range(most_steps):

@@ -12,7 +12,7 @@ Point = tuple[float, float]
 
 
 class Ink(IntEnum):
-    """Where two inks share a terminal cell, the later one here colours it."""
+    """A named colour. Where two share a terminal cell, the one listed later wins."""
 
     BLANK = 0
     FAINT = 1
@@ -42,7 +42,7 @@ class Polygon(NamedTuple):
 
 
 class Line(NamedTuple):
-    """As thin as can be drawn."""
+    """A line, drawn as thin as possible."""
 
     points: tuple[Point, ...]
     ink: Ink
@@ -52,14 +52,14 @@ Shape = Capsule | Polygon | Line
 
 
 class Ground(NamedTuple):
-    """A level floor without end. Its marks are fixed to it, so they show the speed of travel."""
+    """An endless level floor. Its marks are fixed to it, so they show the speed of travel."""
 
     height: float
     spacing: float
 
 
 class Window(NamedTuple):
-    """What must be in sight. A view of another shape shows more at the sides or above."""
+    """The region that must be visible. A view of another shape shows more at the sides or above."""
 
     left: float
     bottom: float
@@ -68,7 +68,7 @@ class Window(NamedTuple):
 
 
 class Magnifier(NamedTuple):
-    """Enlarges a figure about `anchor` in a view too coarse to give it `dots` for each unit."""
+    """Enlarges a figure about `anchor` when the view has fewer than `dots` dots for each unit."""
 
     anchor: Point
     dots: float
@@ -87,20 +87,20 @@ class Gauge(NamedTuple):
 
 
 class Scene(NamedTuple):
-    """A drawing if it has a window, else a picture if it has one, else only its gauges."""
+    """What to show for a step: geometry if it has a window, else a picture, else only gauges."""
 
     window: Window | None = None
     backdrop: tuple[Shape, ...] = ()
     figure: tuple[Shape, ...] = ()  # the agent's body, drawn over the backdrop
     ground: Ground | None = None
     magnifier: Magnifier | None = None
-    gauges: tuple[Gauge, ...] = ()  # the most telling first: a narrow view drops the last
+    gauges: tuple[Gauge, ...] = ()  # the most useful first: a narrow view drops the last
     picture: bytes | None = None  # a PNG or Netpbm file
     pose: tuple[float, ...] = ()  # for a viewer that shows the simulator's own model
 
 
 def placed(points: Iterable[Point], origin: Point, angle: float = 0.0) -> tuple[Point, ...]:
-    """Points of a body's own frame, with the body at `origin` and turned anticlockwise."""
+    """Rotate a body's points anticlockwise, and move them to `origin`."""
     cos, sin = math.cos(angle), math.sin(angle)
     return tuple((origin[0] + cos * x - sin * y, origin[1] + sin * x + cos * y) for x, y in points)
 
@@ -116,7 +116,7 @@ def flag(foot: Point, height: float, facing: int = 1) -> tuple[Shape, ...]:
 
 
 def arrow(tail: Point, length: float, head: float) -> tuple[Shape, ...]:
-    """A push to the right, or to the left if `length` is negative."""
+    """An arrow that points right, or left if `length` is negative."""
     neck = length - math.copysign(head, length)
     return (
         Line(placed(((0, 0), (length, 0)), tail), Ink.THRUST),
@@ -125,6 +125,6 @@ def arrow(tail: Point, length: float, head: float) -> tuple[Shape, ...]:
 
 
 def tilt_gauge(clockwise: float, limit: float, name: str = "tilt") -> Gauge:
-    """From an angle in radians and a limit in degrees."""
+    """A gauge of tilt, from an angle in radians and a limit in degrees."""
     degrees = math.degrees(math.remainder(clockwise, math.tau))
     return Gauge(name, degrees, -limit, limit, f"{degrees:+z3.0f}°")

@@ -1,4 +1,4 @@
-"""Scenes as pixels: the one rasteriser behind the terminal, the window and the GIF."""
+"""Rasterises scenes, for the terminal, the window and the GIF alike."""
 
 import math
 from collections.abc import Iterable
@@ -77,7 +77,7 @@ def _floor(ground: Ground, lens: Lens, width: int) -> list[Shape]:
     level, spacing = ground
     left, right = -lens.x / lens.scale, (width - lens.x) / lens.scale
     shapes: list[Shape] = [Line(((left, level), (right, level)), Ink.GROUND)]
-    # Marks of three lengths: were they alike, a fast run would strobe and seem to go backwards.
+    # Marks have three lengths. Equal ones would alias, and a fast run would seem to go backwards.
     for mark in range(math.ceil(left / spacing), math.floor(right / spacing) + 1):
         depth = spacing * (0.4 if mark % 4 == 0 else 0.24 if mark % 2 == 0 else 0.12)
         shapes.append(Line(((mark * spacing, level), (mark * spacing, level - depth)), Ink.GROUND))

@@ -11,9 +11,9 @@ from engine.scenes.geometry import Gauge, Ink, Scene
 from engine.scenes.painting import COLOURS, paint
 
 GIF_SIZE = (480, 320)
-GIF_SECONDS = 30  # at most: every frame is in memory until the file is written
+GIF_SECONDS = 30  # the longest GIF: every frame is in memory until the file is written
 _GIF_RATE = 25  # frames a second, roughly
-_GIF_REST_MS = 1000  # on the last frame
+_GIF_REST_MS = 1000  # the pause on the last frame
 _PALETTE = list(chain.from_iterable(COLOURS[ink] for ink in Ink))
 _ROW, _NARROWEST = 24, 150  # of a gauge, in pixels
 
@@ -30,7 +30,8 @@ def picture(scene: Scene, width: int, height: int) -> Image.Image:
         _draw_gauges(pen, scene.gauges[: across * down], across, width, top=_ROW // 2)
         return image
     drawn = max(1, height - 2 * _ROW) if scene.gauges else height
-    inks = paint(scene, 2 * width, 2 * drawn, stroke=3)  # Halving it smooths the edges.
+    # Supersampling: draw at twice the size, to smooth the edges.
+    inks = paint(scene, 2 * width, 2 * drawn, stroke=3)
     inks.putpalette(_PALETTE)
     image.paste(inks.convert("RGB").reduce(2))
     gauges = scene.gauges[:across]
@@ -39,13 +40,13 @@ def picture(scene: Scene, width: int, height: int) -> Image.Image:
 
 
 def gif(scenes: Iterable[Scene], step_seconds: float) -> bytes:
-    """At the task's own speed."""
+    """Encode scenes as a GIF that plays at the task's own speed."""
     stride = max(1, round(1 / _GIF_RATE / step_seconds))
     kept = []
     for step, scene in enumerate(islice(scenes, max(1, int(GIF_SECONDS / step_seconds)))):
         if step % stride == 0:
             kept.append(scene)
-    if step % stride:  # How it ended is the frame that matters most.
+    if step % stride:  # Always include the last frame, which shows how the episode ended.
         kept.append(scene)
     first, *rest = (
         picture(scene, *GIF_SIZE).quantize(64, Image.Quantize.FASTOCTREE) for scene in kept

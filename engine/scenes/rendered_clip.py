@@ -1,4 +1,4 @@
-"""Steps that are ready to be shown."""
+"""A clip with a scene for each step, ready to be shown."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,13 +14,13 @@ from engine.scenes.geometry import Scene
 
 @dataclass(frozen=True)
 class RenderedClip:
-    """Everything has a row a step, and a scene shows the state after its step."""
+    """Every field has a row a step. A scene shows the state after its step."""
 
     steps: Transitions
     poses: Array
     scenes: list[Scene]
-    rewards: Array  # the learned ones when the reel was made; NaN where there is no such reward
-    sources: Sequence[Source | None] = ()  # or no rows, for steps that are not there to be judged
+    rewards: Array  # the learned rewards when it was rendered; NaN if there are none
+    sources: Sequence[Source | None] = ()  # empty for steps that are not to be judged
 
     def __len__(self) -> int:
         return len(self.scenes)
@@ -40,6 +40,6 @@ class RenderedClip:
         )
 
     def clip(self, credit: Array | None = None) -> Clip:
-        """These steps as a label holds them. They share a verdict evenly unless told how."""
+        """The `Clip` to store in a label. The steps share the credit evenly by default."""
         credit = even_credit(len(self)) if credit is None else credit
         return Clip(self.steps, self.poses, credit, self.sources[-1] if self.sources else None)

@@ -1,4 +1,4 @@
-"""Where reels are made: a camera, and a stage for each watcher. It needs no torch."""
+"""Renders clips, and plays a display environment for each attached console. It needs no torch."""
 
 import secrets
 import threading
@@ -22,7 +22,7 @@ LONGEST_SHOWING = 1000  # steps of an episode that is shown whole
 
 
 class _ClientEnv:
-    """One watcher's stage, and all that was played on it, so that it can be wound back."""
+    """One client's display environment, with the actions played on it so that it can be rewound."""
 
     def __init__(self, settings: Settings) -> None:
         self.display_env = DisplayEnv(settings)
@@ -42,7 +42,7 @@ class _ClientEnv:
 
 
 class ClipRenderer:
-    """Any thread may call `render`. The rest is for one thread."""
+    """Turns steps into scenes. Any thread may call `render`, but only one the other methods."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
@@ -56,12 +56,13 @@ class ClipRenderer:
                 poses = self._camera.infer_poses(steps)
         scenes, filming = [], episode_scenes(self._camera, steps, poses)
         for _ in range(len(steps)):
-            with self._lock:  # for one scene at a time, since a rendered one takes milliseconds
+            # Lock for one scene at a time, since rendering one can take milliseconds.
+            with self._lock:
                 scenes.append(next(filming))
         return RenderedClip(steps, poses, scenes, np.full(len(steps), np.nan, np.float32))
 
     def preview(self, demos: Transitions, episode: int) -> RenderedClip:
-        """The start of a demonstration. `episode` counts round and round them."""
+        """Render the start of a demonstration. `episode` wraps round after the last one."""
         episodes = demos.episodes()
         return self.render(demos[episodes[episode % len(episodes)]][:PREVIEW_STEPS])
 
@@ -83,7 +84,7 @@ class ClipRenderer:
         return None
 
     def best_effort(self, policy: Policy, episode: int) -> RenderedClip:
-        """One of the evaluation's episodes: the policy's best actions, with no exploration."""
+        """Render one of the evaluation's frozen episodes, played with no exploration."""
         with self._lock:
             seed = integer(0, Stream.EVALUATION, episode)
             steps, poses = film_episode(self._camera, policy, seed, LONGEST_SHOWING)

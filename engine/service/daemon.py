@@ -13,7 +13,7 @@ from engine.service.watchdog import Abandoned
 def main(folder: Path) -> None:
     try:
         with Session(open_run(folder), attended=True) as session:
-            gc.freeze()  # Or a key could wait while the collector goes through all of torch.
+            gc.freeze()  # Keeps garbage collection from scanning torch while a key waits.
             for _ in session:
                 pass
     except Abandoned:

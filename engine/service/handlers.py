@@ -42,7 +42,7 @@ STARTING = "The engine is still starting."
 
 
 class Service:
-    """It serves from the start, and declines what needs training until `attach_training`."""
+    """Answers clients from start-up. Commands that need training fail until `attach_training`."""
 
     def __init__(self, run: Run, demos: Transitions | None) -> None:
         self.run, self.settings, self.demos = run, run.settings, demos
@@ -82,7 +82,7 @@ class Service:
 
     @property
     def idle_seconds(self) -> float:
-        """Since the run last trained, or a trainer last came or pressed a key."""
+        """Seconds since the run last trained, or a trainer last attached or pressed a key."""
         return time.monotonic() - self._touched
 
     def close(self, ended: Ended) -> None:
@@ -105,7 +105,7 @@ class Service:
 
     @property
     def renderer(self) -> ClipRenderer:
-        """Made when first wanted: most headless runs are never watched."""
+        """The clip renderer. It is made on first use, as most headless runs are never watched."""
         with self._renderer_lock:
             self._renderer = self._renderer or ClipRenderer(self.settings)
             return self._renderer
@@ -213,7 +213,7 @@ class Service:
 
     def _evaluate(self, policy: Policy, episodes: int) -> Evaluation | None:
         from engine.evaluation.summary import (
-            Returns,  # SciPy would delay the first picture.
+            Returns,  # Imported late: SciPy would delay the first picture.
             is_rewarded,
         )
 
@@ -223,7 +223,7 @@ class Service:
         return Evaluation(found.mean, found.std, found.interval) if found else None
 
     def _journal(self) -> Journal:
-        """For reading, even while the engine starts."""
+        """The journal, for reading. It is available even while the engine starts."""
         return self._training.journal if self._training else Journal(self.run.journal_path)
 
     def _claim(self, client: str, label: Label) -> Entry:
@@ -259,7 +259,7 @@ class Service:
         return self._snapshot
 
     def _rewards(self, steps: Transitions) -> Array:
-        """By the last opinion that was formed, so that no picture waits for a fit."""
+        """Each step's learned reward, by the latest snapshot so that no picture waits for a fit."""
         if self.method.uses_labels:
             if self._snapshot:
                 return self._snapshot.rewards(steps.without_true_reward())

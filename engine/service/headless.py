@@ -61,7 +61,7 @@ def _rebudget(training: "Training", steps: int | None, labels: int | None) -> No
             f"Give --steps, its new total, of {least:,} or more."
         )
     more_steps = steps - max(now.total_steps, now.steps)
-    if labels is None:  # A teacher who has finished is not called back.
+    if labels is None:  # Extend only the steps: a teacher who has finished is not asked again.
         training.pacing = training.pacing.extended(more_steps, 0, now.steps, now.labels)
     elif labels < now.labels:
         raise InputError(f"--labels is the run's new total, and it has {now.labels} already.")

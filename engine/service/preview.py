@@ -1,4 +1,4 @@
-"""A look at a run before it starts, taken in another process: simulators print as they load."""
+"""Checks and describes a run before it starts, in another process: simulators print on loading."""
 
 import os
 from contextlib import closing
@@ -18,13 +18,13 @@ class Preview:
 
 
 class Previewer:
-    """For an `engine.envs.workers.Worker` to build."""
+    """Previews runs. It is built inside an `engine.envs.workers.Worker`."""
 
     def __init__(self) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # The console is drawn there.
 
     def look(self, options: Options) -> Preview:
-        """Raises InputError for whatever would keep the run from starting."""
+        """Describe the run, or raise InputError for whatever would keep it from starting."""
         from engine.launch.plan import plan_run
         from engine.service.clip_renderer import ClipRenderer
 

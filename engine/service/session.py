@@ -1,4 +1,4 @@
-"""One engine's hold on a run: its lock, its log, its socket and its training."""
+"""An engine's session on one run: its lock, its log, its socket and its training."""
 
 import logging
 import signal
@@ -23,7 +23,7 @@ from engine.text import escape_controls
 
 log = logging.getLogger("engine")
 
-HANDOVER_SECONDS = 3.0  # for an engine that is on its way out to let go of the run
+HANDOVER_SECONDS = 3.0  # how long to wait for an exiting engine to release the run
 FIRST_PICTURE_SECONDS = 5.0
 POLL_SECONDS = 0.05
 
@@ -56,7 +56,8 @@ class Session:
             stack.push(self._hang_up)
             if self.attended:
                 self.service.pictured.wait(FIRST_PICTURE_SECONDS)
-            # Loading torch takes seconds, so clients come first.
+            # Imported late, so that clients can connect during the seconds that torch takes to
+            # load.
             from engine.training.loop import Training
 
             stack.enter_context(Watchdog(self._poll, self._conclude))
@@ -74,7 +75,7 @@ class Session:
     def __iter__(self) -> Iterator[Progress]:
         service, minutes = self.service, self.run.settings.idle_minutes
         for progress in self._progress():
-            self._hold.locate()  # or a deleted run would go on waiting for keys
+            self._hold.locate()  # Raises if the run was deleted, to stop waiting for keys.
             service.report()
             if not (progress.labels_awaited or progress.finished):
                 service.touch()
@@ -107,7 +108,7 @@ class Session:
             unshare(appended)
 
     def _poll(self) -> bool:
-        """Keep the hold alive, and say whether the session should be ending."""
+        """Send the lock's heartbeat, and return whether the session should end."""
         self._hold.beat()
         return bool(self.signal or self.service.stopping or self._hold.is_lost())
 
@@ -142,18 +143,19 @@ class Session:
 
 @contextmanager
 def catching_signals(handler: Callable[[int, FrameType | None], object]) -> Iterator[None]:
-    """Meanwhile the signals that would end this process go to `handler`, in the main thread."""
+    """Within this context, send stop signals to `handler`. It works only in the main thread."""
     with ExitStack() as stack:
         if threading.current_thread() is threading.main_thread():
             for number in STOP_SIGNALS:
-                if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
+                # Under nohup, SIGHUP stays ignored.
+                if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
                     stack.callback(signal.signal, number, signal.signal(number, handler))
         yield
 
 
 @contextmanager
 def _refusing_exit() -> Iterator[None]:
-    """Or an environment or a teacher file could end a run with the status of success."""
+    """Turn `sys.exit` in an environment or a teacher file into an error, not a false success."""
     try:
         yield
     except SystemExit as error:

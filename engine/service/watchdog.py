@@ -22,19 +22,19 @@ _KEPT = "Every label is kept, and so is the last checkpoint."
 
 
 class Abandoned(RunError):
-    """A stop that could not wait for the end of a fit. Nothing is wrong with the run."""
+    """Raised when a stop cannot wait for the end of a fit. Nothing is wrong with the run."""
 
 
 class _Interruption(BaseException):
-    """Not an Exception, which an environment might catch."""
+    """Interrupts a stuck thread. It is not an Exception, which an environment might catch."""
 
 
 class Watchdog:
-    """Interrupts the thread that entered it, if that is still inside a while after a stop.
+    """A context that interrupts its thread if that is still inside some seconds after a stop.
 
     `stopping` is polled from another thread. The interruption leaves the block as a RunError that
-    names the cause. Native code cannot be interrupted: if the main thread is stuck there, the
-    error is given to `last_words`, and the process exits.
+    names the cause. Native code cannot be interrupted: if the main thread is stuck there, the error
+    is passed to `last_words`, and the process exits.
     """
 
     def __init__(
@@ -51,7 +51,7 @@ class Watchdog:
         self._signals, writer = map(stack.enter_context, socket.socketpair())
         self._signals.setblocking(False)
         writer.setblocking(False)
-        if self._is_main:  # Handlers do not run during native code, but this is written to.
+        if self._is_main:  # Signal handlers wait for native code, but the wakeup fd does not.
             stack.callback(signal.set_wakeup_fd, signal.set_wakeup_fd(writer.fileno()))
             usual = signal.signal(signal.SIGURG, lambda *_: None)
             stack.callback(signal.signal, signal.SIGURG, usual or signal.SIG_DFL)
@@ -60,7 +60,8 @@ class Watchdog:
         return self
 
     def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
-        with suppress(_Interruption), self._leaving:  # It came too late to be needed.
+        # The block ended before the interruption came.
+        with suppress(_Interruption), self._leaving:
             self._left.set()
         self._left.set()
         self._thread.join()
@@ -90,7 +91,7 @@ class Watchdog:
             return False
 
     def _wait(self, seconds: float) -> RunError | None:
-        """What the thread is stuck in after that long and any save, or None once it has left."""
+        """Wait that long, and for any save. Return what the thread is stuck in, or None if done."""
         deadline = time.monotonic() + seconds
         while not self._left.wait(POLL_SECONDS):
             self._stopping()
@@ -125,5 +126,5 @@ class Watchdog:
                 ctypes.pythonapi.PyThreadState_SetAsyncExc(
                     ctypes.c_ulong(self._watched), ctypes.py_object(_Interruption)
                 )
-                if self._is_main:  # which wakes it from a sleep or a read
+                if self._is_main:  # A signal also wakes it from a sleep or a read.
                     signal.pthread_kill(self._watched, signal.SIGURG)

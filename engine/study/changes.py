@@ -23,7 +23,7 @@ def check_same_design(study: Study, folder: Path) -> None:
 
 
 def check_same_files(study: Study, folder: Path, pending: Sequence[Job]) -> None:
-    """The runs that the pending ones will be compared with must hold the teacher files of today."""
+    """Refuse to go on if a teacher file has changed since comparable runs were made."""
     tasks = {job.task_title for job in pending}
     for job in study.manifest.jobs:
         run = Run(folder / job.name)
@@ -37,7 +37,7 @@ def check_same_files(study: Study, folder: Path, pending: Sequence[Job]) -> None
 
 
 def check_same_data(study: Study, folder: Path, job: Job, plan: Plan) -> None:
-    """The job's other seeds must hold the demonstrations and labels that its plan gives."""
+    """Refuse a job whose other seeds were trained on other demonstrations or labels."""
     seeds = [folder / each.name for each in study.manifest.jobs if each.group == job.group]
     if begun := [seed for seed in seeds if seed.exists()]:
         now = provenance.of_plan(plan)
@@ -55,7 +55,7 @@ def _refuse(run: Path, change: str) -> NoReturn:
 
 
 def _difference(begun: Job, job: Job) -> str | None:
-    """The name of something that decides the result, and has changed."""
+    """The name of a changed setting that affects the result, if there is one."""
     then, now = (
         each.values
         | msgspec.structs.asdict(each.evaluation)

@@ -23,7 +23,7 @@ from engine.study.records import RESULT
 from engine.study.tls import check_private, client_security
 
 CONNECT_SECONDS = 30
-SAVE_SECONDS = 60  # for the workers to send their runs back, once the study is stopped
+SAVE_SECONDS = 60  # how long a stopped study waits for workers to send their runs back
 
 _processes: dict[str, Processes] = {}  # on a worker, by the study that they train for
 
@@ -40,9 +40,10 @@ class Cluster:
         import dask
         from distributed import Client
 
-        # Scattered data, which that warning advises, would be lost with the worker that held it.
+        # Silence Dask's advice to scatter large data, which would be lost with the worker holding
+        # it.
         dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"})
-        # It logs a lost scheduler as tracebacks. The runs that fail by it say so in a line.
+        # Dask logs a lost scheduler as tracebacks. Each failed run already reports it in one line.
         logging.getLogger("distributed.client").disabled = True
         try:
             self._client = Client(
@@ -57,7 +58,7 @@ class Cluster:
             raise InputError(
                 f"No Dask scheduler answers at {address}{holding}: {error}."
             ) from error
-        try:  # Behind a tunnel, its own address is another.
+        try:  # Check the scheduler's own address too, which differs behind a tunnel.
             check_private(self._client.scheduler_info()["address"])
         except InputError:
             self._client.close()
@@ -66,7 +67,7 @@ class Cluster:
         self._study, self._away, self._returned = uuid.uuid4().hex, 0, threading.Condition()
 
     def capacity(self) -> int:
-        """With no worker yet, one job waits at the scheduler for the first."""
+        """How many jobs to submit. With no worker yet it is one, which waits at the scheduler."""
         threads = self.threads()
         return self._most or max(1, threads)
 
@@ -101,9 +102,9 @@ class Cluster:
             raise RunError(failure)
 
     def close(self) -> None:
-        """The workers save the runs under way, and send them back."""
+        """Have the workers save their runs and send them back, then disconnect."""
         self._closed = True
-        with suppress(Exception):  # The scheduler may be gone, and the last copies then stand.
+        with suppress(Exception):  # If the scheduler is gone, the last copies are kept.
             if self._away and self._client.run(stop_training, self._study, on_error="ignore"):
                 with self._returned:
                     self._returned.wait_for(lambda: not self._away, SAVE_SECONDS)
@@ -113,7 +114,7 @@ class Cluster:
 def train_awhile(
     archive: bytes, seconds: float, study: str, release: str
 ) -> tuple[bytes, str | None]:
-    """What a worker runs. Returns the folder as it then stands, and why it failed if it did."""
+    """Train a job on a worker for a while. Returns its folder's archive, and any failure."""
     from distributed import get_worker
 
     if release != this_release():

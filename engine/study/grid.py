@@ -1,4 +1,4 @@
-"""From a study's description to its jobs."""
+"""Expands a study's description into its jobs, one for each run."""
 
 import re
 from collections.abc import Iterator
@@ -56,14 +56,14 @@ class _Method(Struct):
 @dataclass(frozen=True)
 class Study:
     manifest: Manifest
-    base: Path  # the folder that its paths are taken from
+    base: Path  # the folder that relative paths start from
 
     def options(self, job: Job, origin: Path | None = None) -> Options:
         values = job.values | {"seed": job.seed} | ({"origin": str(origin)} if origin else {})
         return run_options(job.task, values, self.base)
 
     def trial(self, job: Job) -> Options:
-        """To check a job by. A second part is tried as a whole run: its first may not exist yet."""
+        """Options to check a job by. A second part is tried as a whole run: it has no first yet."""
         if job.source is None:
             return self.options(job)
         first = next(each for each in self.manifest.jobs if each.name == job.source)
@@ -72,7 +72,7 @@ class Study:
 
 
 def expand(title: str, table: Table, base: Path, over: Table) -> Study:
-    """`over` holds shared settings that go over all of the description's."""
+    """Build the study that a TOML table describes. The settings in `over` override all others."""
     _check_layout(table)
     study = _convert(table, _Description)
     study.settings = flat(study.settings) | over
@@ -101,7 +101,7 @@ def expand(title: str, table: Table, base: Path, over: Table) -> Study:
 
 
 def _check_layout(table: Table) -> None:
-    """In TOML, every key below a [header] belongs to it, which is easily overlooked."""
+    """Refuse misplaced keys. It is easy to forget that TOML puts a key under the last [header]."""
     own = _Description.__struct_fields__
     for key, inner in table.items():
         if key in Settings.__struct_fields__ and f"{key}s" not in own:

@@ -1,4 +1,4 @@
-"""Jobs as processes on this machine. One that crashes takes nothing else with it."""
+"""Runs jobs as processes on this machine, so that one crash does not affect the others."""
 
 import math
 import subprocess
@@ -33,7 +33,8 @@ class Processes:
                     stdin=subprocess.DEVNULL,
                     stdout=subprocess.DEVNULL,
                     stderr=said,
-                    process_group=0,  # Ctrl-C is for the study, which then asks it to save.
+                    # Ctrl-C goes only to the study, which then asks the job to save.
+                    process_group=0,
                 )
                 self._started.append(process)
             status = process.wait()

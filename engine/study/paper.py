@@ -1,4 +1,4 @@
-"""The GAIRL paper's experiment, in the shape of a study's file."""
+"""The GAIRL paper's experiment, in the same form as a study's TOML file."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -22,7 +22,7 @@ DEMO_PAIRS = 200
 
 
 def describe(short: bool) -> dict[str, Any]:
-    """`short` gives the continuous tasks a twentieth of the paper's steps and its best alpha."""
+    """Describe the study. `short` gives continuous tasks 1/20 of the steps, and the best alpha."""
     tasks = [{"name": task, "task": task, "optimal": best} for task, best in OPTIMAL.items()]
     tasks.insert(0, tasks[0] | {"name": "cartpole-optimal", "demos": "cartpole-optimal.npz"})
     return {

@@ -1,4 +1,4 @@
-"""What a run was trained from besides its settings, as digests. Only like runs are averaged."""
+"""Digests of the code and files that a run was trained from. Only matching runs are averaged."""
 
 import hashlib
 import tempfile
@@ -21,14 +21,14 @@ from engine.study.records import CODE, JUDGE, load, save
 RELEASE, TEACHER, SCORER = "gairl", "teacher file", "scoring file"
 DEMOS, LABELS = "demonstrations", "reused labels"
 
-Provenance = dict[str, str]  # a digest under each of those names that the run has
+Provenance = dict[str, str]  # a digest for each of those inputs that the run has
 
 _DEMO_ARRAYS = ("observations", "actions", "rewards", "terminations", "truncations", "frames")
 
 
 @cache
 def this_release() -> str:
-    """The version and a digest of the code that trains, which tells two of one version apart."""
+    """The version, with a digest of the training code to tell apart builds of one version."""
     package = Path(__file__).parents[1]
     paths = sorted(path.relative_to(package) for path in package.rglob("*.py"))
     code = [
@@ -46,7 +46,7 @@ def record_release(run: Run) -> None:
 
 
 def of_folder(folder: Path) -> Provenance:
-    """From the copies that a run keeps."""
+    """A run's provenance, from the copies of its inputs in its folder."""
     run, found = Run(folder), {}
     if releases := _releases(folder):
         found[RELEASE] = " then ".join(releases)
@@ -61,7 +61,7 @@ def of_folder(folder: Path) -> Provenance:
 
 
 def of_plan(plan: Plan) -> Provenance:
-    """Of the demonstrations and labels that a run would be given now."""
+    """The provenance of the demonstrations and labels that a new run would be given now."""
     found = {LABELS: _of_labels(plan.labels)} if plan.labels else {}
     if plan.demos:
         with tempfile.TemporaryDirectory() as scratch:
@@ -73,7 +73,7 @@ def of_plan(plan: Plan) -> Provenance:
 def _releases(folder: Path) -> list[str]:
     if recorded := load(folder / CODE, list[str]):
         return recorded
-    # Two releases that recorded no digest are both 0.1.0. They differ in the settings they have.
+    # Runs with no recorded digest all say 0.1.0, so tell their code apart by the settings stored.
     if not (record := _record(folder)):
         return []
     return [f"{record['versions'].get('gairl')}+{_digest(sorted(record['settings']))}"]
@@ -87,7 +87,7 @@ def _record(folder: Path) -> dict[str, Any]:
 
 
 def _of_demos(path: Path) -> str:
-    """By the checksums of its arrays, which do not depend on how they were compressed."""
+    """A digest of demonstrations, from their arrays' checksums so that compression is ignored."""
     try:
         with zipfile.ZipFile(path) as archive:
             sums = {each.filename.removesuffix(".npy"): each.CRC for each in archive.infolist()}

@@ -1,4 +1,4 @@
-"""The one way in for a study: a TOML file, or the name of a built-in one."""
+"""Reads a study from a TOML file, or by the name of a built-in one."""
 
 from collections.abc import Sequence
 
@@ -12,7 +12,7 @@ from engine.study.sharing import flat
 
 
 def read_study(name: str, overrides: Sequence[str] = ()) -> Study:
-    """Each override is KEY=VALUE."""
+    """Read a study and apply the overrides, each of which is KEY=VALUE."""
     over = flat(chosen(Options("", overrides=overrides)))
     if name in BUILT_IN:
         demos = bundled_demos(TASKS["cartpole"])

@@ -39,13 +39,13 @@ class Job(Struct, frozen=True, kw_only=True):
     seed: int
     task: str
     values: dict[str, Any]  # settings, with `env.KEY` as keys of their own
-    source: str | None = None  # the job whose first part it goes on from
+    source: str | None = None  # for a second part, the name of its first part's job
     judge: str | None = None  # a teacher file whose score stands in for the task's reward
     evaluation: Evaluation = Evaluation()
 
     @property
     def variant(self) -> str:
-        """What tells it from the task's other jobs, seeds apart."""
+        """The job's method and varied settings, which tell it from others on its task."""
         return ", ".join([self.method_title, *(f"{k}={v}" for k, v in self.varied.items())])
 
     @property
@@ -86,7 +86,7 @@ class Result(Struct, frozen=True, kw_only=True):
     steps: int
     labels: int
     seconds: float
-    paid: bool | None = None  # whether the task ever paid it. None: stored by 0.1.0
+    paid: bool | None = None  # whether the task ever gave it a reward; None if stored by 0.1.0
 
 
 def save(path: Path, record: object) -> None:
@@ -95,7 +95,7 @@ def save(path: Path, record: object) -> None:
 
 
 def load(path: Path, kind: type[Stored]) -> Stored | None:
-    """None if there is no such file."""
+    """Read a JSON record, or return None if there is no such file."""
     try:
         return msgspec.convert(json.loads(path.read_bytes()), kind)
     except (FileNotFoundError, NotADirectoryError):
@@ -109,7 +109,7 @@ def load_curve(folder: Path) -> list[Point]:
 
 
 def load_manifest(folder: Path) -> Manifest | None:
-    """The way into a study's folder, which may have come from someone else."""
+    """Check a study's folder, which may have come from someone else, and read its manifest."""
     if folder.is_dir():
         check_contained(folder)
     header = load(folder / MANIFEST, dict[str, Any])
@@ -128,6 +128,6 @@ def default_folder(name: str) -> Path:
 
 
 def find_study(name: str) -> Path | None:
-    """By its folder, its name under runs/, or its file."""
+    """Find a study by its folder, its name under runs/, or its file."""
     folders = [user_path(name), RUNS / name, *[default_folder(name)] * name.endswith(".toml")]
     return next((folder for folder in folders if (folder / MANIFEST).is_file()), None)

@@ -1,4 +1,4 @@
-"""Carrying a study out: choosing its jobs, making their runs, and keeping every place busy."""
+"""Runs a study: chooses its jobs, makes their run folders, and keeps the workers busy."""
 
 import shutil
 from collections.abc import Generator, Iterator, Sequence
@@ -30,10 +30,10 @@ State = Literal["waiting", "begun", "finished", "failed"]
 
 
 class Place(Protocol):
-    """Where jobs are trained."""
+    """Where jobs are trained: local processes, or a cluster."""
 
     def capacity(self) -> int:
-        """How many at a time, as of now."""
+        """How many jobs it can train at once, right now."""
 
     def work(self, folder: Path) -> None:
         """Train and score a job, or raise RunError. Each call has a thread of its own."""
@@ -49,7 +49,7 @@ class News:
 
 
 def select(jobs: Sequence[Job], patterns: Sequence[str]) -> list[Job]:
-    """Those that match, or lie in a folder that matches, with the first parts that they need."""
+    """The jobs whose name or folder matches a pattern, with the first parts that they need."""
     wanted: set[str | None] = set()
     for pattern in patterns or ["*"]:
         forms = (pattern, f"{pattern.rstrip('/')}/*")
@@ -64,7 +64,7 @@ class Runner:
     def __init__(
         self, study: Study, folder: Path, trust: bool = False, remote: bool = False
     ) -> None:
-        """`remote`: its jobs will be trained on other machines."""
+        """`remote` says that the jobs will be trained on other machines."""
         self.study, self.folder, self.trust, self.remote = study, folder, trust, remote
         stored = records.load_manifest(folder)
         if stored is None and folder.exists() and not _vacant(folder):
@@ -80,7 +80,7 @@ class Runner:
         return "begun" if (self.folder / job.name).exists() else "waiting"
 
     def check(self, jobs: Sequence[Job]) -> None:
-        """Raise InputError for what would make one of these fail, or mix two designs' results."""
+        """Raise InputError if a job would fail, or would mix results from different designs."""
         check_same_design(self.study, self.folder)
         pending = [job for job in jobs if self.state(job) != "finished"]
         for job in pending:
@@ -99,7 +99,7 @@ class Runner:
                 check_same_data(self.study, self.folder, job, plan)
 
     def _plan(self, options: Options) -> Plan:
-        """A device is tried where it will be used: here, or by the worker that gets the run."""
+        """Plan a run. On a cluster, the device is left for the worker to check."""
         values = dict(options.values)
         device = values.pop("device", None)
         if self.remote and device:
@@ -109,7 +109,7 @@ class Runner:
         return plan_run(options)
 
     def run(self, jobs: Sequence[Job], place: Place) -> Generator[News, None, None]:
-        """Work on those that are not finished. Closing the iterator stops them, resumably."""
+        """Train the unfinished jobs. Closing the iterator stops them, and they can be resumed."""
         pending = [job for job in jobs if self.state(job) != "finished"]
         active: dict[Future[None], Job] = {}
         with self._hold(), ThreadPoolExecutor(max(1, len(pending))) as threads, closing(place):

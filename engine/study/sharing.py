@@ -1,4 +1,4 @@
-"""A study's settings are shared by unlike runs. Each run takes those that it reads."""
+"""Gives each run of a study only those shared settings that apply to it."""
 
 from collections.abc import Collection
 from contextlib import closing
@@ -23,7 +23,7 @@ _OF_LABELS = {"teacher", "labels", "control"}
 
 
 def flat(table: Table) -> Table:
-    """With `env.KEY` as keys, so that one layer's options add to another's."""
+    """Flatten `env` into `env.KEY` keys, so that merging tables merges the task's options too."""
     if not isinstance(table.get("env"), dict):
         return table
     rest = {key: value for key, value in table.items() if key != "env"}
@@ -31,7 +31,7 @@ def flat(table: Table) -> Table:
 
 
 def run_options(task: str, given: Table, base: Path) -> Options:
-    """From a flat table, whose paths are taken from `base`."""
+    """Make a run's options from a flat table, whose relative paths start from `base`."""
     values = {key: value for key, value in given.items() if not key.startswith("env.")}
     if env := {key.removeprefix("env."): given[key] for key in given if key not in values}:
         values["env"] = env
@@ -46,7 +46,7 @@ def acts_discretely(task: str, given: Table, base: Path) -> bool:
 
 
 def effective(task: str, discrete: bool, given: Table, own: Collection[str], base: Path) -> Table:
-    """Without the shared settings that mean nothing to this run. Its `own` must all count."""
+    """Drop the shared settings that this run would ignore. An ignored one in `own` is an error."""
     run_options(task, given, base)
     second, whole = given.get("phase") == 2, METHODS[given["method"]]
     check_phase(whole, {"phase": given.get("phase"), "origin": second})
@@ -59,7 +59,7 @@ def effective(task: str, discrete: bool, given: Table, own: Collection[str], bas
         unused.add("labels")
     values = {key: value for key, value in given.items() if key in own or key not in unused}
     outline = _outline(task, values, base)
-    if second:  # It takes them from its first part.
+    if second:  # A second part takes the demonstrations from its first.
         values.pop("demos", None)
     for key in list(values):
         try:
@@ -72,7 +72,7 @@ def effective(task: str, discrete: bool, given: Table, own: Collection[str], bas
 
 
 def _outline(task: str, values: Table, base: Path) -> Settings:
-    """What the run is made of. A second part is resolved as a whole run: it has no first yet."""
+    """Resolve only the method, demonstrations and teacher. A second part counts as a whole run."""
     phase = values.get("phase")
     sources = {key: values[key] for key in values.keys() & {"method", "demos", *_OF_LABELS}}
     if not METHODS[values["method"]].part(phase).uses_labels:

@@ -31,7 +31,7 @@ def default_certificate() -> Path:
 
 
 def write_certificate(path: Path) -> None:
-    """A self-signed certificate and its key, which only their owner can read."""
+    """Write a self-signed certificate and its key, which only their owner can read."""
     require_dask()
     from distributed import Security
 
@@ -86,7 +86,7 @@ def server_environment(certificate: Path) -> dict[str, str]:
 
 
 def client_security(address: str, certificate: Path | None) -> "Security":
-    """How to connect to a scheduler. Raises InputError, with no connection tried, if unsafe."""
+    """Dask's security settings for a scheduler. An unsafe address raises InputError at once."""
     require_dask()
     from distributed import Security
 
@@ -123,7 +123,7 @@ def address_towards(scheduler: str) -> str:
 
 
 def _parse(address: str) -> tuple[str, str]:
-    """Its scheme and host, as Dask reads them."""
+    """An address's scheme and host, as Dask reads them."""
     from distributed.comm.addressing import parse_address, parse_host_port
 
     try:

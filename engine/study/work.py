@@ -45,7 +45,7 @@ RANDOM_EPISODES = 10
 
 
 class _Aimless(Policy):
-    """Explores even when it is asked for its best action."""
+    """A random baseline: it explores even when it is asked for its best action."""
 
     rng: np.random.Generator
 
@@ -55,7 +55,7 @@ class _Aimless(Policy):
 
 
 class _Examiner:
-    """Plays frozen policies in environments of its own, so training is as it would be without."""
+    """Evaluates frozen policies in separate environments, so that training is not affected."""
 
     def __init__(self, run: Run, job: Job) -> None:
         self.run, self.job, self.demos = run, job, run.load_demos()
@@ -69,7 +69,7 @@ class _Examiner:
             save(run.folder / CURVE, self.curve)
 
     def follow(self, policy: Policy, now: Progress) -> None:
-        """Add a point to the curve if one is due. Those ahead of a checkpoint are taken again."""
+        """Add a point to the curve if one is due. Points past a resumed checkpoint are redone."""
         earlier = [point for point in self.curve if point.steps < now.steps]
         due = not earlier or self._interval(now.steps, now) > self._interval(earlier[-1].steps, now)
         if due or now.finished:
@@ -120,7 +120,7 @@ class _Examiner:
 
 
 def _check_device(device: str) -> None:
-    """Training would fall back on the CPU, where a run on images takes many times as long."""
+    """Refuse a missing GPU. Training would use the CPU, which is many times slower on images."""
     if device != "cpu":
         import torch
 

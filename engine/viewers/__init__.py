@@ -1,1 +1,1 @@
-"""Pop-out windows that mirror the console, each in a process that may die at no cost."""
+"""Pop-out windows that mirror the console. Each has its own process, so a crash is harmless."""

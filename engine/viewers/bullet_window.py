@@ -20,7 +20,7 @@ _KEYS = {
     **{getattr(bullet, f"B3G_{name.upper()}_ARROW"): name for name in ARROWS},
 }
 _SWITCHED_OFF = (
-    bullet.COV_ENABLE_RENDERING,  # until the world is loaded, each step of which waits for a frame
+    bullet.COV_ENABLE_RENDERING,  # off while loading, or each step would wait for a frame
     bullet.COV_ENABLE_GUI,
     bullet.COV_ENABLE_KEYBOARD_SHORTCUTS,
     bullet.COV_ENABLE_MOUSE_PICKING,
@@ -42,10 +42,11 @@ class BulletWindow:
         with patch.object(bullet, "connect", return_value=client):
             shown = factory.make()
         self._on_key, self._held = on_key, set[int]()
-        # The GUI is slow to answer, so questions go to the same world without one.
+        # The GUI is slow to answer, so queries go to a headless copy of its world.
         twin = factory.make()
         self._world, self._twin = World(client), World(client_of(twin))
-        self._envs = (env, shown, twin)  # Collecting one would disconnect its number.
+        # Keep references: garbage collection would disconnect them.
+        self._envs = (env, shown, twin)
         self._rig = rig = self._twin.survey()
         self._height = self._centre()[2]
         self._aim(0, -max(10, np.degrees(rig.elevation)), 1.4 * rig.span(self._twin.frames()[0]))
@@ -57,7 +58,8 @@ class BulletWindow:
         with contextlib.suppress(bullet.error):  # The window has just been closed.
             self._world.strike(scene.pose)
             self._twin.strike(scene.pose)
-            if self._rig.roams:  # The angle and the distance are the mouse's to change.
+            # Follow the model, but leave the angle and the distance to the mouse.
+            if self._rig.roams:
                 self._aim(*bullet.getDebugVisualizerCamera(self._client)[8:11])
 
     def handle_events(self) -> bool:

@@ -1,4 +1,4 @@
-"""Whether a task is shown in its simulator's own viewer."""
+"""Decides whether a task is shown in its simulator's own viewer."""
 
 from contextlib import closing
 from functools import partial
@@ -14,7 +14,7 @@ from engine.scenes.cameras.solids import ModelCamera
 
 
 class _Inspector:
-    """For a worker to build, since the instances that it makes take up PyBullet's connections."""
+    """Inspects a task inside a worker, since its instances would use up PyBullet's connections."""
 
     def __init__(self, factory: EnvFactory) -> None:
         self._factory = factory
@@ -27,7 +27,7 @@ class _Inspector:
 
 
 def has_own_viewer(env: gym.Env, factory: EnvFactory) -> bool:
-    """Whether its scenes hold poses that the simulator's viewer can strike."""
+    """Whether the task's scenes hold poses that the simulator's own viewer can show."""
     if not (is_mujoco(env) or is_bullet(env)):
         return False
     if not factory.task.own_module:

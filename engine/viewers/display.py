@@ -1,4 +1,4 @@
-"""Whether a window can open. Where one cannot, the libraries hang, exit or show nothing."""
+"""Checks that a window can open. If it cannot, the libraries hang, exit or show nothing."""
 
 import os
 import sys

@@ -11,7 +11,7 @@ from engine.config.settings import Settings
 from engine.scenes.geometry import Scene
 from engine.viewers.display import require_display
 
-OPENED = "opened"  # what a viewer says once its window is up; any other text is why it ends
+OPENED = "opened"  # sent once the window is up; any other text is a reason for failure
 
 
 class Press(NamedTuple):
@@ -44,7 +44,7 @@ class Viewer:
 
     @property
     def open(self) -> bool:
-        """From the start until the window is closed or its process dies."""
+        """Whether the viewer is running: true until its window is closed or its process dies."""
         return self._process.poll() is None
 
     @property
@@ -55,18 +55,18 @@ class Viewer:
         self._receive()
         if not self.opened:
             return self._complaint or "The viewer could not open. Try `gairl doctor`."
-        # The exit status says nothing else: closing PyBullet's window ends its process with 1.
+        # Ignore the exit status: just closing PyBullet's window gives 1.
         return self._complaint or (
             "The viewer was killed." if self._process.returncode < 0 else None
         )
 
     def show(self, scene: Scene) -> None:
-        """A viewer that falls behind skips to the newest scene."""
+        """Send a scene to the window. A viewer that falls behind skips to the newest."""
         self._newest = scene
         self._changed.set()
 
     def keys(self) -> list[Press]:
-        """Those pressed in the window since the last call."""
+        """The keys pressed in the window since the last call."""
         self._receive()
         presses, self._presses = self._presses, []
         return presses

@@ -17,7 +17,7 @@ from engine.viewers.choice import has_own_viewer
 from engine.viewers.handle import OPENED, Press
 from engine.viewers.window import OnKey, Window
 
-_TICK = 1 / 120  # seconds between looks at the keyboard
+_TICK = 1 / 120  # seconds between polls of the keyboard
 
 
 class _Inbox(threading.Thread):

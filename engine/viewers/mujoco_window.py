@@ -14,7 +14,7 @@ from engine.scenes.geometry import Scene
 from engine.viewers.display import require_opengl
 from engine.viewers.window import ARROWS, CHARACTERS, OnKey
 
-# GLFW numbers a key by what it bears on a US keyboard.
+# GLFW numbers keys by their place on a US keyboard.
 _KEYS = {
     **{ord(character.upper()): name for character, name in CHARACTERS.items()},
     **{getattr(glfw, f"KEY_{name.upper()}"): name for name in ARROWS},

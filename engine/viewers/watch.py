@@ -43,7 +43,7 @@ class Playlist:
     settings: Settings
     spaces: Spaces
     camera: Camera
-    count: int | None  # of episodes; a policy never runs out
+    count: int | None  # the number of episodes; None for a policy, which never runs out
     _take: Callable[[int], tuple[Transitions, Array]]
 
     def episode(self, index: int) -> Episode:
@@ -57,7 +57,7 @@ class Playlist:
 def open_playlist(
     source: str, task: str | None, seed: int, trust: bool, overrides: Sequence[str] = ()
 ) -> Playlist:
-    """`source` is a run, a path of demonstrations, or a built-in task, for its bundled ones."""
+    """Open a run, a path of demonstrations, or a built-in task's bundled demonstrations."""
     try:
         find_run(source)
     except InputError:

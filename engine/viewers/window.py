@@ -1,4 +1,4 @@
-"""What each kind of window does, and the keys that work in all of them."""
+"""The interface of a pop-out window, and the keys that work in every kind."""
 
 from collections.abc import Callable
 from typing import Protocol
@@ -8,8 +8,8 @@ from engine.scenes.geometry import Scene
 SIZE = (720, 480)
 TITLE = "gairl:   + good   - bad   g goal   x failed   space pause"
 
-# By the character typed, with Textual's name for each. Keys that end or leave a run are left
-# out: they belong where their question and answer can be seen.
+# Maps each typed character to Textual's name for it. Keys that end or leave a run are left out,
+# because their prompts appear only in the console.
 CHARACTERS = {
     "+": "plus",
     "=": "equals_sign",

@@ -56,7 +56,8 @@ def worker(
     # Each run has a process of its own already, and a nanny would open one more port.
     arguments = [address, "--no-nanny", *context.args]
     if not any(each.startswith(_PLACING) for each in context.args):
-        arguments += ["--host", address_towards(address)]  # or it would listen on every network
+        # Without --host it would listen on every network.
+        arguments += ["--host", address_towards(address)]
     _become("worker", arguments, file)
 
 

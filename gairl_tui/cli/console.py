@@ -91,7 +91,8 @@ def record(
     settings = resolve(Options(task, demos="none", overrides=overrides or (), at_console=True))
 
     def save(steps: "Transitions") -> None:
-        paid = steps.rewards is not None and steps.rewards.any()  # Else the return is unknown.
+        # With no rewards, the return is unknown.
+        paid = steps.rewards is not None and steps.rewards.any()
         write_native(
             out,
             steps if paid else steps.without_true_reward(),
@@ -140,14 +141,15 @@ def _open(run: "Run", notes: Sequence[str] = ()) -> None:
     from gairl_tui.connection import Connection
 
     connection = Connection(run)  # The engine starts while Textual loads.
-    os.environ.setdefault("TEXTUAL_FPS", "240")  # At 60, a ✓ would wait up to 17 ms for its turn.
+    # At the default 60, the ✓ for a key could appear 17 ms late.
+    os.environ.setdefault("TEXTUAL_FPS", "240")
 
     from gairl_tui.app import Console
     from gairl_tui.screens.teach import Teach
 
     console = Console(lambda: Teach(connection, notes))
     sys.setswitchinterval(SWITCH_SECONDS)
-    gc.freeze()  # Or a key could wait 50 ms for the collector to go through every module.
+    gc.freeze()  # Keeps garbage collection from scanning every module, which delays a key by 50 ms.
     departure, name = console.run(), shlex.quote(str(run.folder))
     if departure == "quit":
         print("Saving…", flush=True)

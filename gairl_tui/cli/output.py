@@ -21,7 +21,7 @@ _format_warning = warnings.formatwarning
 
 
 class Escaped:
-    """A text stream that writes control characters out, so that no terminal obeys them."""
+    """A text stream that escapes control characters, so that no terminal obeys them."""
 
     def __init__(self, stream: Any) -> None:
         self._stream = stream
@@ -35,7 +35,7 @@ class Escaped:
 
     @property
     def rich_proxied_file(self) -> Any:
-        """Where Rich draws its progress bars, which need their escape codes."""
+        """The unescaped stream, on which Rich draws its progress bars."""
         stream = self._stream
         while hasattr(stream, "rich_proxied_file"):
             stream = stream.rich_proxied_file
@@ -46,9 +46,9 @@ class Escaped:
 
 
 def escape_output() -> None:
-    """From now on, whatever this process prints is only text, a traceback included.
+    """Escape control characters in all that this process prints from now on, tracebacks too.
 
-    Textual draws on the stream underneath, and guards its own text.
+    Textual draws on the underlying stream, and escapes its own text.
     """
     if isinstance(sys.stdout, io.TextIOWrapper):  # A file's name need not be valid Unicode.
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -64,13 +64,13 @@ def drawing(bars: AbstractContextManager[object]) -> Iterator[None]:
 
 
 def _uncoloured_warning(*details: Any, **named: Any) -> str:
-    """Gymnasium colours its warnings, and the codes would be written out."""
+    """Format a warning without Gymnasium's colour codes, which would be shown escaped."""
     return re.sub(r"\x1b\[[0-9;]*m", "", _format_warning(*details, **named))
 
 
 @contextlib.contextmanager
 def stdout_reserved() -> Iterator[None]:
-    """Meanwhile, what an environment or a teacher file prints goes to standard error."""
+    """Within this context, what an environment or a teacher file prints goes to standard error."""
     sys.stdout.flush()
     original = os.dup(1)
     os.dup2(2, 1)
@@ -85,16 +85,16 @@ def stdout_reserved() -> Iterator[None]:
 
 
 def print_json(document: object) -> None:
-    """NaN and infinities become null. Text is escaped to ASCII, so any file's name survives."""
+    """Print JSON, with NaN and infinities as null. It is ASCII, so any file's name survives."""
     print(json.dumps(json.loads(json.dumps(document), parse_constant=lambda _: None)))
 
 
 def print_table(
     header: Sequence[str], rows: Sequence[Sequence[str]], spare: Sequence[str] = ()
 ) -> None:
-    """Plain columns that are never cut or wrapped, so that names can be copied and searched.
+    """Print columns that are never cut or wrapped, so that names can be copied and searched.
 
-    The `spare` ones are left out, in that order, while a terminal is too narrow for the rest.
+    The `spare` columns are dropped, in that order, while a terminal is too narrow for the rest.
     """
     columns = []
     for given in zip(header, *rows, strict=True):

@@ -1,4 +1,4 @@
-"""What is done with a trained policy: `gairl eval` and `gairl export`."""
+"""The commands that use a trained policy: `gairl eval` and `gairl export`."""
 
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -56,7 +56,7 @@ def evaluate(
 
 
 def _score_rows(name: str, found: "Assessment") -> list[list[str]]:
-    """A plain sum is shown only where no goal or failure has shortened it."""
+    """The rows for a teacher file: its full-length score, and per step if episodes terminate."""
     agent, demos = found.scores, found.demos_scores
     assert agent is not None
     filled = any(each and each.full_length != each.summed for each in (agent, demos))
@@ -96,7 +96,7 @@ def _remarks(found: "Assessment", episodes: int) -> Iterator[str]:
 
 
 def _fields(found: "Assessment") -> dict[str, Any]:
-    """The main figures are the teacher's where there is one."""
+    """The fields of `--json`. The main figures are the teacher file's score, if there is one."""
     main, demos = (
         (found.score, found.demos_score) if found.score else (found.true, found.demos_true)
     )

@@ -120,7 +120,7 @@ def _standing(runner: "Runner", job: "Job") -> str:
 
 
 def _carry_out(runner: "Runner", chosen: Sequence["Job"], place: "Place") -> int | None:
-    """Returns the signal that stopped it, if one did."""
+    """Train the study's jobs. Returns the signal that stopped it, if one did."""
     from engine.service.session import catching_signals
 
     caught: list[int] = []

@@ -1,1 +1,1 @@
-"""What is on screen and when: the console owns the clock, and the engine only makes reels."""
+"""What is on screen and when. The console keeps the clock, and the engine only renders clips."""

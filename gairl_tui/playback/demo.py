@@ -1,4 +1,4 @@
-"""The demonstrations, one after another, for while the engine loads and clones them."""
+"""Plays the demonstrations in turn, while the engine starts and runs behaviour cloning."""
 
 from collections.abc import Callable
 

@@ -1,4 +1,4 @@
-"""The trainer at the controls. Each stretch driven is kept as a demonstration."""
+"""Lets the trainer drive the task. Each segment driven is kept as a demonstration."""
 
 import time
 from collections.abc import Callable
@@ -15,7 +15,7 @@ SETTLE_SECONDS = 1.0  # Arrows this soon after an episode's end were meant for t
 
 
 class Driving(PlaybackMode):
-    """It starts from the step on screen. Time stands still until an arrow is pressed."""
+    """Driving starts from the step on screen, and is paused until an arrow is pressed."""
 
     def __init__(
         self,
@@ -28,7 +28,7 @@ class Driving(PlaybackMode):
         self._request, self._keep = request, keep
         self._ended_at = 0.0
         self._steps: list[Transitions] = []
-        self._action: float | None = None  # the one that is latched
+        self._action: float | None = None  # the action that holds until the next arrow
         self._begin(live_buffer.position + 1)
 
     @property
@@ -64,7 +64,7 @@ class Driving(PlaybackMode):
         raise Declined("You are driving. Press t to give the controls back.")
 
     def hand_in(self) -> None:
-        """Keep what was driven since the last time."""
+        """Save the steps driven since the last call, as a demonstration."""
         if self._steps and self._steered:
             steps = Transitions.join(self._steps)
             steps.truncations[-1] = not steps.terminations[-1]
@@ -72,7 +72,7 @@ class Driving(PlaybackMode):
         self._start, self._steps, self._steered = self.live_buffer.position + 1, [], False
 
     def discard(self) -> int:
-        """Go back to where this stretch began. Returns how many steps it had."""
+        """Rewind to where this segment began. Returns how many steps were discarded."""
         count = len(self._steps) if self._steered else 0
         self._begin(self._start)
         return count
@@ -84,7 +84,7 @@ class Driving(PlaybackMode):
         self._request(WindBack(start), lambda _: None)
         if not self.live_buffer.pictures(
             ""
-        ):  # A picture shows the state after a step, so take one.
+        ):  # Take one step, since a picture shows the state after a step.
             arrows = self.controls.arrows
             self.live_buffer.fetch(Act(arrows.get("down", arrows["left"])[1]), self._stepped)
 

@@ -1,4 +1,4 @@
-"""The agent, live. A key is shared out over what was on screen a reaction time before it."""
+"""Plays the agent live. A key's credit goes to the steps shown a reaction time before it."""
 
 from collections import deque
 from collections.abc import Callable
@@ -19,14 +19,14 @@ from gairl_tui.playback.mode import (
     Request,
 )
 
-END_HOLD_SECONDS = 1.5  # long enough to press goal or failed on
+END_HOLD_SECONDS = 1.5  # pause at an episode's end, to press goal or failed
 AHEAD_SECONDS = 1.0
 
 
 class Live(PlaybackMode):
     def __init__(self, live_buffer: LiveBuffer, judged_seconds: float = JUDGED_SECONDS) -> None:
         self.live_buffer, self.judged_seconds = live_buffer, judged_seconds
-        self._shown: deque[tuple[float, int]] = deque(maxlen=400)  # when, and which step
+        self._shown: deque[tuple[float, int]] = deque(maxlen=400)  # (time shown, step)
 
     @property
     def version(self) -> int:
@@ -67,7 +67,7 @@ class Live(PlaybackMode):
         shown = [(at, step) for at, step in self._shown if at <= seen and step >= live_buffer.first]
         if not shown:
             raise Declined("The agent was not on screen yet.")
-        # So soon into an episode, a key is still about the one before.
+        # A key within a reaction time of an episode's start belongs to the episode before.
         reacted = [step for at, step in shown if at <= seen - REACTION[0]]
         moment = reacted[-1] if reacted and not paused else shown[-1][1]
         episode = live_buffer.episode(moment)
@@ -76,7 +76,7 @@ class Live(PlaybackMode):
             times, steps = times[-1:], steps[-1:]
         ages = seen - np.array(times)
         ended = bool(live_buffer.at(steps[-1]).steps.ends[0])
-        if ended:  # However long the last frame was held, the key is about what led to it.
+        if ended:  # However long the last frame was shown, credit the steps that led to it.
             ages -= max(0.0, ages[-1] - float(np.mean(REACTION)))
         credit = np.zeros(len(episode), np.float32)  # A frame that was dropped gets none.
         credit[np.array(steps) - episode.start] = live_credit(ages, self.judged_seconds)
@@ -94,7 +94,7 @@ class Live(PlaybackMode):
 
 
 def _last_run(shown: list[tuple[float, int]], episode: range) -> tuple[list[float], list[int]]:
-    """The times and steps of the latest forward pass through an episode."""
+    """The times and steps shown of an episode, since it was last rewound."""
     times: list[float] = []
     steps: list[int] = []
     for at, step in reversed(shown):

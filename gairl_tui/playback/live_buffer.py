@@ -1,4 +1,4 @@
-"""The live play that the console holds: this episode, the one before, and a little ahead."""
+"""The console's buffer of live play: this episode, the one before, and a few steps ahead."""
 
 from collections.abc import Callable
 
@@ -13,13 +13,13 @@ LONGEST = 3000  # steps that can be rewound
 
 
 class LiveBuffer:
-    """Steps are numbered from the first that this console was played, as the engine counts."""
+    """Buffers live steps. Like the engine, it numbers them from the first sent to this console."""
 
     def __init__(self, request: Request) -> None:
         self._request = request
         self._rendered: RenderedClip | None = None
         self.first = 0  # the oldest step that is still held
-        self.position = self.furthest = -1  # the step on screen, and the newest that has been
+        self.position = self.furthest = -1  # the step on screen, and the newest shown so far
         self.version = 0
         self.fetching = False
         self._cuts = 0
@@ -41,7 +41,7 @@ class LiveBuffer:
         return self[step : step + 1]
 
     def episode(self, step: int) -> range:
-        """The steps held of the episode that `step` is in."""
+        """The buffered steps of the episode that `step` is in."""
         assert self._rendered is not None
         stops = np.flatnonzero(self._rendered.steps.ends) + self.first + 1
         before, after = stops[stops <= step], stops[stops > step]

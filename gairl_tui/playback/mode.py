@@ -1,4 +1,4 @@
-"""What every show has in common, and the simplest: reels that loop side by side."""
+"""The base class of playback modes, and the simplest one: clips that loop side by side."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -30,7 +30,7 @@ class Request(Protocol):
 
 
 class Declined(Exception):
-    """A key that cannot be used. The message tells the trainer why."""
+    """Raised for a key that cannot be used. The message tells the trainer why."""
 
 
 @dataclass(frozen=True)
@@ -56,14 +56,14 @@ def ending_at(rendered: RenderedClip, row: int) -> str:
 
 
 class PlaybackMode:
-    """A playhead. By itself it shows nothing."""
+    """Decides which steps are on screen as time passes. This base class shows nothing."""
 
     _changes = 0
     _waited = 0.0
 
     @property
     def version(self) -> int:
-        """Changes whenever the pictures do."""
+        """A value that changes whenever the pictures do."""
         return self._changes
 
     def pictures(self) -> list[Picture]:
@@ -86,10 +86,10 @@ class PlaybackMode:
         return False
 
     def drawn(self, now: float) -> None:
-        """The present pictures have just been sent to the terminal."""
+        """Called when the present pictures have just been sent to the terminal."""
 
     def judge(self, key: Key, seen: float, paused: bool) -> tuple[Clip, ...]:
-        """What a key is about, given that it was pressed on the pictures drawn at `seen`."""
+        """The clips that a key judges, if it was pressed on the pictures drawn at time `seen`."""
         raise Declined("There is nothing to judge yet.")
 
     def rescore(self, request: Request, done: Callable[[], object]) -> None:

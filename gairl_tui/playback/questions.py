@@ -24,7 +24,7 @@ class Questions(Loop):
         self._question: Question = ()
         self._answered, self._fetching = True, False
         self._rest_until = 0.0
-        self.judged: Question = ()  # what the last key was about
+        self.judged: Question = ()  # the question that the last key answered
         self._move_on()
 
     def prompt(self, paused: bool) -> tuple[str, list[Hint]]:
@@ -65,7 +65,7 @@ class Questions(Loop):
             self.skip()
 
     def withdraw(self, question: Question) -> None:
-        """Stop asking a question whose answer has come back."""
+        """Stop asking a question whose label has been restored."""
         self._waiting = deque(each for each in self._waiting if each is not question)
         if question is self._question:
             self.skip()

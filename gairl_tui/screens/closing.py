@@ -20,7 +20,7 @@ Which = Literal["first", "newest"]
 
 
 class Closing(Playing):
-    """Dismissed with "extend", "quit", or "" to go back."""
+    """The closing screen. It is dismissed with "extend", "quit", or "" to go back."""
 
     BINDINGS: ClassVar = keys(next="n", extend="e", quit="q,d", back="escape,f")
 

@@ -1,4 +1,4 @@
-"""Every label in force: replay it, change it, or remove it."""
+"""The screen that lists the labels in force, to replay, change or remove them."""
 
 import time
 from dataclasses import replace
@@ -119,7 +119,7 @@ class History(Playing):
         self.list.highlighted = 0
 
     def _replay(self) -> None:
-        """One at a time, so that scrolling through the list leaves no queue of them."""
+        """Request one replay at a time, so that scrolling the list does not queue them up."""
 
         def arrived(rendered_clips: tuple[RenderedClip, ...]) -> None:
             assert entry is not None

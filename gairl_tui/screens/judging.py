@@ -1,4 +1,4 @@
-"""The trainer's keys: verdicts in the three modes, undo and redo, and taking the controls."""
+"""Handles the trainer's keys: labels in the three modes, undo and redo, and driving."""
 
 import time
 from collections import deque
@@ -24,9 +24,9 @@ from gairl_tui.screens.playing import Playing, Send, arrow_keys, keys, verdict_k
 
 MODES: tuple[Mode, ...] = get_args(Mode)
 USUAL_SECONDS_A_KEY = 3.0
-ACKNOWLEDGEMENT_SECONDS = 0.05  # that the picture waits, so that the ✓ is not painted after it
+ACKNOWLEDGEMENT_SECONDS = 0.05  # the picture pauses this long, so that the ✓ is painted first
 PAINT_SECONDS = 0.01
-ASKED_AGAIN = 20  # labels back, within which undoing one brings its clip back
+ASKED_AGAIN = 20  # Undoing one of this many newest labels shows its clip again.
 _ARROW_RATINGS: dict[str, Key] = {"up": "good", "down": "bad"}
 _ARROW_CHOICES: dict[str, Key] = {"left": "left", "right": "right", "down": "equal"}
 
@@ -43,13 +43,13 @@ class Judging(Playing):
         true = self.method.uses_true_reward and not self.method.uses_labels
         super().__init__(send, "true" if true else "learned")
         self.settings = settings
-        # Taking clips off the desk would change what a simulated teacher is asked.
+        # Taking clips from the query pool would change what a simulated teacher is asked.
         self.mode: Mode = settings.mode if settings.teacher_spec.kind == "person" else "live"
         self.live_buffer: LiveBuffer | None = None  # None until there is an agent to show
         self._watching_speed = self.speed
-        self._asked: dict[int, Question] = {}  # what each label was about, to ask it again
+        self._asked: dict[int, Question] = {}  # each label's question, to ask again after undo
         self._key_times: deque[float] = deque(maxlen=21)
-        self._doubtful: list[tuple[Key, float]] = []  # keys that may prove to be a held one
+        self._doubtful: list[tuple[Key, float]] = []  # keys that may prove to be auto-repeats
         self._last_was_sent = False
 
     @property
@@ -58,7 +58,7 @@ class Judging(Playing):
         return median(gaps) if len(gaps) >= 5 else USUAL_SECONDS_A_KEY
 
     def labels_changed(self) -> None:
-        """Called once a change is on disk."""
+        """Called once a change to the labels is on disk."""
 
     def question(self) -> tuple[str, list[Hint]]:
         if isinstance(self.playback, Live) and not self.method.uses_labels:
@@ -70,7 +70,7 @@ class Judging(Playing):
             self.settle_doubts()
 
     def settle_doubts(self) -> None:
-        """Keys that came close together, but too few to be a held one, all count."""
+        """Record the doubtful keys: they came close together, but too few to be auto-repeats."""
         while self._doubtful:
             self._record(*self._doubtful.pop(0))
 
@@ -85,7 +85,7 @@ class Judging(Playing):
         )
 
     def hand_back(self) -> None:
-        """Send whatever the present show has not sent yet."""
+        """Send the engine whatever the present playback mode has not sent yet."""
         self.settle_doubts()
         if isinstance(self.playback, Driving):
             self.playback.hand_in()

@@ -1,4 +1,4 @@
-"""Pages that are read over the main screen: the help, and what it thinks you want."""
+"""Pages shown over the main screen: the help, and the explanation of the learned reward."""
 
 from typing import ClassVar
 
@@ -42,7 +42,7 @@ _FIGURES = (
 
 
 class Overlay(ModalScreen[None]):
-    """Esc comes late under tmux, so the key that opens a page closes it too."""
+    """A page of text. The key that opens it also closes it, since Esc is delayed under tmux."""
 
     BINDINGS: ClassVar = [Binding("escape,q,enter,space,question_mark,w", "dismiss")]
 

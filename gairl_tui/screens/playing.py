@@ -1,4 +1,4 @@
-"""What all screens that play something share: the clock, its keys, and the lines below."""
+"""The base of screens that play clips: the clock, the playback keys, and the bottom lines."""
 
 import time
 from collections.abc import Callable
@@ -20,10 +20,10 @@ from gairl_tui.presses import Press
 from gairl_tui.widgets.lines import KeyBar, Lines
 from gairl_tui.widgets.monitors import Monitors
 
-TICKS = 40  # a second; the speeds divide it or are multiples of it, so that motion is even
+TICKS = 40  # ticks a second; each speed divides it or is a multiple of it, so that motion is even
 SPEEDS = (1.25, 2.5, 5, 10, 20, 40, 80, 160)  # steps a second
 WATCHABLE = 20
-LONGEST_TICK = 10  # After a stall, playback goes on from about where it was.
+LONGEST_TICK = 10  # After a stall, playback skips at most this many ticks' worth.
 SLOW_LINK_SECONDS = 0.08
 PLAYBACK_HINTS = [("space", "pause"), (", .", "step"), ("[ ]", "speed")]
 
@@ -46,7 +46,7 @@ def arrow_keys(*arrows: str) -> list[BindingType]:
 
 
 class Playing(Screen[Any]):
-    """Subclasses set `show`. Playback stands still while another screen is on top."""
+    """A screen with a `playback`, which subclasses set. It pauses under another screen."""
 
     AUTO_FOCUS = ""
     ALLOW_SELECT = False
@@ -88,7 +88,7 @@ class Playing(Screen[Any]):
         return self.playback.prompt(self.paused)
 
     def offered(self) -> tuple[list[Hint], list[Hint]]:
-        """The hints that may be dropped for want of room, and those that may not."""
+        """Two lists of key hints: those that may be dropped to fit, and those that always show."""
         return PLAYBACK_HINTS, []
 
     def mirror(self, pictures: list[Picture]) -> None:
@@ -140,7 +140,7 @@ class Playing(Screen[Any]):
         """Called at each tick in which this screen may paint."""
 
     def draw(self, urgent: bool = False) -> None:
-        """Frames that the link has no room for are dropped, unless a key asked for them."""
+        """Draw a frame. If the link is congested it is dropped, unless a key asked for it."""
         now, state = time.monotonic(), (self.playback, self.playback.version)
         if state != self._drawn and self.app.claim_frame(now, urgent):
             self._drawn, pictures = state, self.playback.pictures()

@@ -17,7 +17,7 @@ from gairl_tui.screens.playing import PLAYBACK_HINTS, Playing, arrow_keys, keys
 
 
 class RecordScreen(Playing):
-    """`simulate` answers a command at once. `save` gets all the episodes after each new one."""
+    """Records episodes. `simulate` answers commands; `save` gets all episodes after each one."""
 
     BINDINGS: ClassVar = [*arrow_keys("up", "down", "left", "right"), *keys(discard="u", quit="q")]
 

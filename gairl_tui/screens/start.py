@@ -25,11 +25,11 @@ from gairl_tui.screens.overlays import Help
 from gairl_tui.screens.playing import Playing
 from gairl_tui.widgets.lines import Lines
 
-TYPING_SECONDS = 0.25  # A choice is looked at once it has stood for this long.
+TYPING_SECONDS = 0.25  # A choice is previewed once it has been unchanged this long.
 
 
 class Start(Playing):
-    """Leaves with the `Options` of a new run, or with an earlier `Run`."""
+    """The start screen. It exits with the `Options` of a new run, or with an earlier `Run`."""
 
     AUTO_FOCUS = "#tasks"
     # Without priority, so that the path of the demonstrations can hold any character.

@@ -35,11 +35,13 @@ Departure = Literal["detach", "quit"]
 
 VITALS_SECONDS = 0.5
 FIGURES_SECONDS = 1.5
-KEY_DUE = (0.15, 3.0)  # seconds after a key, in which the next must not wait for a plot to paint
+# The seconds after a key in which the next is likely. Plots are not painted then, as they would
+# delay it.
+KEY_DUE = (0.15, 3.0)
 EXPLAIN_SECONDS = 3.0
 UNWATCHED_SECONDS = 300.0  # without a key, after which a waiting run's picture pauses
-ANSWER_SECONDS = 5.0  # that leaving waits for an engine which does not answer
-EXTENSION = 0.25  # of the run's first budgets
+ANSWER_SECONDS = 5.0  # how long quitting waits for an engine that does not answer
+EXTENSION = 0.25  # extending a run adds this share of its original budgets
 _RUN_HINTS = [("f", "finish"), ("e", "extend"), ("t", "drive"), ("v", "viewer")]
 
 
@@ -57,7 +59,7 @@ class Teach(Judging):
     )
 
     def __init__(self, connection: Connection, notes: Sequence[str] = ()) -> None:
-        """`notes` are the demonstration reader's. They stay until teaching has begun."""
+        """`notes` say how the demonstrations were read. They are shown until teaching begins."""
         super().__init__(connection.send, connection.run.settings)
         self.connection, self.run_name = connection, connection.run.folder.resolve().name
         self.status: Status | None = None
@@ -70,12 +72,12 @@ class Teach(Judging):
             "How the demonstrations were read",
             bool(notes),
         )
-        self._agent_since = math.inf  # when it came on screen
+        self._agent_since = math.inf  # when the agent first came on screen
         self._insight: Insight | None = None
         self._explained, self._explained_at = -1, 0.0
         self._scored, self._scoring = -1, False
         self._vitals_at = self._figures_at = 0.0  # when each is next due
-        self._revision = 0  # of the labels
+        self._revision = 0  # counts changes to the labels
 
     def body(self) -> ComposeResult:
         yield self.notes

@@ -27,7 +27,7 @@ class Lines(Widget):
 
 
 class KeyBar(Lines):
-    """As many hints as fit, the first ones first, and always those on the right."""
+    """A bar of key hints: as many as fit, in order, and always those on the right."""
 
     _hints: Sequence[Hint] = ()
     _always: Sequence[Hint] = ()

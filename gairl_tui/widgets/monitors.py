@@ -24,7 +24,7 @@ class Monitor(Vertical):
     def show(self, picture: Picture | None, reward_name: str) -> None:
         before, self.picture = self.picture, picture
         if (title := picture and picture.title) != (before and before.title):
-            self.border_title = Content(title or "")  # which repaints the whole frame
+            self.border_title = Content(title or "")  # Setting it repaints the whole frame.
         if (scene := picture.scene if picture else None) is not self._view.scene:
             self._view.show(scene)
         self._timeline.show(picture, reward_name)

@@ -15,7 +15,7 @@ BINS = 30  # over the run; single updates are too noisy to read
 
 
 class _Axis(NumericAxisFormatter):
-    """Few ticks, and short labels."""
+    """A plot axis with few ticks and short labels."""
 
     def get_ticks(self, min_: float, max_: float, max_ticks: int = 8) -> list[float]:
         return super().get_ticks(min_, max_, 4)

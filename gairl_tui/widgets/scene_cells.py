@@ -15,13 +15,13 @@ from PIL import Image, ImageOps
 from engine.scenes.geometry import Gauge, Ink, Scene
 from engine.scenes.painting import COLOURS, paint
 
-PLAIN = -1  # as a colour: the widget's own
+PLAIN = -1  # the colour that stands for the widget's own
 SPACE, BRAILLE, UPPER_HALF, LOWER_HALF = map(ord, " ⠀▀▄")
 _DOT_BITS = np.array([[0x01, 0x08], [0x02, 0x10], [0x04, 0x20], [0x40, 0x80]], np.uint8)
 _RGB = np.array([PLAIN] + [int.from_bytes(bytes(COLOURS[ink])) for ink in list(Ink)[1:]])
 _SHORTEST_BAR, _LONGEST_BAR = 7, 21
 _GAP = 2
-# In dots. A jointed model changes all over in every frame, so its bytes grow with its size.
+# In dots. A jointed model changes everywhere in each frame, so a larger one costs more bytes.
 _WIDEST_MODEL = 180
 
 Piece = tuple[str, Ink]
@@ -47,7 +47,7 @@ class Cells:
         return self.glyphs[row].tobytes().decode("utf-32-le")
 
     def runs(self, row: int) -> Iterator[tuple[str, int, int]]:
-        """A row as stretches of text, each with its two colours."""
+        """Split a row into runs of text, each with its foreground and background colours."""
         text = self.text(row)
         if not text:
             return
@@ -105,7 +105,7 @@ def _dots(cells: Cells, lit: NDArray[np.bool_]) -> None:
 
 
 def _picture(cells: Cells, image: Image.Image, rows: int, colour: bool) -> None:
-    """Half blocks in colour. Without it, a dot wherever the picture is unlike its background."""
+    """Draw a picture in half blocks, or with no colour as dots where it is not background."""
     columns = cells.glyphs.shape[1]
     density = 1 if colour else 2
     size = (density * columns, 2 * density * rows)
@@ -117,9 +117,9 @@ def _picture(cells: Cells, image: Image.Image, rows: int, colour: bool) -> None:
     top, left = (size[1] - fitted.shape[0]) // 2, (size[0] - fitted.shape[1]) // 2
     within = np.s_[top : top + fitted.shape[0], left : left + fitted.shape[1]]
     if colour:
-        # Few shades make long runs of one colour, and a run costs the bytes of a single cell.
+        # Quantise the colours: fewer shades make longer runs of one colour, which take fewer bytes.
         pixels = np.full(size[::-1], PLAIN, np.int32)
-        step = 15 if image.mode == "L" else 51  # Shades are all that a grey picture has.
+        step = 15 if image.mode == "L" else 51  # A grey picture needs finer shades.
         pixels[within] = (fitted + step // 2) // step * step @ (0x10000, 0x100, 1)
         upper, lower = pixels[::2], pixels[1::2]
         bare = upper == PLAIN

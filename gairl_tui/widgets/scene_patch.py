@@ -1,4 +1,4 @@
-"""Changed cells, written straight to the terminal.
+"""Writes only the changed cells straight to the terminal, bypassing Textual's repaint.
 
 Textual repaints a line from the widget's left edge, with both colours in full at every change of
 either. For a figure in the middle of a wide view that is several times the bytes. All that the
@@ -26,7 +26,7 @@ class Patch(CompositorUpdate):
     cells: Cells
     changed: NDArray[np.bool_]
     origin: Offset
-    style: Callable[[int, int], Style]  # of a cell's two colours
+    style: Callable[[int, int], Style]  # makes a style from a cell's two colours
 
     def render_segments(self, console: Console) -> str:
         system = COLOR_SYSTEMS.get(console.color_system or "", ColorSystem.TRUECOLOR)
@@ -59,7 +59,7 @@ class Patch(CompositorUpdate):
 
 
 def send(widget: Widget, patch: Patch, rows: list[int]) -> bool:
-    """False, with nothing sent, unless the terminal shows the whole widget just as it draws."""
+    """Write the changed cells, or return False if the widget is covered, clipped or faded."""
     app, screen, styles = widget.app, widget.screen, widget.styles
     faded = styles.tint.a or min(widget.opacity, styles.text_opacity) < 1
     if app.is_headless or app._batch_count or not screen.is_active or faded:
@@ -67,7 +67,7 @@ def send(widget: Widget, patch: Patch, rows: list[int]) -> bool:
     area = widget.content_region
     for other, (region, clip) in screen._compositor.visible_widgets.items():  # front to back
         if other is widget and clip.contains_region(area):
-            # So that a later repaint by Textual, such as when a dialog closes, is of these cells.
+            # Mark Textual's cache stale, so that its next repaint (after a dialog) is current.
             widget._styles_cache.set_dirty(*(Region(0, area.y - region.y + y, 1, 1) for y in rows))
             app._display(screen, patch)  # type: ignore[arg-type]
             return True

@@ -42,7 +42,7 @@ class SceneView(Widget):
     def render_lines(self, crop: Region) -> list[Strip]:
         if self._cells.glyphs.shape[::-1] != self.size:
             self._rasterise()
-        self._base = self.rich_style  # It takes longer to work out than a whole line does.
+        self._base = self.rich_style  # Cached: it takes longer to compute than a whole line.
         return super().render_lines(crop)
 
     def render_line(self, y: int) -> Strip:

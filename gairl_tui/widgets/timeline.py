@@ -19,7 +19,7 @@ from gairl_tui.playback.mode import Picture
 
 GUTTER = 13
 SHORTEST_TRACK = 128  # steps; the track of an episode that outgrows it doubles
-SMOOTHED_STEPS = 5  # A reward on a step's change is too jumpy to read by itself.
+SMOOTHED_STEPS = 5  # a moving average, since single steps' rewards are too noisy to read
 _PARTS = ("played", "rest", "up", "down")
 _ABOVE, _BELOW = " ▁▂▃▄▅▆▇█", " ▔▀▀█"
 
@@ -27,7 +27,7 @@ Row = list[tuple[str, str]]  # each cell's character, and the part that styles i
 
 
 class Timeline(Widget):
-    """It repaints only the cells that changed, which for most steps is the cursor and a figure."""
+    """A timeline that repaints only changed cells: for most steps, the cursor and a number."""
 
     COMPONENT_CLASSES: ClassVar = {f"timeline--{part}" for part in _PARTS}
     ALLOW_SELECT = False
@@ -107,11 +107,11 @@ def _bars(heights: Array, glyphs: str, part: str) -> Row:
 
 
 def _smoothed(rewards: Array, steps: int) -> Array:
-    """The mean of each step and those just before it, so that new steps leave old bars alone."""
+    """A trailing moving average, so that new steps do not change the earlier bars."""
     totals = np.convolve(rewards, np.ones(steps))[: len(rewards)]
     return totals / np.minimum(np.arange(len(rewards)) + 1, steps)
 
 
 def _scale(rewards: Array) -> float:
-    """A power of four, which seldom changes."""
+    """The bars' scale. It is a power of four, so that it seldom changes."""
     return 4.0 ** math.ceil(math.log(max(1.0, float(np.abs(rewards).mean()) / 2), 4)) * 1.5

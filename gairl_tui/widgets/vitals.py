@@ -1,4 +1,4 @@
-"""How the run is getting on, in figures."""
+"""The panel of figures on a run's progress."""
 
 from collections import deque
 
@@ -22,7 +22,7 @@ def activity(status: Status) -> Content:
 
 
 def seconds_left(status: Status, rate: float | None, seconds_a_key: float) -> float | None:
-    """While it is paced, training keeps up with the keys, and its last share comes after them."""
+    """Estimate the time left. Paced training keeps up with the keys, then runs its last share."""
     progress = status.progress
     teaching = max(0, progress.label_budget - progress.labels) * status.patient * seconds_a_key
     if progress.finished or not rate:
@@ -63,7 +63,7 @@ class Vitals(Lines):
         self.put(*lines)
 
     def _rate(self, progress: Progress) -> float | None:
-        """Of late, where that is known: early on, the whole run's rate is mostly cloning."""
+        """Recent steps a second, if known. Early on, the overall rate mostly measures cloning."""
         if not self._recent or self._recent[-1].steps < progress.steps:
             self._recent.append(progress)
         first, last = self._recent[0], self._recent[-1]

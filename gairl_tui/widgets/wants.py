@@ -31,7 +31,7 @@ def reason_curve(reason: Reason, width: int) -> Content:
 
 
 def findings(insight: Insight) -> list[Content]:
-    """How far the reward can be believed."""
+    """Lines that say how far the learned reward can be believed."""
     lines = []
     if insight.recent:
         keys = f"{insight.predicted} of your last {wording.plural(insight.recent, 'key')}"
@@ -47,7 +47,7 @@ def findings(insight: Insight) -> list[Content]:
 
 
 class Wants(Lines):
-    """The short form, for beside the picture."""
+    """A short summary of the learned reward, shown beside the picture."""
 
     BORDER_TITLE = TITLE
 

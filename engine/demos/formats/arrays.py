@@ -1,4 +1,4 @@
-"""Files of named arrays, .npz and HDF5. Their shapes are looked at before any data is unpacked."""
+"""Reads .npz and HDF5 files of named arrays, checking their shapes before loading any data."""
 
 import math
 import zipfile
@@ -40,11 +40,11 @@ class Arrays:
         return all(name in self.headers for name in names)
 
     def named_for(self, role: str) -> str:
-        """The array with one of the usual names for a table's column of that role, if any."""
+        """The array whose name is a usual one for this role, such as `obs`, if there is one."""
         return next((name for name in self.headers if plain(name) in USUAL[role]), "")
 
     def take(self, **names: str) -> dict[str, Any]:
-        """The numbers under each name in the file, by the keyword given for it, if it is there."""
+        """Load the arrays given as keyword=name, and return them by keyword. Skip absent ones."""
         present = {key: name for key, name in names.items() if self.has(name)}
         self._check(list(present.values()), [present["actions"]])
         return {key: self._unpacked(name) for key, name in present.items()}
@@ -54,7 +54,7 @@ class Arrays:
         return self._unpacked(name)
 
     def episodes(self, names: Sequence[Sequence[str]]) -> tuple[list[Array], list[int]]:
-        """Each column with its episodes joined, and their lengths.
+        """Concatenate each column's episodes. Also returns the episodes' lengths.
 
         `names` has, for each episode, the name of its array for each column, actions first.
         """
@@ -153,5 +153,5 @@ def how_to_convert() -> str:
 
 
 def _size(header: Header) -> int:
-    """In memory, where even a byte becomes a float32."""
+    """The array's bytes once loaded, when even uint8 becomes float32."""
     return math.prod(header[0]) * max(4, header[1].itemsize)

@@ -1,4 +1,4 @@
-"""Which columns of a table hold what: by their usual names, or by those that the user gives."""
+"""Finds the role of each column of a table, from its name or from the user's options."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -8,7 +8,7 @@ from engine.errors import InputError
 
 Names = Mapping[str, Sequence[str]]  # for some roles, the names of their columns
 
-# A role's usual names, as `plain` gives them. The first that a table has is the one used.
+# Each role's usual column names, normalised by `plain`. The first that a table has is used.
 USUAL = {
     "observations": ("obs", "observation", "observations", "state"),
     "actions": ("action", "actions", "act"),
@@ -31,7 +31,7 @@ NO_ACTIONS = (
 
 
 def likeness(header: Sequence[str], given: Names) -> int:
-    """How many of a line's cells are names that a header would have."""
+    """Count the cells that are known column names, to tell whether a line is the header."""
     named = {plain(name) for names in given.values() for name in names}
     usual = {stem for stems in USUAL.values() for stem in stems}
     return sum(key in named or key.rstrip("0123456789") in usual for key in map(plain, header))

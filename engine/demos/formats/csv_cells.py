@@ -1,4 +1,4 @@
-"""The numbers in a table's cells, as people and spreadsheets write them."""
+"""Parses the numbers in a table's cells, as people and spreadsheets write them."""
 
 import contextlib
 import re
@@ -14,11 +14,11 @@ from engine.errors import InputError
 
 _WORDS = {"": np.nan, "true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,. '])\d{3}(?:\1\d{3})*((?!\1)[.,]\d+)?")
-_EITHER = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")  # 1,234
+_EITHER = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")  # 1,234: the comma may mark decimals or thousands
 
 
 class NumberReader:
-    """Converts one file's columns, and keeps what they show of its decimal mark."""
+    """Converts one file's columns to numbers, and tracks which decimal mark they use."""
 
     def __init__(self) -> None:
         self._points = False  # whether any number has a decimal point
@@ -26,7 +26,7 @@ class NumberReader:
         self._commas_are_decimal = False
 
     def convert(self, column: Any, name: str, lines: Sequence[int]) -> Array:
-        """From an Arrow array of text. An empty cell is NaN."""
+        """Parse an Arrow array of text as numbers. An empty cell is NaN."""
         import pyarrow.compute as pc
 
         with contextlib.suppress(ValueError):
@@ -62,7 +62,7 @@ class NumberReader:
 
 
 def moments(column: Any) -> Array:
-    """From an Arrow array of text: numbers, ISO 8601 times as seconds, and NaN for all else."""
+    """Parse an Arrow array of text: numbers, ISO 8601 times as seconds, and NaN for all else."""
     with contextlib.suppress(ValueError):
         return column.cast("float64").to_numpy()
     return np.array([_moment(cell) for cell in column.to_pylist()])
@@ -85,7 +85,7 @@ def _moment(cell: str) -> float:
 
 
 def _plain(cell: str) -> str:
-    """In ASCII, and without the grouping of thousands where that cannot be a decimal mark."""
+    """Rewrite numbers in ASCII, removing thousands separators that cannot be decimal marks."""
     text = unicodedata.normalize("NFKC", cell).strip().lower().replace("−", "-")
     grouped = _GROUPED.fullmatch(text)
     return text.replace(grouped[1], "") if grouped and (grouped[2] or grouped[1] in " '") else text

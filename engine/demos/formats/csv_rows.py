@@ -1,4 +1,4 @@
-"""Rows of text as people and spreadsheets save them. One parser reads every size of file."""
+"""Reads the rows of a CSV or TSV file, as people and spreadsheets save them."""
 
 import csv
 import gzip
@@ -18,11 +18,11 @@ from engine.demos.types import counted
 from engine.errors import InputError
 
 SEPARATORS = ("\t", ";", ",", "|", " ")
-TOP_LINES = 100  # within which a header is looked for
+TOP_LINES = 100  # lines at the top of a file that are searched for a header
 ROWS_AT_ONCE = 2048
 
 _TOTALS = {"total", "totals", "grand total", "sum"}
-_SUSPECT = {"", *_TOTALS}  # as a first cell, of a row that may be no step
+_SUSPECT = {"", *_TOTALS}  # a row that starts with one of these may not be a step
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ class Sheet:
         return self._open("rt", encoding="utf-8-sig", errors="replace")
 
     def _check_length(self) -> None:
-        """Counting lines is far quicker than reading them, so too many are refused at once."""
+        """Refuse a file that is too long before parsing it: counting lines is far quicker."""
         lines, size = 0, 0
         with self._open("rb") as file:
             while block := file.read(2**22):
@@ -96,7 +96,7 @@ class Sheet:
     def _blocks(
         self, file: IO[str], separator: str, skip: int, width: int, wanted: Sequence[int]
     ) -> Iterator[tuple[list[int], list[str]]]:
-        """Some steps at a time: the line of each, and all their cells, `width` for each step."""
+        """Yield blocks of steps: their line numbers, and a flat list of `width` cells a step."""
         # Strict, or a quote that is never closed would swallow the rest of the file unseen.
         below = islice(file, skip, None)
         reader = csv.reader(below, delimiter=separator, skipinitialspace=True, strict=True)
@@ -118,7 +118,7 @@ class Sheet:
             yield lines, cells
 
     def _is_step(self, line: int, row: list[str], width: int, numeric: Sequence[int]) -> bool:
-        """A row with no number in any of the `numeric` columns is a heading, such as of units."""
+        """Whether a row is a step. One with no number in the `numeric` columns is a heading."""
         first = row[0].strip().lower() if row else ""
         if not "".join(row).strip() or (first.startswith(("#", "```")) and len(row) < width):
             return False
@@ -159,6 +159,6 @@ def check_filled(cells: Cells, names: Sequence[str], exempt: Array | bool = Fals
 
 
 def as_actions(numbers: Array) -> Array:
-    """Text has no types: one column of whole numbers is taken to be discrete."""
+    """Text has no types, so a single column of whole numbers is read as discrete actions."""
     whole = numbers.shape[1] == 1 and np.all((numbers % 1 == 0) & (np.abs(numbers) < 2**31))
     return numbers.astype(np.int64) if whole else numbers

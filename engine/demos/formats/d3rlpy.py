@@ -1,4 +1,4 @@
-"""d3rlpy's two dumps: flat arrays in its version 1, and arrays for each episode in version 2."""
+"""Reads d3rlpy's dumps: flat arrays in its version 1, and arrays for each episode in version 2."""
 
 from itertools import count, takewhile
 

@@ -33,7 +33,7 @@ def read_headerless_folder(folder: Path) -> Recording | None:
 def _read(path: Path, notes: list[str]) -> Cells:
     try:
         sheet = Sheet(path)
-        # A title may stand above the numbers, so the layout is taken from further down.
+        # A title may precede the numbers, so detect the layout from a later line.
         sample = next((line for line in sheet.top[::-1] if any(map(str.isdigit, line))), "")
         separator = next((each for each in SEPARATORS if each in sample.strip()), " ")
         widths = [len(split(line, separator)) for line in sheet.top if line.strip()]

@@ -83,7 +83,7 @@ def _read_shards(paths: list[Path]) -> Any:
 
 
 def _flattened(name: str, episodes: Any) -> tuple[Array, Array]:
-    """From a list for each episode to each list's length, and all their rows."""
+    """Flatten a list for each episode into the episodes' lengths and all their rows."""
     import pyarrow.compute as pc
 
     with unpacking(f"Its column {name}"):

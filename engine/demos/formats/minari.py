@@ -15,9 +15,9 @@ from engine.errors import InputError
 
 
 def read_minari(folder: Path, images: bool) -> Recording | None:
-    """From a dataset's folder, or from the folder `data` within it.
+    """Read a dataset's folder, or the folder `data` within it.
 
-    With `images`, observations that can be frames are stacked as such, and are not flattened.
+    With `images`, image observations become stacks of frames, and are not flattened.
     """
     data = folder / "data" if (folder / "data").is_dir() else folder
     if not (data / "metadata.json").is_file():

@@ -17,7 +17,7 @@ from engine.demos.formats.columns import FLAGS
 from engine.demos.types import Recording
 from engine.errors import InputError
 
-# These may also go by the names that a table's columns have, such as `terminated`.
+# These arrays may also be named as a table's columns are, such as `terminated`.
 _ROLES = FLAGS | {"reward": "rewards", "next_observations": "next_observations"}
 
 
@@ -29,7 +29,8 @@ def read_native(arrays: Arrays) -> Recording | None:
     sources |= {own: arrays.named_for(role) for role, own in _ROLES.items() if not arrays.has(own)}
     columns = arrays.take(**sources)
     metadata: dict[str, Any] = {}
-    with contextlib.suppress(ValueError, TypeError):  # The steps are of use without it.
+    # The steps are usable even if the metadata is damaged.
+    with contextlib.suppress(ValueError, TypeError):
         metadata = dict(json.loads(arrays.text("metadata") or "{}"))
     unread = sorted(arrays.headers.keys() - {*sources.values(), "metadata"})
     notes = [f"Arrays not read: {', '.join(unread)}."] if unread else []
@@ -39,7 +40,7 @@ def read_native(arrays: Arrays) -> Recording | None:
 
 
 def _look_up(images: Array, columns: dict[str, Array]) -> dict[str, Array]:
-    """Beside an array of frames, observations hold the numbers of theirs."""
+    """Replace observations that are indices into `images` with the frames that they refer to."""
     if images.dtype != np.uint8 or images.ndim != 4 or images.shape[3] not in CHANNELS:
         raise InputError("Its frames must be uint8, shaped [frames, height, width, 1 or 3].")
     frames, found = from_pixels(images), {}

@@ -1,4 +1,4 @@
-"""Arrow's columns of nested lists, as rows of numbers."""
+"""Converts Arrow columns of nested lists to rows of numbers."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Putting a table's rows in time order, and finding from them where its episodes stop."""
+"""Sorts a table's rows into time order, and finds where its episodes end."""
 
 import numpy as np
 
@@ -8,9 +8,9 @@ from engine.errors import InputError
 
 
 def in_time_order(cells: Cells, steps: Array, episode: str, step: str) -> Array | None:
-    """The rows by episode and then by step, or None if they are so already.
+    """The order that sorts the rows by episode and step, or None if they are sorted already.
 
-    `episode` and `step` are the names of those columns. The first is empty if there is none.
+    `episode` and `step` are the names of those columns. `episode` is empty if there is none.
     """
     changes = np.diff(cells.labels)
     falls = (np.diff(steps) < 0) & (changes == 0)
@@ -37,7 +37,7 @@ def in_time_order(cells: Cells, steps: Array, episode: str, step: str) -> Array 
 
 
 def episode_stops(cells: Cells, steps: Array | None, episode: str) -> Array | None:
-    """Flags for each episode's last row: before a new label, or else before `step` starts anew."""
+    """Flag each episode's last row: where the episode column changes, or else `step` restarts."""
     if episode:
         if len(empty := cells.lines[cells.labels < 0]):
             raise InputError(f"On line {empty[0]}, {episode} is empty.")
@@ -54,7 +54,7 @@ def episode_stops(cells: Cells, steps: Array | None, episode: str) -> Array | No
 
 
 def before_gaps(steps: Array, stops: Array | None) -> Array:
-    """Flags for the rows after which some are missing, where `step` mostly counts by one."""
+    """Flag the rows that are followed by missing rows, if `step` mostly counts by one."""
     strides = np.diff(steps, append=np.nan)
     if stops is not None:
         strides[stops] = np.nan
@@ -63,7 +63,7 @@ def before_gaps(steps: Array, stops: Array | None) -> Array:
 
 
 def check_clock(times: Array, cells: Cells, name: str) -> None:
-    """Refuse a log that has its newest row first. A clock may also count down, so none sorts."""
+    """Refuse a log with its newest row first. It is not sorted, since a clock may count down."""
     ticks = np.diff(times)[np.diff(cells.labels) == 0]
     if np.count_nonzero(ticks < 0) > np.count_nonzero(ticks >= 0):
         raise InputError(

@@ -58,7 +58,7 @@ def read_table(path: Path, given: Names, namings: Sequence[Naming] = ()) -> Reco
     if "reward" in values and len(paid := cells.lines[closing & (abs(values["reward"][:, 0]) > 0)]):
         raise InputError(f"Line {paid[0]} has a reward but no action. Put each beside its action.")
 
-    # What a closing row says of its episode's end belongs to the step before it.
+    # Move the flags of a final-observation row to the step before it.
     marks = {
         name: (column | np.roll(column & closing, -1))[~closing]
         for name, column in (flags | ({} if stops is None else {"stops": stops})).items()
@@ -82,7 +82,7 @@ def read_table(path: Path, given: Names, namings: Sequence[Naming] = ()) -> Reco
 
 
 def _find_header(top: list[str], given: Names) -> tuple[int, str, list[str]]:
-    """Its line, separator and cells. Titles and notes may stand above it."""
+    """The header's line number, separator and cells. Titles and notes may precede it."""
     readings = [
         (number, separator, split(text.lstrip("# "), separator))
         for number, text in enumerate(top, start=1)
@@ -90,7 +90,7 @@ def _find_header(top: list[str], given: Names) -> tuple[int, str, list[str]]:
     ]
     if not any(cells for _, _, cells in readings):
         raise InputError("It is empty.")
-    # Where no line has a known name, the first of the widest is the one to tell the user of.
+    # If no line has a known name, the error quotes the first of the widest lines.
     best = max(readings, key=lambda each: (likeness(each[2], given), each[1] != " ", len(each[2])))
     if "\0" in "".join(best[2]):
         raise InputError("It is not UTF-8 text. Save it as CSV UTF-8.")
@@ -103,7 +103,7 @@ def _find_header(top: list[str], given: Names) -> tuple[int, str, list[str]]:
 
 
 def _paired(names: list[str], following: list[int], header: list[str]) -> list[int]:
-    """The next observation's columns in the observation's order, if their names tell which."""
+    """Order the next observation's columns like the observation's, if their names allow it."""
     places = locate(names, [header[index] for index in following], "next")
     found = [following[place] for place in places if place is not None]
     return found if sorted(found) == sorted(following) else following
@@ -121,7 +121,7 @@ def _describe(header: list[str], roles: dict[str, list[int]]) -> str:
 
 
 def _flags(values: Array, name: str, lines: Array) -> Array:
-    """An empty cell is false."""
+    """Read a column as booleans. An empty cell is false."""
     if len(wrong := np.flatnonzero(~np.isin(values, (0, 1)) & ~np.isnan(values))):
         raise InputError(
             f"On line {lines[wrong[0]]}, {name} is {values[wrong[0]]:g}, but must be true or false."

@@ -22,9 +22,9 @@ _PROBE_DISTANCE = 30.0
 
 
 class World:
-    """A simulation's bodies.
+    """The bodies of a PyBullet simulation.
 
-    A pose is the position and quaternion of each that is `placed`, then every joint's position.
+    A pose is the position and quaternion of each body in `placed`, then every joint's position.
     """
 
     def __init__(self, client: int) -> None:
@@ -72,7 +72,7 @@ class World:
             bullet.resetJointStatesMultiDof(body, joints, angles, physicsClientId=self.client)
 
     def frames(self) -> tuple[Array, Array]:
-        """Of each body's base and then its links, at their centres of mass."""
+        """The position and rotation of each body's base and links, at their centres of mass."""
         states = []
         for body, links in self.links.items():
             states.append(bullet.getBasePositionAndOrientation(body, self.client))
@@ -100,7 +100,7 @@ class World:
                 if kind == bullet.JOINT_REVOLUTE:
                     hinges.append(rotations[base + 1 + link[0]] @ axis)
                 roams |= kind == bullet.JOINT_PRISMATIC and unlimited
-            # A loose object beside a fixed arm does not make the model a traveller.
+            # A loose object beside a fixed arm does not make the view follow the model.
             roams |= afloat and (bool(links) or not self.joints)
             base += 1 + len(links)
         return Rig(solids, np.array(self.pose()), np.array(hinges), bool(self.afloat), roams, floor)
@@ -135,7 +135,7 @@ class World:
 
 
 class BulletCamera(ModelCamera):
-    """Poses are those of a `World`."""
+    """Draws any PyBullet task. Its poses are those of a `World`."""
 
     def __init__(self, env: gym.Env, names: Sequence[str] = ()) -> None:
         super().__init__(env, names)
@@ -160,18 +160,19 @@ class BulletCamera(ModelCamera):
 
 
 class RunnerCamera(BulletCamera):
-    """Hopper, HalfCheetah and Walker2D. A pose is two slides, the pitch and the legs."""
+    """Draws Hopper, HalfCheetah and Walker2D. A pose is two slide joints, pitch and legs."""
 
-    SPEED, SPEED_SCALE, PITCH, LEGS = 3, 0.3, 7, 8  # as observed
+    # Indices into an observation, and its scale of speed.
+    SPEED, SPEED_SCALE, PITCH, LEGS = 3, 0.3, 7, 8
 
     def infer_poses(self, episode: Transitions) -> Array:
-        """Only the distance run is not observed. It is summed from the speed."""
+        """Rebuild poses from observations. The distance run is integrated from the speed."""
         seen, robot = episode.next_observations, self.core.robot
         low, high = np.array([(j.lowerLimit, j.upperLimit) for j in robot.ordered_joints]).T
         legs = low + (high - low) * (seen[:, self.LEGS :: 2][:, : len(low)] + 1) / 2
         poses = np.column_stack([np.zeros((len(seen), 2)), seen[:, self.PITCH], legs])
 
-        # The torso pitches about a point that need not be its centre, which is what is observed.
+        # The observed height is the torso's centre, which need not be the point it pitches about.
         start, *swung = (self._torso(pose) for pose in (self.rig.rest, *poses))
         distance = np.cumsum(seen[:, self.SPEED]) / self.SPEED_SCALE * self.core.scene.dt
         poses[:, :2] = start + np.column_stack([distance, seen[:, 0]]) - swung

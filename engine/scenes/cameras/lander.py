@@ -31,7 +31,7 @@ HIP, FOOT = (0.5, -0.2), (0.85, -0.58)
 
 
 class LanderCamera(Camera):
-    """A pose is the terrain's height at each of its 11 corners, from the left."""
+    """Draws LunarLander. A pose is the terrain's height at its 11 corners, from the left."""
 
     _outline: list | None = None
 
@@ -81,7 +81,7 @@ class LanderCamera(Camera):
 
 
 def _flames(action: Array) -> list[tuple[tuple[float, float], ...]]:
-    """In the lander's frame. A side engine's flame points away from where it pushes."""
+    """The engines' flames, in the lander's frame. A side flame points away from its push."""
     if np.ndim(action):
         main, side = np.clip(action, -1, 1).tolist()
         main, side = (main + 1) / 2 if main > 0 else 0, side if abs(side) > 0.5 else 0

@@ -17,7 +17,7 @@ _SHOWN_GROUPS = 3  # MuJoCo's viewer hides the rest, which hold collision shapes
 
 
 def strike_pose(model: Any, data: Any, pose: Array) -> None:
-    """Put `data` in a pose that a `MujocoCamera` took."""
+    """Set `data` to a pose that a `MujocoCamera` recorded."""
     joints, places, turns = np.split(pose, [model.nq, model.nq + 3 * model.nmocap])
     data.qpos, data.mocap_pos, data.mocap_quat = joints, places.reshape(-1, 3), turns.reshape(-1, 4)
     mujoco.mj_kinematics(model, data)
@@ -31,7 +31,7 @@ def pose_of(data: Any) -> list[float]:
 
 
 class MujocoCamera(ModelCamera):
-    """A pose is `qpos`, then `mocap_pos` and `mocap_quat`, flattened."""
+    """Draws any MuJoCo task. A pose is `qpos`, then `mocap_pos` and `mocap_quat`, flattened."""
 
     _width: int | None = None
 
@@ -42,7 +42,7 @@ class MujocoCamera(ModelCamera):
         return pose if len(pose) == self._width else [np.nan] * self._width
 
     def infer_poses(self, episode: Transitions) -> Array:
-        """Where observations start with `qpos` and `qvel`, less the place on the floor."""
+        """Rebuild poses if observations start with `qpos` and `qvel`, less the floor position."""
         seen, hidden, joints = episode.next_observations, self._hidden_joints, self.core.model.nq
         if hidden is None:
             return super().infer_poses(episode)
@@ -101,7 +101,7 @@ class MujocoCamera(ModelCamera):
             np.array(pose_of(data)),
             hinges=data.xaxis[hinge],
             free=bool((free | ball).any()),
-            # A loose object beside a fixed arm does not make the model a traveller.
+            # A loose object beside a fixed arm does not make the view follow the model.
             roams=bool((loose & (carries_limbs | (len(limbs) == 1))).any()),
             floor=floor,
         )

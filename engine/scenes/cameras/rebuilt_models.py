@@ -13,14 +13,14 @@ from engine.scenes.cameras.mujoco_models import MujocoCamera, pose_of
 from engine.scenes.geometry import Scene
 
 POSE_SIZE = 256  # the same for every model, so that a rollout is never ragged
-_HEAD = 3  # how many numbers follow, and the seed in halves that float32 holds exactly
+_HEAD = 3  # header: the pose's length, and the seed in two halves that float32 holds exactly
 _HALF = 2**16
 _TRIAL_RESETS = 8
 _kinds: dict[str, type[Camera]] = {}
 
 
 def mujoco_camera_kind(env: gym.Env) -> type[Camera]:
-    """Found once for a task, by resetting a spare instance."""
+    """Choose the camera class for a MuJoCo task, once, by resetting a spare instance."""
     core: Any = env.unwrapped
     if core.spec is None:
         return MujocoCamera
@@ -49,7 +49,7 @@ def _try_resets(env: gym.Env) -> type[Camera]:
     models += map(build, range(1, _TRIAL_RESETS))
     if len({size for size, _ in models}) == 1:
         return MujocoCamera
-    # A model that the seed does not bring back cannot be drawn as it was.
+    # If the same seed does not rebuild the same model, past episodes cannot be drawn.
     return RebuiltCamera if models == list(map(build, range(_TRIAL_RESETS))) else Camera
 
 
@@ -69,7 +69,7 @@ class RebuiltCamera(Camera):
         if len(pose) != POSE_SIZE or not pose[0]:
             return super().scene(pose, observation, action)
         camera = self._camera_of(int(pose[1]) * _HALF + int(pose[2]))
-        # With no pose, since a pop-out viewer holds one model and could not strike it.
+        # The scene gets no pose, since a pop-out viewer holds one model and could not show it.
         return camera.scene(pose[_HEAD:][: int(pose[0])], observation, action)._replace(pose=())
 
     @cached_property

@@ -24,7 +24,7 @@ from engine.scenes.geometry import Scene
 log = logging.getLogger(__name__)
 
 POSE_SIZE = 128  # the same for every layout, so that no environment can make a rollout ragged
-_HEAD = 3  # the layout's mark, and the seed in halves that float32 holds exactly
+_HEAD = 3  # header: the layout's hash, and the seed in two halves that float32 holds exactly
 _HALF = 2**16
 _TRIAL_STEPS = 30
 _LARGEST = (400, 300)
@@ -38,7 +38,7 @@ _layouts: dict[str, Layout | None] = {}
 
 
 class RenderedCamera(Camera):
-    """Shows gauges where the renderer fails, or draws from more than a pose can hold."""
+    """Uses the task's renderer, or gauges if that fails or needs more than a pose can hold."""
 
     def __init__(self, env: gym.Env, names: Sequence[str] = ()) -> None:
         super().__init__(env, names)
@@ -88,7 +88,7 @@ class RenderedCamera(Camera):
 
     @cached_property
     def _faithful(self) -> bool:
-        """Whether a picture made from a pose is that of the instance the pose was taken of."""
+        """Whether rendering from a pose gives the same picture as the original instance does."""
         played = self._renderer()
         *_, core = _random_play(played, seed=1)
         pose, truth = self._pose_of(core), np.array(played.render())
@@ -111,7 +111,7 @@ class RenderedCamera(Camera):
 
 
 def _random_play(env: gym.Env, seed: int) -> Iterator[object]:
-    """The unwrapped environment, after each of a few steps."""
+    """Take a few random steps, and yield the unwrapped environment after each."""
     actions = env.action_space
     if isinstance(actions, gym.spaces.Box) and actions.dtype.kind == "f":
         actions = gym.spaces.Box(*true_bounds(actions.low, actions.high), dtype=actions.dtype.type)

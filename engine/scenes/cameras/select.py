@@ -49,7 +49,10 @@ def camera_kind(env: gym.Env) -> type[Camera]:
 
 
 def _library_class(env: gym.Env) -> str | None:
-    """A task's own camera reads its observations, so it suits no subclass and no wrapped one."""
+    """The class name of an unmodified library task, or None.
+
+    A task's own camera reads its observations, so it suits no subclass and no changed spaces.
+    """
     core = env.unwrapped
     library = type(core).__module__.startswith(("gymnasium.envs.", "pybullet_envs_gymnasium."))
     spaces = (env.observation_space, env.action_space)

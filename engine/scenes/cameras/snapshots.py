@@ -12,7 +12,7 @@ from engine.data.transitions import Array
 Path = tuple[Any, ...]
 
 _DEEPEST, _MOST_MEMBERS = 3, 32
-_FEW = 8  # numbers. An attribute this small is kept even if it was not seen to change.
+_FEW = 8  # An attribute with at most this many numbers is kept even if it never changed.
 _NUMBERS = (int, float, np.number, np.bool_)
 _VECTORS = ("b2Vec2", "Vector2", "Rect")
 _BODY = "b2Body"
@@ -38,7 +38,7 @@ class Slot:
         if self.kind.__name__ == _BODY:
             holder[key].position, holder[key].angle = numbers[:2].tolist(), float(numbers[2])
             return
-        # What was whole when first seen, such as `self.x = 0`, may have become a fraction since.
+        # An integer when first seen, such as `self.x = 0`, may have become a float since.
         exact = self.dtype.kind == "f" or (numbers == np.round(numbers)).all()
         values = numbers.astype(self.dtype if exact else float).reshape(self.shape)
         if self.kind is np.ndarray:
@@ -64,7 +64,7 @@ def survey(core: object) -> dict[Slot, bytes]:
 
 
 class Layout:
-    """The slots that were there in every survey and may matter, within `room` numbers."""
+    """The attributes that a pose holds: those in every survey that may matter and fit `room`."""
 
     def __init__(self, surveys: Sequence[dict[Slot, bytes]], room: int) -> None:
         contents: dict[tuple, list[bytes]] = {}
@@ -85,7 +85,7 @@ class Layout:
             if not minor and used + slot.size <= room:
                 self.spans[slot] = slice(used, used + slot.size)
                 used += slot.size
-        # Tells this layout from that of another version of the environment. float32 holds 24 bits.
+        # A hash, to tell this layout from another version's. float32 holds 24 bits of it exactly.
         described = repr([(slot.path, slot.shape) for slot in self.spans])
         self.mark = 1 + zlib.crc32(described.encode()) % 2**23
         scalars = [(s, span) for s, span in self.spans.items() if len(s.path) == 1 and not s.shape]

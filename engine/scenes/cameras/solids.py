@@ -44,7 +44,7 @@ class Rig:
 
     @cached_property
     def moving(self) -> list[int]:
-        """The frames of all but the scenery."""
+        """The coordinate frames of all solids but the scenery."""
         return [solid.frame for solid in self.solids if solid.limb is not None]
 
     def span(self, positions: Array) -> float:
@@ -55,7 +55,7 @@ class Rig:
 
     @cached_property
     def elevation(self) -> float:
-        """A model that moves in one plane is seen square on."""
+        """The camera's angle above the floor. A model that moves in one plane is seen square on."""
         if not self.free and len(self.hinges):
             for axis, elevation in ((1, SIDE), (2, ABOVE)):
                 if np.abs(self.hinges[:, axis]).min() > 0.99:
@@ -64,13 +64,13 @@ class Rig:
 
     @cached_property
     def projection(self) -> Array:
-        """[3, 3]: from the world to right, up and nearness."""
+        """The [3, 3] matrix from world coordinates to right, up and towards the camera."""
         cos, sin = math.cos(self.elevation), math.sin(self.elevation)
         return np.array([[1, 0, 0], [0, sin, cos], [0, -cos, sin]])
 
 
 class ModelCamera(Camera, ABC):
-    """A simulator supplies the solids, and where their frames are in a pose."""
+    """Draws a 3D model. A subclass supplies the solids, and their frames in a given pose."""
 
     @abstractmethod
     def _survey(self) -> Rig: ...
@@ -114,7 +114,7 @@ class ModelCamera(Camera, ABC):
 
     @cached_property
     def _at_rest(self) -> tuple[Array, Array]:
-        """The corners of what matters: the figure, and its scenery unless it leaves that behind."""
+        """The bounding box of the model at rest. It includes the scenery unless the model roams."""
         seen = self._project(self.rig.rest)
         return _bounds([each for each in seen if each[0].limb is not None or not self.rig.roams])
 
@@ -125,7 +125,7 @@ class ModelCamera(Camera, ABC):
 
     @cached_property
     def _spacing(self) -> float:
-        """Of the marks on the floor: a metre, halved or doubled to suit the model."""
+        """The distance between floor marks: a metre, halved or doubled to suit the model."""
         return 2.0 ** round(math.log2(self._size / 3))
 
     def _window(self, seen: list[tuple[Solid, Array]]) -> Window:
@@ -152,7 +152,7 @@ def _bounds(seen: list[tuple[Solid, Array]]) -> tuple[Array, Array]:
 
 
 def _ink(limb: int | None) -> Ink:
-    """The first limb is the trunk, which all others may cross, so its ink is never used again."""
+    """A limb's colour. The first is the trunk, which all may cross, so its colour is unique."""
     if limb is None:
         return Ink.GROUND
     return _LIMB_INKS[(limb - 1) % len(_LIMB_INKS)] if limb else Ink.AMBER
@@ -163,7 +163,7 @@ def _outline(solid: Solid, points: Array) -> Shape:
     if solid.radius:
         (x0, y0), (x1, y1) = points[:, :2].tolist()
         return Capsule((x0, y0), (x1, y1), solid.radius, ink)
-    # The farthest point in each direction of the compass: the hull's corners, in order.
+    # The farthest point in each of a ring of directions: the hull's corners, in order.
     corners = list(dict.fromkeys((points[:, :2] @ _COMPASS).argmax(axis=0).tolist()))
     outline = tuple((x, y) for x, y in points[corners, :2].tolist())
     if solid.limb is None:  # Filled scenery would hide the figure where there is no colour.
@@ -172,7 +172,7 @@ def _outline(solid: Solid, points: Array) -> Shape:
 
 
 def _lattice(window: Window, spacing: float, rig: Rig) -> list[Shape]:
-    """Dashes fixed to the floor, for a view in which it is not a line."""
+    """A grid of dashes fixed to the floor, for a view that looks down on it."""
     rise = spacing * (math.sin(rig.elevation) or 1)
     column = round((window.left + window.right) / 2 / spacing)
     rows = range(math.ceil(window.bottom / rise), math.floor(window.top / rise) + 1)
