@@ -4,7 +4,8 @@ Bad input raises InputError, and a run that cannot continue raises RunError.
 """
 
 import signal
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -53,9 +54,8 @@ def train(
             )
         settings["workers"] = 0
     plan = plan_run(Options(task, out=Path(out) if out else None, values=_plain(settings)))
-    shares_world(
-        EnvFactory.of(plan.settings)
-    )  # It may refuse the task, and then no folder is left.
+    # This may refuse the task, so it comes before the run's folder is made.
+    shares_world(EnvFactory.of(plan.settings))
     run = plan.create()
     return _train(run, report)
 
@@ -88,11 +88,26 @@ def evaluate(
 
 
 def export(run: str | Path, file: str | Path) -> None:
-    """`gairl export`, except that an existing file is replaced."""
+    """Write a run's policy as ONNX. It replaces an existing ONNX model, but no other file."""
     from engine.policy.onnx_export import to_onnx
 
     found = find_run(run)
-    write_atomically(Path(file), to_onnx(found.load_policy(), found.settings.task))
+    _check_replaceable(path := Path(file))
+    write_atomically(path, to_onnx(found.load_policy(), found.settings.task))
+
+
+def _check_replaceable(path: Path) -> None:
+    """Refuse a path that holds anything but an ONNX model, or an empty file as `tempfile` makes."""
+    from onnx.checker import ValidationError, check_model
+
+    if not path.exists():
+        return
+    with suppress(ValidationError, ValueError):
+        if path.is_file():
+            if content := path.read_bytes():
+                check_model(content)
+            return
+    raise InputError(f"{path} exists, and is not an ONNX model. Remove it, or choose another name.")
 
 
 def _plain(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -100,7 +115,25 @@ def _plain(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _train(run: Run, report: Report | None, *changes: Any) -> Path:
-    result = train_headless(run, report or (lambda progress: None), *changes)
+    with _torch_state_kept():
+        result = train_headless(run, report or (lambda progress: None), *changes)
     if result.signal:  # The run is saved, so pass the signal on to the caller's own handler.
         signal.raise_signal(result.signal)
     return run.folder
+
+
+@contextmanager
+def _torch_state_kept() -> Iterator[None]:
+    """Restore the caller's torch generator and thread counts, which training sets."""
+    import torch
+    from threadpoolctl import threadpool_limits
+
+    # Only the thread pools of libraries that are loaded by now can be recorded.
+    import engine.training.loop  # noqa: F401
+
+    threads = torch.get_num_threads()
+    try:
+        with threadpool_limits(None), torch.random.fork_rng(devices=[]):
+            yield
+    finally:
+        torch.set_num_threads(threads)
