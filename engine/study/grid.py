@@ -10,12 +10,14 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
+from engine.config.budget import budget
 from engine.config.methods import METHODS
 from engine.config.settings import Count, Settings, Whole
+from engine.config.tasks import find_task
 from engine.config.teacher_spec import TeacherSpec
 from engine.errors import InputError
 from engine.launch.options import Options, suggest
-from engine.launch.two_part import FIXED
+from engine.launch.two_part import FIXED, check_parts
 from engine.paths import user_path
 from engine.study.records import MANIFEST, REPORT, Evaluation, Job, Manifest
 from engine.study.sharing import Table, acts_discretely, effective, flat, run_options
@@ -69,6 +71,18 @@ class Study:
         first = next(each for each in self.manifest.jobs if each.name == job.source)
         values = {k: v for k, v in first.values.items() if k not in ("phase", "steps", "labels")}
         return run_options(job.task, values | {"method": job.values["method"]}, self.base)
+
+    def check_second_budget(self, job: Job, whole: Settings) -> None:
+        """Refuse a second part with too few steps. `whole` is what its `trial` resolved to."""
+        given, method = self.options(job).values, METHODS[job.values["method"]]
+        part, task = method.part(2), find_task(job.task)
+        values = {**part.defaults, "steps": task.steps, "labels": task.labels}
+        values |= part.by_task.get(task.name, {})
+        inherited = {"task": whole.task, "envs": whole.envs, "teacher": whole.teacher}
+        values |= budget(method, values, given) | inherited | dict(given)
+        if not part.uses_labels:
+            values["labels"] = 0
+        check_parts(msgspec.convert(values, Settings), part)
 
 
 def expand(title: str, table: Table, base: Path, over: Table) -> Study:

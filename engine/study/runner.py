@@ -91,6 +91,8 @@ class Runner:
         for job in {job.group: job for job in waiting}.values():
             try:
                 plan = self._plan(self.study.trial(job))
+                if job.source:
+                    self.study.check_second_budget(job, plan.settings)
                 if job.judge:
                     objective_from_file(Path(job.judge))
             except InputError as error:
