@@ -69,7 +69,10 @@ def checked_certificate(given: Path | None) -> Path:
     except (ValueError, TypeError) as error:
         raise InputError(f"{path} is not a file from `gairl cluster certificate`.") from error
     if expiry < datetime.now(UTC):
-        raise InputError(f"{path} expired on {expiry:%Y-%m-%d}. Remove it, and make another.")
+        raise InputError(
+            f"{path} expired on {expiry:%Y-%m-%d}. Remove it, make another with "
+            "`gairl cluster certificate`, and copy that to every machine of the cluster."
+        )
     return path.absolute()
 
 

@@ -8,6 +8,7 @@ import ssl
 import subprocess
 import sys
 from contextlib import closing, contextmanager, suppress
+from datetime import datetime, timedelta
 from pathlib import Path
 from unittest.mock import Mock
 from urllib.error import HTTPError
@@ -20,6 +21,7 @@ import pytest
 from folders import ROOT
 from small_studies import BRIEF, until, write
 
+from engine.errors import InputError
 from engine.runs.folder import Run
 from engine.study import cluster, local, provenance, records, tls
 from engine.study.reading import read_study
@@ -208,3 +210,22 @@ def test_a_gpu_is_looked_for_on_the_worker_and_not_where_the_study_is_given(monk
     (job,) = study.manifest.jobs
     assert Run(runner.folder / job.name).settings.device == "cuda"
     assert "cannot use cuda on" in runner.failures[job.name]
+
+
+def test_no_recipe_in_the_docs_starts_or_uses_a_scheduler_without_tls():
+    pages = [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]
+    blocks = [each for page in pages for each in page.read_text().split("```")[1::2]]
+    assert set(re.findall(r"(?:--scheduler|cluster worker) (\S{6})", "".join(blocks))) == {"tls://"}
+    assert not re.search(r"tcp://|dask[ -](scheduler|worker)", "".join(blocks))
+
+
+def test_an_expired_certificate_is_renewed_as_the_page_says(gairl, monkeypatch):
+    tls.write_certificate(path := tls.default_certificate())
+    old = path.read_text()
+    with monkeypatch.context() as later:
+        later.setattr(tls, "datetime", Mock(now=lambda zone: datetime.now(zone) + timedelta(367)))
+        with pytest.raises(InputError, match=r"expired .* every machine"):
+            tls.checked_certificate(None)
+    Path(re.search(r"`rm (\S+)`", PAGE.read_text())[1]).expanduser().unlink()
+    assert gairl("cluster", "certificate").status == 0
+    assert tls.checked_certificate(None).read_text() != old
