@@ -113,6 +113,8 @@ class Evaluation:
     mean: float
     std: float
     interval: tuple[float, float] | None  # 95%, for the mean
+    cut: int  # how many episodes of an endless task were stopped
+    cut_at: int  # the step at which they were
 
 
 @dataclass(frozen=True)

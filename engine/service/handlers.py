@@ -17,9 +17,9 @@ from engine.data.serialisation import load_state, save_state
 from engine.data.transitions import Array, Transitions
 from engine.demos.formats.native import write_native
 from engine.demos.reading import read_demos
-from engine.envs.make import EnvFactory
+from engine.envs.make import ENDLESS_EPISODE, EnvFactory
 from engine.errors import InputError, RunError
-from engine.evaluation.episodes import play_episodes
+from engine.evaluation.episodes import evaluate_policy
 from engine.feedback.journal import Journal
 from engine.feedback.labels import Clip, Label, Source
 from engine.feedback.owners import Owners
@@ -217,10 +217,13 @@ class Service:
             is_rewarded,
         )
 
-        played = play_episodes(EnvFactory.of(self.settings), policy, episodes, seed=0, processes=1)
-        rewarded = is_rewarded(self.run, played, self.demos)
-        found = Returns.of(played, played.rewards if rewarded else None)
-        return Evaluation(found.mean, found.std, found.interval) if found else None
+        played = evaluate_policy(
+            EnvFactory.of(self.settings), policy, episodes, seed=0, processes=1
+        )
+        rewarded = is_rewarded(self.run, played.steps, self.demos)
+        if not (found := Returns.of(played.steps, played.steps.rewards if rewarded else None)):
+            return None
+        return Evaluation(found.mean, found.std, found.interval, played.cut, ENDLESS_EPISODE)
 
     def _journal(self) -> Journal:
         """The journal, for reading. It is available even while the engine starts."""

@@ -12,7 +12,7 @@ from engine.config.settings import Settings
 from engine.data.transitions import Array, Transitions
 from engine.envs.make import EnvFactory
 from engine.errors import RunError
-from engine.evaluation.episodes import play_episodes
+from engine.evaluation.episodes import Episodes, evaluate_policy
 from engine.policy.frozen import Policy
 from engine.rewards.fixed import EnvironmentReward
 from engine.runs.folder import Run
@@ -33,15 +33,15 @@ class _MountainCarHint(EnvironmentReward):
 
 def generate(
     settings: Settings, target: float, episodes: int, report: Callable[[Progress], None]
-) -> Transitions:
+) -> Episodes:
     """Train on the true reward until `episodes` frozen episodes average just under `target`."""
     reward = _MountainCarHint() if settings.task == "mountaincar" else EnvironmentReward()
     factory, next_trial = EnvFactory.of(settings), 0
 
-    def trial(policy: Policy, seed: int) -> tuple[Transitions, float]:
+    def trial(policy: Policy, seed: int) -> tuple[Episodes, float]:
         """The episodes, and by how much their mean falls short of the target."""
-        played = play_episodes(factory, policy, episodes, seed, 1, Stream.DEMONSTRATION)
-        returns = played.returns()
+        played = evaluate_policy(factory, policy, episodes, seed, 1, Stream.DEMONSTRATION)
+        returns = played.steps.returns()
         assert returns is not None
         return played, target - float(returns.mean())
 
@@ -66,7 +66,7 @@ def generate(
                     return played
                 worse = policy if shortfall > 0 else worse
                 nearest = min(nearest, shortfall, key=abs)
-                next_trial = progress.steps + 3 * len(played)
+                next_trial = progress.steps + 3 * len(played.steps)
     raise RunError(
         f"No policy in {settings.steps:,} steps had a return just under {target:g}; the nearest "
         f"was {target - nearest:.1f}. Try more --steps, or another --seed."

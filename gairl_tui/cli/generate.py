@@ -12,6 +12,7 @@ from engine.config.methods import METHODS
 from engine.errors import InputError
 from gairl_tui.cli.options import Overrides, TaskName
 from gairl_tui.cli.output import check_new_file
+from gairl_tui.cli.policy import describe_cut
 
 
 def generate(
@@ -46,9 +47,12 @@ def generate(
     from gairl_tui.headless import progress_display
 
     with progress_display() as show:
-        played = demonstrator.generate(settings, target, episodes, show)
+        found = demonstrator.generate(settings, target, episodes, show)
+    played = found.steps
     command = shlex.join(["gairl", *sys.argv[1:]])
     write_native(out, played, {"task": settings.task, "command": command})
     returns = played.returns()
     assert returns is not None
     print(f"Wrote {out}: {episodes} episodes, {len(played):,} steps, return {returns.mean():.1f}.")
+    if found.cut:
+        print(describe_cut(found.cut))

@@ -67,10 +67,20 @@ def _score_rows(name: str, found: "Assessment") -> list[list[str]]:
     return rows
 
 
-def _remarks(found: "Assessment", episodes: int) -> Iterator[str]:
+def describe_cut(episodes: int) -> str:
+    """Say that this many episodes of an endless task were cut short, and why."""
     from engine.demos.types import counted
     from engine.envs.make import ENDLESS_EPISODE
     from engine.evaluation.episodes import ENDLESS_AFTER
+
+    return (
+        f"{counted(episodes, 'episode')} cut at {ENDLESS_EPISODE:,} steps: the task has no "
+        f"time limit, and one had not ended after {ENDLESS_AFTER:,}."
+    )
+
+
+def _remarks(found: "Assessment", episodes: int) -> Iterator[str]:
+    from engine.demos.types import counted
 
     if (rate := found.success_rate) is not None:
         yield f"Success rate: {rate:.1%} ({round(rate * episodes):,} of {episodes:,})."
@@ -84,10 +94,7 @@ def _remarks(found: "Assessment", episodes: int) -> Iterator[str]:
                 "score per step too, or define outcome in the teacher file."
             )
     if found.cut:
-        yield (
-            f"{counted(found.cut, 'episode')} cut at {ENDLESS_EPISODE:,} steps: the task has no "
-            f"time limit, and one had not ended after {ENDLESS_AFTER:,}."
-        )
+        yield describe_cut(found.cut)
     if found.faulty_rewards:
         steps = counted(found.faulty_rewards, "step")
         yield f"The return is unknown, because the reward was NaN or infinite on {steps}."

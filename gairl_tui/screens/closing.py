@@ -15,6 +15,7 @@ from gairl_tui.widgets.lines import Lines
 from gairl_tui.wording import MUTED
 
 EPISODES = 100
+_NAMES = {"newest": "after", "first": "before", "demos": "demonstrations"}
 
 Which = Literal["first", "newest"]
 
@@ -30,6 +31,7 @@ class Closing(Playing):
         self.scores.border_title = f"True return over {EPISODES} frozen episodes"
         self._episode = 0
         self._results: dict[str, str] = dict.fromkeys(("first", "newest", "demos"), "playing…")
+        self._cuts: dict[str, int] = {}
 
     def body(self) -> ComposeResult:
         yield self.monitors
@@ -77,17 +79,23 @@ class Closing(Playing):
             else:
                 std, low, high = map(wording.figure, (found.std, *found.interval))
                 self._tell(which, found.mean, f"  spread {std}, 95% interval {low} to {high}")
+                if found.cut:
+                    self._tell_cut(which, found)
 
         self.request(protocol.Evaluate(which, EPISODES), arrived, lambda _: self._tell(which, None))
 
+    def _tell_cut(self, which: Which, found: Evaluation) -> None:
+        self._cuts[which] = found.cut
+        counts = ", ".join(f"{count} {_NAMES[key]}" for key, count in self._cuts.items())
+        self.scores.border_subtitle = f"Episodes cut at {found.cut_at:,} steps: {counts}"
+
     def _tell(self, which: str, mean: float | None, detail: str = "") -> None:
         self._results[which] = f"{wording.figure(mean):>8}{detail}"
-        names = {"newest": "after", "first": "before", "demos": "demonstrations"}
         self.scores.put(
             *(
                 wording.assemble(
                     (f"{name:16}", MUTED), (self._results[key], "bold" * (key == "newest"))
                 )
-                for key, name in names.items()
+                for key, name in _NAMES.items()
             )
         )
