@@ -31,7 +31,7 @@ ROUNDS, PAIRS, BURST = 8, 8, 6
 SUSPECT = 0.7  # the test goes on while disturbed jumps are the larger in this share of pairs
 CERTAIN = 5.2  # standard errors, which chance reaches once in ten million tries
 
-_known: dict[str, bool] = {}
+_known: dict[tuple[str, object], bool] = {}
 _lock = threading.Lock()
 
 
@@ -42,8 +42,11 @@ def shares_world(factory: EnvFactory) -> bool:
     """
     if factory.task.built_in or is_atari(factory.task.env_id):
         return False
+    # A notebook may register another environment under the same id.
+    spec = gym.registry.get(factory.task.env_id)
+    key = repr((factory, spec)), spec and spec.entry_point
     with _lock:
-        if (key := repr(factory)) not in _known:
+        if key not in _known:
             with _global_generators_kept():
                 shared = _probe(factory)
             if shared and factory.is_private():
