@@ -38,9 +38,9 @@ def _high_and_fast(steps: Transitions) -> Array:
 
 
 def _by_last_reward(steps: Transitions) -> int:
-    """For an unknown task, an end is a goal if its reward is positive and the highest shown."""
+    """For an unknown task, an end is a goal if it pays more than every step shown before it."""
     rewards = _true_reward(steps)
-    return 1 if rewards[-1] > max(0.0, rewards[:-1].max(initial=0.0)) else -1
+    return 1 if rewards[-1] > (rewards[:-1].max() if len(rewards) > 1 else 0.0) else -1
 
 
 _OBJECTIVES = {

@@ -181,3 +181,11 @@ def test_live_it_rates_episodes_that_time_out_before_it_would_press_a_key():
     _, answers, _, watched = watch(3, max_episode_steps=5)
     assert {key for key, _ in answers} <= {"good", "bad"}
     assert (len(answers), watched) == (3, 2 * 3 * 5)
+
+
+@pytest.mark.parametrize(
+    ("rewards", "verdict"),
+    [([-1, -1, 0], 1), ([-3, -2, -0.1], 1), ([0, 0, 1], 1), ([1, 1, 1], -1), ([0, 0, 0], -1)],
+)
+def test_an_unknown_tasks_ending_is_a_goal_if_it_pays_best_whatever_the_sign(rewards, verdict):
+    assert standard_objective("Other-v0").outcome(counted(0, 3, rewards=rewards)) == verdict
