@@ -102,8 +102,8 @@ def _row(spaces: Spaces, env: gym.Env | None, observation: Any) -> Array:
 def _check_fit(env: gym.Env, spaces: Spaces, run: str | Path) -> None:
     found = [gym.spaces.flatdim(space) for space in (env.observation_space, env.action_space)]
     kind = Discrete if spaces.discrete else Box
-    if found != [spaces.input_size, spaces.action_size] or not isinstance(env.action_space, kind):
+    if found != [spaces.raw_size, spaces.action_size] or not isinstance(env.action_space, kind):
         raise InputError(
-            f"{run} observes {spaces.input_size} numbers and acts in a {kind.__name__} of "
+            f"{run} observes {spaces.raw_size} numbers and acts in a {kind.__name__} of "
             f"{spaces.action_size}. This environment has {found[0]}, and {env.action_space}."
         )

@@ -8,6 +8,7 @@ import tempfile
 from dataclasses import dataclass
 
 import pytest
+from threadpoolctl import threadpool_limits
 
 
 @pytest.fixture(autouse=True)
@@ -23,6 +24,13 @@ def user_state(tmp_path_factory):
     with tempfile.TemporaryDirectory(dir="/tmp") as sockets, pytest.MonkeyPatch.context() as patch:
         patch.setenv("GAIRL_RUNTIME_DIR", sockets)
         patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+        yield
+
+
+@pytest.fixture(autouse=True)
+def one_thread():
+    """On a busy machine, BLAS threads that wait for each other make small fits crawl."""
+    with threadpool_limits(1):
         yield
 
 

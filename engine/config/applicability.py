@@ -32,9 +32,13 @@ def reject_unused_settings(
 ) -> None:
     """`discrete` is None until the task's actions are known."""
     method = method_of(settings)
+    if settings.learner is None:
+        method = method.with_learner(method.default_learner)
     readings, met = list(_readings(method, discrete)), _needs_met(settings, discrete)
     for key in given:
         needs = [need for name, need in readings if name == key]
+        if key == "learner":  # Every run looks at it, but only some methods offer a choice.
+            needs = [Need.CONTINUOUS] if method.learners else []
         if any(need is None or need in met for need in needs):
             continue
         lacking = next((f"it needs {need.value}" for need in needs if need), None)
@@ -88,6 +92,12 @@ def _why_unread(key: str, method: Method) -> str:
     for phase in method.phases:
         if key in phase.substitutes:
             return f"its phase '{phase.name}' reads {phase.substitutes[key]} in its place"
+    if key == "learner":
+        offering = [name for name, each in METHODS.items() if each.learners]
+        return f"it needs the method {' or '.join(offering)}"
+    for name in method.learners:
+        if key in LEARNERS[name].settings:
+            return f"it needs {name}, which --set learner={name} chooses for continuous actions"
     named: dict[str, Component] = {
         **LEARNERS,
         **{f"the {name} model of the labels": each for name, each in REWARD_MODELS.items()},

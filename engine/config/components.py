@@ -45,12 +45,12 @@ RUN = Component(
     reads=(
         *("task", "method", "demos", "teacher", "control", "labels", "steps", "seed", "phase"),
         *("origin", "tensorboard", "env", "step_seconds", "observation_names", "envs", "workers"),
-        *("lag", "rollout_steps", "device", "idle_minutes", "variant_of"),
+        *("lag", "rollout_steps", "device", "idle_minutes", "variant_of", "learner"),
     ),
     reads_if={
         Need.MODULE: ("module_folder",),
         Need.DEMONSTRATIONS: ("demo_pairs",),
-        Need.PLAY: ("hide_ends",),
+        Need.PLAY: ("hide_ends", "opening_steps"),
     },
 )
 TEACHER = Component(reads_if={Need.NEW_LABELS: ("mode", "clip_steps", "judged_seconds")})
@@ -90,6 +90,11 @@ LEARNERS = {
         (*_OFF_POLICY, "target_rate"),
         {**_EXPLORATION, Need.EARLIER_POLICY: ("warm_up_updates",)},
     ),
+    "ddpg": Component(
+        "engine.learners.ddpg:DDPG",
+        (*_OFF_POLICY, "target_rate", "n_step"),
+        {**_EXPLORATION, Need.DEMONSTRATIONS: ("leash", "warm_up_updates")},
+    ),
     "cloning": Component(
         "engine.learners.cloning:Cloning",
         _NETWORK,
@@ -100,7 +105,7 @@ LEARNERS = {
     ),
 }
 
-# Each is an `RewardModel`, built from a `Setup`, a `LabelFeed` and the usual play.
+# Each is a `RewardModel`, built from a `Setup`, a `LabelFeed` and the usual play.
 REWARD_MODELS = {
     "bayesian": Component(
         "engine.rewards.bayesian.model:BayesianRewardModel",

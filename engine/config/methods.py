@@ -61,6 +61,9 @@ class Method:
     by_task: Mapping[str, Mapping[str, object]] = field(default_factory=dict)  # further defaults
     when_continuous: Mapping[str, object] = field(default_factory=dict)  # likewise
     on_images: Mapping[str, object] | None = None  # likewise; None if it cannot take them
+    # For continuous actions: the learners that the setting `learner` may give its last phase, each
+    # with further defaults. A new run takes the first.
+    learners: Mapping[str, Mapping[str, object]] = field(default_factory=dict)
 
     @property
     def in_parts(self) -> bool:
@@ -71,6 +74,17 @@ class Method:
         if number is None:
             return self
         return replace(self, phases=tuple(x for x in self.phases if x.second_part == (number == 2)))
+
+    @property
+    def default_learner(self) -> str | None:
+        return next(iter(self.learners), None)
+
+    def with_learner(self, name: str | None) -> "Method":
+        """With that learner for continuous actions in its last phase. None leaves it as it is."""
+        if name is None:
+            return self
+        last = replace(self.phases[-1], continuous_learner=name)
+        return replace(self, phases=(*self.phases[:-1], last))
 
     def uses(self, source: str) -> bool:
         return any(term.source == source for phase in self.phases for term in phase.terms)
@@ -88,9 +102,12 @@ class Method:
         return self.uses("environment")
 
     @property
+    def clones(self) -> bool:
+        return any(phase.learner == CLONE.learner for phase in self.phases)
+
+    @property
     def uses_demos(self) -> bool:
-        clones = any(phase.learner == CLONE.learner for phase in self.phases)
-        return self.requires_demos or self.uses("discriminator") or clones
+        return self.requires_demos or self.uses("discriminator") or self.clones
 
     @property
     def needs_demos(self) -> bool:
@@ -141,6 +158,18 @@ _OFF_POLICY = {
     "rollout_steps": 32,
     "hidden": [128, 128],
     "activation": "relu",
+}
+_DDPG = {
+    **_OFF_POLICY,
+    "rollout_steps": 64,
+    "opening_steps": 2048,
+    "batch_size": 160,
+    "n_step": 3,
+    "updates_per_step": 0.25,
+    "target_rate": 0.02,
+    "initial_std": 0.2,
+    "warm_up_updates": 500,
+    "fail_value": 4.0,
 }
 _DQN = {**_OFF_POLICY, "batch_size": 128, "updates_per_step": 0.25}
 _DQFD = {
@@ -272,7 +301,7 @@ METHODS = {
             "gairl",
             "clone the demonstrations, then improve on them from the trainer's keys",
             (CLONE, Phase("improve", "ppo", (_IMITATION, Term("human", weight="alpha")))),
-            when_continuous=_PPO_CONTINUOUS,
+            learners={"ddpg": _DDPG, "ppo": _PPO_CONTINUOUS},
         ),
         Method(
             "gail",
@@ -322,10 +351,17 @@ METHODS = {
             {**_OFF_POLICY, "batch_size": 256, "discount": 0.98, "initial_std": 0.1},
             actions="continuous",
         ),
+        Method(
+            "ddpg",
+            "the default method's learner of continuous actions, on the true reward",
+            _on_true_reward("ddpg"),
+            _DDPG,
+            actions="continuous",
+        ),
     )
 }
 
 
 def method_of(settings: "Settings") -> Method:
-    """With only the phases that this run has."""
-    return METHODS[settings.method].part(settings.phase)
+    """With only the phases that this run has, and the learner that it chose."""
+    return METHODS[settings.method].part(settings.phase).with_learner(settings.learner)

@@ -42,10 +42,12 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     observation_names: list[str] | None = None
     envs: Count = 16
     rollout_steps: Count = 128  # from each environment between updates
+    opening_steps: Whole = 0  # the fewest in the first rollout, over all environments
     workers: Whole | None = None  # None: one for each allowed core. 0: no other process
     lag: Literal[0, 1] = 1  # 1: collect the next rollout while learning from this one
 
     # Networks and learners
+    learner: Literal["ddpg", "ppo"] | None = None  # the default method's, on continuous actions
     hidden: Widths = field(default_factory=lambda: [64, 64])
     activation: Literal["tanh", "relu"] = "tanh"
     device: Annotated[str, Meta(pattern=r"^(cpu|cuda(:\d+)?)$")] = "cpu"  # of networks on images
@@ -59,11 +61,11 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     epochs: Count = 8
     clip_range: Positive = 0.2
     max_kl: Positive = 0.012  # how far an update may move the policy
-    updates_per_step: Annotated[float, Meta(gt=0, le=1000)] = 1.0  # of DQN and TD3
+    updates_per_step: Annotated[float, Meta(gt=0, le=1000)] = 1.0  # of DQN, TD3 and DDPG
     replay_size: Annotated[int, Meta(ge=1, le=100_000_000)] = 200_000
     learning_starts: Whole = 1000  # random steps in the replay before the first update
     target_interval: Count = 128  # updates between copies to DQN's target network
-    target_rate: Annotated[float, Meta(gt=0, le=1)] = 0.005  # at which TD3's targets follow
+    target_rate: Annotated[float, Meta(gt=0, le=1)] = 0.005  # of TD3's and DDPG's targets
     initial_epsilon: Share = 1.0
     final_epsilon: Share = 0.05
     epsilon_share: Annotated[float, Meta(gt=0, le=1)] = 0.15  # of the run, over which epsilon falls
@@ -101,7 +103,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     gail_reward: Literal["penalty", "bonus"] = "penalty"  # log D, or -log(1 - D)
     outcome_reward: Annotated[float, Meta(ge=1, le=1e6)] = 10.0  # N
     human_updates: Count = 20  # of the human reward network, for each key
-    warm_up_updates: Count = 2000  # of TD3's actor, then as many of its critics, on taking over
+    warm_up_updates: Count = 2000  # of critics, and of TD3's actor, for a policy taken over
 
     # Learning from preferences
     predictors: Annotated[int, Meta(ge=1, le=32)] = 3

@@ -9,6 +9,7 @@ class Task:
     env_id: str
     steps: int = 500_000
     labels: int = 200
+    ddpg_steps: int = 250_000  # in place of `steps`, since that learner needs fewer
     helpful_sign: int = 1  # of the constant reward that the control of that name is paid
     step_seconds: float | None = None  # where the environment does not say
     observation_names: tuple[str, ...] = ()
@@ -73,6 +74,7 @@ TASKS = {
             "InvertedDoublePendulum-v4",
             steps=300_000,
             labels=200,
+            ddpg_steps=100_000,
             observation_names=(
                 *("cart position", "lower tilt sine", "upper bend sine"),
                 *("lower tilt cosine", "upper bend cosine"),
@@ -85,6 +87,7 @@ TASKS = {
             "pybullet_envs_gymnasium:HopperBulletEnv-v0",
             steps=1_500_000,
             labels=300,
+            ddpg_steps=500_000,
             step_seconds=0.0165,
             observation_names=_walker_names(("thigh", "leg", "foot"), ("foot",)),
         ),
@@ -93,6 +96,7 @@ TASKS = {
             "pybullet_envs_gymnasium:HalfCheetahBulletEnv-v0",
             steps=1_500_000,
             labels=300,
+            ddpg_steps=500_000,
             step_seconds=0.0165,
             observation_names=_walker_names(
                 (*_BACK_LEG, *_FRONT_LEG), (*_FRONT_LEG[::-1], *_BACK_LEG[::-1])

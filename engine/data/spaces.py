@@ -1,13 +1,14 @@
 """What a task observes and does, as plain numbers, and the scalings that networks see them in."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from engine.data.frames import STACK, are_frames, pixels
+from engine.data.relations import Relations
 from engine.data.transitions import Array
 
 SCALED_FRAMES = 1000  # at most, from which the scale of images is found
@@ -33,15 +34,21 @@ class Spaces:
     time_limit: int | None = None  # of an episode, in steps, where the environment declares one
     frame: list[int] | None = None  # height, width and channels, where observations are images
     action_names: list[str] | None = None  # where the environment has them
+    relation_inputs: int = 0  # how many numbers the normaliser adds to an observation
 
     @property
     def observation_size(self) -> int:
         return len(self.observation_names)
 
     @property
-    def input_size(self) -> int:
-        """How many numbers a scaled observation has."""
+    def raw_size(self) -> int:
+        """How many numbers an observation has, each pixel counted."""
         return STACK * math.prod(self.frame) if self.frame else self.observation_size
+
+    @property
+    def input_size(self) -> int:
+        """How many numbers a normalised observation has."""
+        return self.raw_size + self.relation_inputs
 
     @property
     def action_size(self) -> int:
@@ -78,12 +85,14 @@ class Spaces:
 class ObservationNormaliser:
     """Standardises observations. It is fixed for a run, so nothing learned drifts under it.
 
+    The `relations` that the demonstrations showed are appended, as further inputs.
     Images lose their mean, which is the background, and share one deviation. Each becomes a row
     in the order [frames, channels, height, width].
     """
 
     mean: Array
     std: Array
+    relations: Relations = field(default_factory=Relations.none)
 
     LIMIT = 10.0
 
@@ -102,6 +111,8 @@ class ObservationNormaliser:
         if are_frames(observations):
             return self._images(observations)
         scaled = (observations - self.mean) / self.std
+        if self.relations:
+            scaled = np.concatenate([scaled, self.relations.inputs(observations)], axis=-1)
         return np.minimum(np.maximum(scaled, -self.LIMIT), self.LIMIT)
 
     def _images(self, frames: Array) -> Array:

@@ -203,7 +203,7 @@ def check_unchanged(settings: Settings, trained: Spaces) -> None:
         return
     with closing(EnvFactory.of(settings).make()) as env:
         now, then = (
-            f"{s.input_size} observations and {s.action_size} "
+            f"{s.raw_size} observations and {s.action_size} "
             + ("discrete actions" if s.discrete else "action dimensions")
             for s in (describe(env, settings), trained)
         )

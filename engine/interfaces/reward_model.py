@@ -12,6 +12,7 @@ from engine.data.transitions import Array, Transitions
 from engine.interfaces.reward import Reward
 
 VALUE = "value"  # the family of an effect that is a curve over one observation
+SEPARATION, PARTING = "separation", "parting"  # a relation's distance, and its change
 PROBED_STEPS, PROBED_VALUES = 64, 16
 
 
@@ -20,7 +21,8 @@ class Effect:
     """The part of each step's reward that depends on one thing."""
 
     family: str
-    inputs: tuple[int, ...]  # the observations, or for the family "action" the actions, involved
+    # The observations involved, or for "action" the actions, or a relation's row of `runs`.
+    inputs: tuple[int, ...]
     along: Array  # [steps], the thing
     rewards: Array  # [steps]
 

@@ -11,9 +11,10 @@ from pathlib import Path
 import msgspec
 
 from engine.config.applicability import reject_unused_settings
-from engine.config.methods import METHODS, Method
+from engine.config.methods import METHODS, method_of
 from engine.config.settings import Settings
 from engine.config.tasks import find_task
+from engine.data.relation_search import MOST_OBSERVATIONS
 from engine.data.spaces import Spaces
 from engine.demos.reading import read_demos
 from engine.demos.target import Target
@@ -24,7 +25,9 @@ from engine.errors import InputError
 from engine.feedback.journal import Journal
 from engine.feedback.labels import Label
 from engine.feedback.validation import check_label
+from engine.launch.defaults import suited_defaults
 from engine.launch.options import NONE, Options, chosen, resolve
+from engine.launch.two_part import check_parts
 from engine.paths import user_path
 from engine.runs.first_part import FirstPart
 from engine.runs.folder import RUNS, Run, check_vacant, find_run
@@ -66,8 +69,9 @@ def plan_run(options: Options) -> Plan:
     _check_task(settings, spaces)
     reject_unused_settings(given, settings, spaces.discrete)
     _check_device(settings.device, spaces)
-    changes = {k: v for k, v in _suited(METHODS[settings.method], spaces).items() if k not in given}
+    changes = {k: v for k, v in suited_defaults(settings, spaces).items() if k not in given}
     settings = msgspec.structs.replace(settings, **changes)
+    check_parts(settings, method_of(settings))
     if settings.tensorboard:
         require_tensorboard()
     if settings.teacher_spec.kind == "file":
@@ -88,14 +92,6 @@ def plan_run(options: Options) -> Plan:
         labels = _reused_labels(find_run(settings.teacher), given.get("labels"), target, spaces)
         settings = msgspec.structs.replace(settings, labels=len(labels))
     return Plan(settings, spaces, out, demos, labels)
-
-
-def _suited(method: Method, spaces: Spaces) -> dict[str, object]:
-    """The defaults that depend on what the task observes and does."""
-    found = dict(method.on_images or {}) if spaces.frame else {}
-    if not spaces.discrete:
-        found |= method.when_continuous
-    return found
 
 
 def _check_device(device: str, spaces: Spaces) -> None:
@@ -119,6 +115,13 @@ def _check_task(settings: Settings, spaces: Spaces) -> None:
     if spaces.frame and method.on_images is None:
         able = ", ".join(name for name, each in METHODS.items() if each.on_images)
         raise InputError(f"{settings.task} observes images, which only these methods take: {able}.")
+    sparse = method.uses_labels and method.reward_model == "bayesian"
+    if sparse and spaces.observation_size > MOST_OBSERVATIONS:
+        raise InputError(
+            f"{settings.task} observes {spaces.observation_size:,} numbers, and {method.name} "
+            f"takes at most {MOST_OBSERVATIONS:,}. Give it fewer with a "
+            "gymnasium.ObservationWrapper, or use --method prefs."
+        )
 
 
 def _check_rewarded(demos: Demos, method: str) -> None:

@@ -1,6 +1,7 @@
 """Behavioural cloning: a policy fitted to the demonstrations, left loose enough to explore."""
 
 import torch
+from torch import nn
 from torch.nn.functional import cross_entropy
 
 from engine.data.rollout import Rollout
@@ -10,6 +11,7 @@ from engine.interfaces.reward import Metrics, Reward
 from engine.interfaces.setup import Setup
 from engine.learners.warm_start import warm_start
 from engine.nn.gradients import regression_gradients
+from engine.nn.layers import linear_layers
 from engine.nn.networks import StochasticPolicy
 from engine.nn.optimiser import Adam
 from engine.policy.frozen import Policy
@@ -18,6 +20,9 @@ BATCH = 256
 LEARNING_RATE = 3e-3
 SMOOTHING = 0.05  # Every discrete action keeps a chance, or it could never be tried.
 LEAST_SIZE = 0.05  # of the demonstrated actions, as exploration counts it
+# Where there are relations, ten episodes are soon told apart by irrelevant numbers and learned by
+# heart. So the plain observations are blurred, and each input must earn its weights (group lasso).
+BLUR, GROUP_LASSO = 0.2, 2.0
 
 
 class Cloning:
@@ -49,6 +54,9 @@ class Cloning:
         for update, rows in enumerate(torch.randint(len(demos), (updates, BATCH))):
             optimiser.lr = LEARNING_RATE * (1 - update / updates)
             seen, done = inputs.index_select(0, rows), targets.index_select(0, rows)
+            if spaces.relation_inputs:
+                seen[:, : spaces.raw_size] += BLUR * torch.randn(BATCH, spaces.raw_size)
+                _shrink_inputs(network, GROUP_LASSO * optimiser.lr)
             if spaces.discrete:
                 loss = cross_entropy(network(seen), done, label_smoothing=SMOOTHING)
                 optimiser.minimise(loss)
@@ -69,3 +77,9 @@ class Cloning:
 
     def restore(self, state: State) -> None:
         self.actor.load_policy(Policy.from_state(state))
+
+
+def _shrink_inputs(network: nn.Module, amount: float) -> None:
+    """Shorten each input's vector of weights by `amount`: the proximal step of the group lasso."""
+    weights = linear_layers(network)[0][0]
+    weights *= (1 - amount / (weights.norm(dim=1, keepdim=True) + 1e-9)).clamp(min=0)

@@ -4,14 +4,16 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from engine.data.rollout import Rollout
 from engine.data.serialisation import State
-from engine.data.transitions import Transitions
+from engine.data.transitions import Array, Transitions
 from engine.interfaces.reward import Metrics, Reward
 from engine.interfaces.setup import Setup
+from engine.learners.n_step_replay import Ahead
 from engine.learners.replay import ReplayBuffer
 from engine.nn.networks import INPUTS_AT_ONCE, restore_torch_state, torch_state
 from engine.nn.optimiser import Adam
@@ -101,16 +103,26 @@ class OffPolicy(ABC):
         size = self.settings.batch_size
         at_once = max(1, min(ROWS_AT_ONCE, INPUTS_AT_ONCE // self.spaces.input_size) // size)
         for done in range(0, count, at_once):
-            rows = torch.randint(len(self.replay), [min(at_once, count - done) * size])
-            steps = self.replay[rows.numpy()]
+            places = self.draw(min(at_once, count - done))
+            steps = self.replay[places]
+            ahead = self.ahead(places, steps, reward)
             columns = (
-                torch.from_numpy(self.normaliser(steps.observations)),
-                torch.from_numpy(self.spaces.samples(steps.actions)),
-                torch.from_numpy(reward.score(steps)),
-                torch.from_numpy(self.normaliser(steps.next_observations)),
-                torch.from_numpy(~steps.terminations) * self.settings.discount,
+                self.normaliser(steps.observations),
+                self.spaces.samples(steps.actions),
+                ahead.rewards,
+                self.normaliser(ahead.reached),
+                ahead.discounts,
             )
-            yield from map(Batch, *(column.split(size) for column in columns))
+            yield from map(Batch, *(torch.from_numpy(column).split(size) for column in columns))
+
+    def draw(self, batches: int) -> Array:
+        """The places in the replay of so many batches' steps, one batch after another."""
+        return torch.randint(len(self.replay), [batches * self.settings.batch_size]).numpy()
+
+    def ahead(self, places: Array, steps: Transitions, reward: Reward) -> Ahead:
+        """What the values of the `steps` in those places are learned from: by default, one step."""
+        discounts = ~steps.terminations * np.float32(self.settings.discount)
+        return Ahead(reward.score(steps), discounts, steps.next_observations)
 
     def state(self) -> State:
         return {

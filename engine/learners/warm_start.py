@@ -4,12 +4,15 @@ The weights are copied where that gives the same actions, and otherwise the poli
 For the GAIRL paper's methods this is line 17 of Algorithm 1.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
+from torch.nn.functional import pad
 
+from engine.data.spaces import ObservationNormaliser
 from engine.data.transitions import Array, Transitions
 from engine.errors import RunError
 from engine.interfaces.reward import Metrics
@@ -77,13 +80,27 @@ def _with_logits(policy: Policy, states: Array) -> Policy:
     return replace(policy, weights=weights, biases=biases, epsilon=None)
 
 
+def _jitter_for(
+    teacher: ObservationNormaliser, own: ObservationNormaliser
+) -> Callable[[Tensor], Tensor]:
+    """Converts noise on a network's own inputs to the same noise on the teacher's.
+
+    Relations get it only if both have the same ones.
+    """
+    if own.relations and np.array_equal(own.relations.runs, teacher.relations.runs):
+        unit = np.append(own.std / teacher.std, np.ones(own.relations.input_size, np.float32))
+        return torch.from_numpy(unit).mul
+    scale, dropped = torch.from_numpy(own.std / teacher.std), own.relations.input_size
+    return lambda noise: pad(
+        scale * noise[:, : noise.shape[1] - dropped], (0, teacher.relations.input_size)
+    )
+
+
 def _distil(
     network: nn.Module, start: Policy, setup: Setup, states: Array, squash: bool, plan: Distillation
 ) -> float:
     teacher = network_of(start)
-    unit = torch.from_numpy(
-        setup.normaliser.std / start.normaliser.std
-    )  # of jitter, for the teacher
+    teachers_jitter = _jitter_for(start.normaliser, setup.normaliser)
     optimiser = Adam(network.parameters(), plan.learning_rate)
     for update in range(plan.updates):
         optimiser.lr = annealed(plan.learning_rate, update / plan.updates)
@@ -91,7 +108,9 @@ def _distil(
         inputs = torch.from_numpy(setup.normaliser(seen))
         jitter = JITTER * torch.randn_like(inputs)
         outputs = network(inputs + jitter)
-        targets = predict(teacher, torch.from_numpy(start.normaliser(seen)) + unit * jitter)
+        targets = predict(
+            teacher, torch.from_numpy(start.normaliser(seen)) + teachers_jitter(jitter)
+        )
         if setup.spaces.discrete:
             loss = losses.logit_distillation_loss(outputs, targets)
         else:

@@ -60,6 +60,7 @@ def load_policy(network: nn.Module, normaliser: ObservationNormaliser, policy: P
         and (len(layers) == 1 or activation_of(network) == policy.activation)
         and np.array_equal(normaliser.mean, policy.normaliser.mean)
         and np.array_equal(normaliser.std, policy.normaliser.std)
+        and np.array_equal(normaliser.relations.runs, policy.normaliser.relations.runs)
     )
     if alike:
         for layer, values in zip(layers, arrays, strict=True):

@@ -37,7 +37,7 @@ def through_relu(grad_output: Tensor, outputs: Tensor) -> Tensor:
     return _aten.threshold_backward.grad_input(grad_output, outputs, 0, grad_input=grad_output)
 
 
-# A hidden layer, and what multiplies slopes, in place, by its activation's derivative.
+# A hidden layer, and what multiplies a gradient, in place, by its activation's derivative.
 _ACTIVATIONS = {"tanh": (_tanh_layer, _through_tanh), "relu": (_relu_layer, through_relu)}
 
 
@@ -80,35 +80,52 @@ class Mlp(nn.Module):
         return self.activations(inputs)[-1]
 
     def activations(self, inputs: Tensor) -> Activations:
-        *hidden, (last_weight, last_bias) = self.layers
         activations = [inputs]
-        for weight, bias in hidden:
+        for weight, bias in self.layers[:-1]:
             activations.append(self._layer(bias, activations[-1], weight))
-        return [*activations, torch.addmm(last_bias, activations[-1], last_weight)]
+        return activations + self._outputs(activations)
+
+    def _outputs(self, activations: Activations) -> Activations:
+        """The last layer's activations, given the others'."""
+        weight, bias = self._layers[-1]
+        return [torch.addmm(bias, activations[-1], weight)]
 
     def gradient(self, activations: Activations, grad_output: Tensor) -> Tensor:
-        """Of a loss with these slopes at the outputs. The next call overwrites it."""
+        """A loss's gradient in the weights, from that in the outputs. The next overwrites it."""
         self._vjp(activations, grad_output, weights=True)
         return self._gradient
 
     def input_gradient(
-        self, activations: Activations, grad_output: Tensor, weights: bool = False
+        self, activations: Activations, grad_output: Tensor, weights: bool = False, first: int = 0
     ) -> Tensor:
-        """The same loss's slopes at the inputs."""
-        return self._vjp(activations, grad_output, weights).mm(self._layers[0][0].T)
+        """The same loss's gradient in the inputs, from the `first` of them on."""
+        if len(self.shapes) == 1:
+            return self._through_outputs(activations, grad_output, weights)[:, first:]
+        return self._vjp(activations, grad_output, weights).mm(self._layers[0][0][first:].T)
 
     def _vjp(self, activations: Activations, grad_output: Tensor, weights: bool) -> Tensor:
         """Backpropagate as far as the first layer's sums."""
-        for depth in reversed(range(len(self.shapes))):
+        grad_output = self._through_outputs(activations, grad_output, weights)
+        for depth in reversed(range(len(self.shapes) - 1)):
+            grad_output = self._through(grad_output, activations[depth + 1])
             if weights:
-                weight_gradient, bias_gradient = self._gradient_layers[depth]
-                torch.mm(activations[depth].T, grad_output, out=weight_gradient)
-                torch.sum(grad_output, 0, out=bias_gradient)
+                self._layer_gradient(depth, activations[depth], grad_output)
             if depth:
-                grad_output = self._through(
-                    grad_output.mm(self._layers[depth][0].T), activations[depth]
-                )
+                grad_output = grad_output.mm(self._layers[depth][0].T)
         return grad_output
+
+    def _through_outputs(
+        self, activations: Activations, grad_output: Tensor, weights: bool
+    ) -> Tensor:
+        """Backpropagate through the last layer."""
+        if weights:
+            self._layer_gradient(-1, activations[len(self.shapes) - 1], grad_output)
+        return grad_output.mm(self._layers[-1][0].T)
+
+    def _layer_gradient(self, depth: int, inputs: Tensor, grad_output: Tensor) -> None:
+        weight_gradient, bias_gradient = self._gradient_layers[depth]
+        torch.mm(inputs.T, grad_output, out=weight_gradient)
+        torch.sum(grad_output, 0, out=bias_gradient)
 
     def jvp(
         self, activations: Activations, direction: Tensor, change: Tensor | None = None

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from engine.data.frames import STACK
+from engine.data.relations import Relations
 from engine.data.serialisation import State
 from engine.data.spaces import ObservationNormaliser, Spaces
 from engine.data.transitions import Array
@@ -125,9 +126,12 @@ class Policy:
     @classmethod
     def from_state(cls, state: State) -> Self:
         state = dict(state)
+        scaling = dict(state.pop("scaler"))
+        if "relations" in scaling:
+            scaling["relations"] = Relations(**scaling["relations"])
         nested = {
             "spaces": Spaces(**state["spaces"]),
-            "normaliser": ObservationNormaliser(**state.pop("scaler")),
+            "normaliser": ObservationNormaliser(**scaling),
         }
         encoder = [Convolution(**each) for each in state.get("encoder", ())]
         return cls(**{**state, **nested, "encoder": encoder})

@@ -1,6 +1,7 @@
 """A policy as an ONNX model: raw observations in, the environment's own actions out."""
 
 import json
+from collections.abc import Sequence
 from importlib import metadata
 
 import numpy as np
@@ -9,6 +10,7 @@ import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
 
 from engine.data.frames import STACK, from_pixels
+from engine.data.relations import NEAR
 from engine.data.spaces import Spaces
 from engine.data.transitions import Array
 from engine.errors import RunError
@@ -25,14 +27,18 @@ class _Chain:
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[TensorProto] = []
 
-    def add(self, operator: str, *constants: object, **attributes: object) -> None:
+    def add(
+        self, operator: str, *constants: object, of: Sequence[str] = (), **attributes: object
+    ) -> str:
+        """Returns the node's name. `of` names its inputs, in place of the node before."""
         name = f"{operator}_{len(self.nodes)}"
-        inputs = [self.nodes[-1].output[0] if self.nodes else "observation"]
+        inputs = [*of] or [self.nodes[-1].output[0] if self.nodes else "observation"]
         for constant in map(np.asarray, constants):
             inputs.append(f"{name}_{len(inputs)}")
             kind = np.float32 if constant.dtype.kind == "f" else np.int64
             self.constants.append(numpy_helper.from_array(constant.astype(kind), inputs[-1]))
         self.nodes.append(helper.make_node(operator, inputs, [name], name, None, **attributes))  # type: ignore[arg-type]
+        return name
 
 
 def input_shape(spaces: Spaces) -> list[int]:
@@ -72,7 +78,7 @@ def to_onnx(policy: Policy, task: str) -> bytes:
 def _chain(policy: Policy) -> _Chain:
     chain, normaliser, spaces = _Chain(), policy.normaliser, policy.spaces
     chain.add("Sub", normaliser.mean)
-    chain.add("Div", normaliser.std)
+    scaled = chain.add("Div", normaliser.std)
     if spaces.frame:
         chain.add("Transpose", perm=[0, 1, 4, 2, 3])
         chain.add("Reshape", [0, -1, *spaces.frame[:2]])
@@ -82,6 +88,8 @@ def _chain(policy: Policy) -> _Chain:
             chain.add("Relu")
         chain.add("Flatten")
     else:
+        if normaliser.relations:
+            chain.add("Concat", of=[scaled, _relation_inputs(chain, policy)], axis=1)
         chain.add("Clip", -normaliser.LIMIT, normaliser.LIMIT)
     for layer, (weight, bias) in enumerate(zip(policy.weights, policy.biases, strict=True)):
         if layer:
@@ -99,6 +107,20 @@ def _chain(policy: Policy) -> _Chain:
         chain.add("Max", spaces.low)
         chain.add("Min", spaces.high)
     return chain
+
+
+def _relation_inputs(chain: _Chain, policy: Policy) -> str:
+    """`Relations.inputs`, as nodes."""
+    relations, size = policy.normaliser.relations, policy.spaces.observation_size
+    padded = chain.add("Pad", [0, 0, 0, 1], of=["observation"])
+    points = [chain.add("Gather", x % (size + 1), of=[padded], axis=1) for x in relations.columns]
+    chain.add("Sub", of=points)
+    offsets = chain.add("Div", relations.usual)
+    chain.add("ReduceL2", axes=[1])
+    softened = chain.add("Add", NEAR)
+    parts = [offsets, chain.add("Div", of=[offsets, softened]), chain.add("Log", of=[softened])]
+    chain.add("Concat", of=parts, axis=1)
+    return chain.add("Flatten")
 
 
 def _check(content: bytes, policy: Policy) -> None:

@@ -53,7 +53,7 @@ class RegressionRewardModel:
 
     def __init__(self, setup: Setup, feed: LabelFeed, baseline_clips: BaselineClips) -> None:
         self.setup, self.settings, self.feed = setup, setup.settings, feed
-        inputs = setup.spaces.observation_size + setup.spaces.action_size
+        inputs = setup.spaces.input_size + setup.spaces.action_size
         self.network = Mlp([inputs, *self.settings.hidden, 1], "relu", output_gain=0.01)
         self.optimiser = RMSprop(self.network.parameters(), self.settings.learning_rate)
         # Labels are identified by time, which, unlike an id, survives copying to another run.

@@ -1,14 +1,16 @@
 """The learned reward in words and curves."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
 
 from engine.data.frames import are_frames
+from engine.data.relations import LONGEST, ORIGIN
 from engine.data.rollout import Rollout
 from engine.data.transitions import Array
 from engine.feedback.labels import Label
-from engine.interfaces.reward_model import VALUE, Effect, RewardSnapshot
+from engine.interfaces.reward_model import PARTING, SEPARATION, VALUE, Effect, RewardSnapshot
 from engine.ipc.protocol import Entry, Insight, Reason
 
 RECENT_KEYS = 20
@@ -44,7 +46,7 @@ def explain(
 
 
 def _reasons(effects: list[Effect], names: list[str], actions: list[str]) -> list[Reason]:
-    """Ranked by how far each makes one stretch of the recent play differ from another."""
+    """Ranked by how far each makes one segment of the recent play differ from another."""
     sizes = [np.add.reduceat(x.rewards, np.arange(0, len(x.rewards), 20)).std() for x in effects]
     total = sum(sizes) + 1e-12
     reasons = []
@@ -55,6 +57,8 @@ def _reasons(effects: list[Effect], names: list[str], actions: list[str]) -> lis
         grid, curve = _curve(effect.along, effect.rewards)
         if family == VALUE:
             likes, phrase = _about_value(names[inputs[0]], grid, curve)
+        elif family in (SEPARATION, PARTING):
+            likes, phrase = True, _about_relation(family, inputs, names, bool(curve[-1] > curve[0]))
         else:
             subjects = [(actions if family == "action" else names)[index] for index in inputs]
             likes, phrase = _about_other(family, subjects, rises=bool(curve[-1] > curve[0]))
@@ -83,6 +87,31 @@ def _about_value(name: str, grid: list[float], curve: Array) -> tuple[bool, str]
     if grid[0] > -slack:
         return rises, name
     return True, f"{'higher' if rises else 'lower'} {name}"
+
+
+def _about_relation(family: str, run: tuple[int, ...], names: list[str], apart: bool) -> str:
+    first, second, size = run
+    point = _point(names, first, size)
+    other = "zero" if second == ORIGIN else _point(names, second, size)
+    if family == PARTING:
+        return f"{point} {'leaving' if apart else 'approaching'} {other}"
+    return f"{point} {'farther from' if apart else 'nearer'} {other}"
+
+
+def _point(names: list[str], first: int, size: int) -> str:
+    """One name for neighbouring observations: "peg" for peg_0 and peg_1, or "peg x" and "peg y".
+
+    Their own numbers are kept where the name would fit too many others, as "obs" does.
+    """
+    own = names[first : first + size]
+    if size == 1:
+        return own[0]
+    stem, *others = {re.sub(r"[^ _.\[]*$", "", name) for name in own}
+    if others or not stem:
+        return f"({', '.join(own)})"
+    if sum(name.startswith(stem) for name in names) <= LONGEST:
+        return stem[:-1]
+    return f"{own[0]} to {own[-1].removeprefix(stem)}"
 
 
 def _about_other(family: str, subjects: list[str], rises: bool) -> tuple[bool, str]:

@@ -1,5 +1,6 @@
-"""The one door for teachers, simulated or not: they are shown clips, and answer with keys."""
+"""Where every teacher, simulated or not, is given clips to judge and hands in keys."""
 
+import copy
 import threading
 import time
 from collections.abc import Sequence
@@ -19,11 +20,12 @@ from engine.interfaces.reward_model import RewardModel
 from engine.seeds import Stream, generator
 
 BASELINE_SEGMENTS = 80  # enough to place a median, and a small file
+FEWEST_SEGMENTS, BASELINE_NUMBERS = 24, 160_000  # Of wide observations, a sample has fewer.
 
 
 @dataclass
 class _Candidates:
-    """The play that is on the desk."""
+    """The play that questions are drawn from."""
 
     play: Rollout
     step: int
@@ -35,7 +37,7 @@ class _Candidates:
 class QueryPool:
     """Safe to use from any thread, once the loop has made its first `offer`.
 
-    Clips leave the desk with their true reward, for the display and the simulated teacher.
+    Clips leave the pool with their true reward, for the display and the simulated teacher.
     It is taken off them when they come back with a key.
     """
 
@@ -76,8 +78,10 @@ class QueryPool:
         drawn = [clip.source for clip in clips if clip.source]
         source = max(drawn, key=lambda each: each.step) if drawn else self.source()
         self._save(source)
+        # Copied, since a view would keep all the play that it was cut from in memory.
         blind = tuple(
-            Clip(clip.steps.without_true_reward(), clip.poses, clip.credit) for clip in clips
+            copy.deepcopy(Clip(clip.steps.without_true_reward(), clip.poses, clip.credit))
+            for clip in clips
         )
         return self.journal.add(
             Label(0, key, blind, by, mode, time.time(), source.step, source.usual)
@@ -91,11 +95,15 @@ class QueryPool:
         # No model of images compares a clip with usual play, and a sample of that is large.
         if offer.usual is None and not are_frames(offer.play.steps.observations):
             rng = generator(self.settings.seed, Stream.QUERIES, offer.step)
-            sample = rng.permutation(len(offer.segments))[:BASELINE_SEGMENTS]
+            sample = rng.permutation(len(offer.segments))[: self._baseline_segments(offer)]
             offer.usual = self.baseline_clips.hold(
                 [offer.play.steps[offer.segments[i]] for i in sample]
             )
         return Source(offer.step, offer.usual)
+
+    def _baseline_segments(self, offer: _Candidates) -> int:
+        numbers = offer.play.steps.observations.shape[1] * self.settings.clip_steps
+        return min(BASELINE_SEGMENTS, max(FEWEST_SEGMENTS, BASELINE_NUMBERS // numbers))
 
     def _save(self, source: Source) -> None:
         if source.usual:
@@ -110,7 +118,7 @@ class QueryPool:
         blind = [segment.without_true_reward() for segment in segments]
         ranked = snapshot.rank_pairs(blind, rng) if pairs else zip(snapshot.rank_clips(blind, rng))
         chosen = list(islice((each for each in ranked if offer.asked.isdisjoint(each)), count))
-        if offer.asked and not chosen:  # Each stretch that is left was paired with an asked one.
+        if offer.asked and not chosen:  # Each segment that is left was paired with an asked one.
             offer.asked.clear()
             return self._questions(count, pairs)
         offer.asked.update(np.ravel(chosen).tolist())

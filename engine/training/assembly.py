@@ -14,6 +14,7 @@ from engine.config.budget import reserved
 from engine.config.components import LEARNERS
 from engine.config.methods import Phase, method_of
 from engine.config.settings import Settings
+from engine.data.relation_search import Demonstrated
 from engine.data.serialisation import State
 from engine.data.spaces import ObservationNormaliser
 from engine.data.transitions import Transitions
@@ -68,7 +69,8 @@ def assemble(
     # These networks are too small to share out, and the other cores have simulators to run.
     torch.set_num_threads(1)
     threadpool_limits(1)
-    torch.manual_seed(integer(settings.seed, Stream.TORCH))
+    # Training draws from the CPU's generator alone. `torch.manual_seed` would reseed CUDA's too.
+    torch.default_generator.manual_seed(integer(settings.seed, Stream.TORCH))
     demos = usable_demos(settings, demos)
     first = FirstPart.load(run) if settings.origin and not saved else None
     start = first.policy if first else None
@@ -93,7 +95,7 @@ def assemble(
 def _survey(
     settings: Settings, collector: Collector, demos: Transitions | None
 ) -> tuple[Setup, int]:
-    """Find the spaces and the observations' scale. Also returns how many steps that took."""
+    """Find the spaces and the observations' scale and relations. Also returns the steps taken."""
     with closing(EnvFactory.of(settings).make()) as env:
         spaces = describe(env, settings)
     method, steps = method_of(settings), 0
@@ -106,4 +108,9 @@ def _survey(
         collector.restart()
         seen.append(survey.steps.observations)
         steps = len(survey)
-    return Setup(settings, spaces, ObservationNormaliser.fit(np.vstack(seen)), demos), steps
+    normaliser = ObservationNormaliser.fit(np.vstack(seen))
+    if method.clones:
+        relations = Demonstrated.find(demos).for_policy()
+        normaliser = replace(normaliser, relations=relations)
+        spaces = replace(spaces, relation_inputs=relations.input_size)
+    return Setup(settings, spaces, normaliser, demos), steps

@@ -109,7 +109,7 @@ class Training:
     def _collect(self) -> None:
         schedule = self.schedule
         if self.collector.idle:
-            self._request()
+            self._request(opening=not self.feedback.has_play)
         rollout = self.collector.take()
         schedule.steps += len(rollout)
         if self.settings.lag and schedule.length_left and not schedule.may_stop_early:
@@ -119,8 +119,12 @@ class Training:
         self.pending_rollout = rollout
         schedule.steps += self.feedback.ask(schedule.labels_due, self.policy, schedule.steps)
 
-    def _request(self) -> None:
-        self.collector.start(self.policy, min(self._rollout_steps, self.schedule.length_left))
+    def _request(self, opening: bool = False) -> None:
+        """The `opening` rollout is all the play that the first labels can be about."""
+        length, settings = self._rollout_steps, self.settings
+        if opening:
+            length = max(length, min(settings.opening_steps, settings.steps // 10) // settings.envs)
+        self.collector.start(self.policy, min(length, self.schedule.length_left))
 
     def enter_phase(self, start: Policy | None) -> None:
         """Build the learner and the reward of the schedule's phase."""

@@ -10,6 +10,8 @@ from engine.rewards.bayesian.outcomes import OutcomeModel
 from engine.rewards.bayesian.ratings import RatingModel
 from engine.rewards.confidence import confidence_from
 
+TIME_OUT_SHARE = 0.8  # of the price of a failure
+
 
 @dataclass(frozen=True)
 class BayesianFit:
@@ -33,12 +35,20 @@ class BayesianFit:
         return verdicts
 
     def end_values(self, steps: Transitions, settings: Settings) -> Array:
-        """On each termination, what that end is worth for each step after it. Elsewhere 0."""
+        """On each termination, what that end is worth for each step after it. Elsewhere 0.
+
+        Once the goal has been reached, running out of time is most of a failure too. Play that goes
+        on for ever earns 0, so that price is taken off failures and added to goals. An ending in
+        doubt stays near 0: were it raised as well, crashing would pay.
+        """
+        if self.outcomes is None or not steps.terminations.any():
+            return np.zeros(len(steps), np.float32)
         endings = self.endings(steps)
-        return endings * np.where(endings > 0, settings.goal_value, settings.fail_value)
+        time_out = TIME_OUT_SHARE * self.outcomes.reachable * settings.fail_value
+        goal, failure = settings.goal_value + time_out, settings.fail_value - time_out
+        return endings * np.where(endings > 0, goal, failure)
 
     @property
     def confidence(self) -> float:
-        if self.ratings is None:
-            return 0.0
-        return confidence_from(self.ratings.evidence)
+        models = (self.ratings, self.outcomes)
+        return confidence_from(sum(max(0.0, model.evidence) for model in models if model))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from engine.data.relation_search import Demonstrated
 from engine.data.rollout import Rollout
 from engine.data.serialisation import State
 from engine.data.transitions import Array, Transitions
@@ -19,11 +20,16 @@ from engine.rewards.bayesian.outcomes import OutcomeModel
 from engine.rewards.bayesian.ratings import RatingFitter
 from engine.rewards.bayesian.snapshot import BayesianSnapshot
 
+CENTRED_OVER = 2048  # recent steps, whose mean reward is taken for that of usual play
+
 
 class BayesianRewardModel:
+    """Refits the rating and outcome models whenever the labels change."""
+
     def __init__(self, setup: Setup, feed: LabelFeed, baseline_clips: BaselineClips) -> None:
         self.settings, self.normaliser, self.feed = setup.settings, setup.normaliser, feed
-        self._fitter = RatingFitter(setup.spaces, baseline_clips)
+        self._demonstrated = Demonstrated.find(setup.demos)
+        self._fitter = RatingFitter(setup.spaces, baseline_clips, self._demonstrated)
         self._lock = threading.Lock()
         self._newest, self._version = BayesianFit(), 0
         self._in_use, self._centre = BayesianFit(), 0.0
@@ -44,8 +50,10 @@ class BayesianRewardModel:
         return self._in_use.confidence
 
     def update(self, rollout: Rollout) -> Metrics:
+        share = min(1.0, len(rollout) / CENTRED_OVER) if self._updated else 1.0
         self._in_use, self._updated = self.newest_fit(), True
-        self._centre = float(self._in_use.step_rewards(rollout.steps).mean())
+        mean = float(self._in_use.step_rewards(rollout.steps).mean())
+        self._centre += share * (mean - self._centre)
         return {}
 
     def score(self, steps: Transitions) -> Array:
@@ -63,9 +71,9 @@ class BayesianRewardModel:
         rated = [x for x in labels if x.kind != "outcome" or not x.clips[0].terminated]
         outcomes = None
         if ended:
-            endings = np.array([label.clips[0].steps.next_observations[-1] for label in ended])
+            endings = Transitions.join([label.clips[0].steps[-1:] for label in ended])
             verdicts = np.array([label.verdict for label in ended])
-            outcomes = OutcomeModel.fit(endings, verdicts, self.normaliser.std)
+            outcomes = OutcomeModel.fit(endings, verdicts, self.normaliser.std, self._demonstrated)
         return BayesianFit(self._fitter.fit(rated) if rated else None, outcomes)
 
     def state(self) -> State:

@@ -1,12 +1,15 @@
 """Whether a termination is a goal or a failure, from the keys pressed on earlier ones."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
+from engine.data.relation_search import Demonstrated
+from engine.data.relations import NEAR
 from engine.data.spaces import ObservationNormaliser
-from engine.data.transitions import Array
+from engine.data.transitions import Array, Transitions
+from engine.rewards.bayesian.candidates import Candidates, choose_candidates
 from engine.rewards.bayesian.probit import LAPSE, Posterior, Regression, answer_chance
 
 RESOLUTION = 1e-6  # of an observation in single precision, in its usual deviations
@@ -15,22 +18,38 @@ RESOLUTION = 1e-6  # of an observation in single precision, in its usual deviati
 @dataclass(frozen=True)
 class OutcomeModel:
     units: Array  # each observation's usual deviation
+    candidates: Candidates
     normaliser: ObservationNormaliser  # of the features, over the labelled endings
     posterior: Posterior
+    evidence: float  # in nats: how much better it predicts each key than their base rate does
+    reachable: float = 0.0  # from 0 to 1: how sure it is that some labelled ending was a goal
 
     @classmethod
-    def fit(cls, endings: Array, verdicts: Array, units: Array) -> Self:
-        features = _features(endings, units)
+    def fit(
+        cls, last_steps: Transitions, verdicts: Array, units: Array, demonstrated: Demonstrated
+    ) -> Self:
+        clips = [[last_steps[row : row + 1]] for row in range(len(last_steps))]
+        candidates = choose_candidates(clips, verdicts, demonstrated)
+        endings = last_steps.next_observations
+        features = _features(endings, units, candidates)
         # A few like endings must not make their small differences look large.
         normaliser = ObservationNormaliser(
             features.mean(axis=0), np.maximum(features.std(axis=0), 0.5)
         )
-        prior = np.append(np.full(features.shape[1], min(0.2, 1.5 / features.shape[1])), 0.9)
-        posterior = Regression(verdicts, prior).refine(_rows(features, normaliser), sweeps=15)
-        return cls(units, normaliser, posterior)
+        plain = np.full(3 * len(candidates.columns), min(0.2, 0.5 / candidates.among))
+        prior = np.concatenate([plain, candidates.relation_prior, [0.9]])
+        wide = np.full(len(plain), candidates.screened_columns)
+        screened = np.concatenate([wide, candidates.screened_relations, [False]])
+        posterior = Regression(verdicts, prior, screened).refine(
+            _rows(features, normaliser), sweeps=15
+        )
+        base_rates = np.clip((1 + verdicts * verdicts.mean()) / 2, LAPSE, 1 - LAPSE)
+        evidence = float(np.log(posterior.held_out / base_rates).sum()) - posterior.screening_cost
+        model = cls(units, candidates, normaliser, posterior, evidence)
+        return replace(model, reachable=float(model.verdicts(endings).max().clip(0)))
 
     def questions(self, endings: Array) -> Array:
-        return _rows(_features(endings, self.units), self.normaliser)
+        return _rows(_features(endings, self.units, self.candidates), self.normaliser)
 
     def verdicts(self, endings: Array) -> Array:
         """From -1, surely a failure, to +1, surely the goal."""
@@ -38,10 +57,13 @@ class OutcomeModel:
         return (2 * answer_chance(mean / np.sqrt(1 + variance)) - 1) / (1 - 2 * LAPSE)
 
 
-def _features(endings: Array, units: Array) -> Array:
-    """Each observation, its size, and its order of magnitude, which tells at rest from slow."""
-    scaled = (endings / units).astype(np.float64)
-    return np.hstack([scaled, np.abs(scaled), np.log(np.abs(scaled) + RESOLUTION)])
+def _features(endings: Array, units: Array, candidates: Candidates) -> Array:
+    """Each observation, its size and its order of magnitude, which tells at rest from slow. Then
+    the logarithm of each relation's distance.
+    """
+    scaled = (endings / units)[:, candidates.columns].astype(np.float64)
+    distances = np.log(candidates.relations.distances(endings) + NEAR)
+    return np.hstack([scaled, np.abs(scaled), np.log(np.abs(scaled) + RESOLUTION), distances])
 
 
 def _rows(features: Array, normaliser: ObservationNormaliser) -> Array:

@@ -11,12 +11,14 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import lapack
-from scipy.special import entr, ndtr, softmax
+from scipy.special import entr, ndtr, rel_entr, softmax
 
 from engine.data.transitions import Array
 
 LAPSE = 0.1
 VARIANCES = np.array([0.005, 0.6, 15.0])  # of a weight that does not matter, a small and a large
+# Many small weights on features that were chosen by the answers would fit even random ones.
+SCREENED_SPIKE = 1e-4
 LARGE = 0.2  # the share of large weights among those that matter
 DAMPING = 0.5
 
@@ -29,6 +31,9 @@ class Posterior:
     root: Array  # [features, features]: the covariance is root.T @ root
     inclusion: Array  # [features], the probability that each matters
     held_out: Array  # [answers], the chance given to each answer by all the others
+    # In nats, the prior's surprise at the screened features that it uses. Screening saw every
+    # answer, so `held_out` flatters the model by about this much.
+    screening_cost: float
 
     def predict(self, rows: Array) -> tuple[Array, Array]:
         """The mean and variance of x·w for each row."""
@@ -38,12 +43,18 @@ class Posterior:
 class Regression:
     """The factors' state, kept between calls to `refine` so that rows and priors may change."""
 
-    def __init__(self, answers: Array, prior_inclusion: Array) -> None:
+    def __init__(
+        self, answers: Array, prior_inclusion: Array, screened: Array | None = None
+    ) -> None:
+        """`screened` marks the features that were chosen for how well they go with the answers."""
         self.answers = answers  # +1 or -1
         self.prior_inclusion = prior_inclusion
+        self.variances = np.tile(VARIANCES[:, None], len(prior_inclusion))  # [sizes, features]
+        self.screened = np.zeros(len(prior_inclusion), bool) if screened is None else screened
+        self.variances[0, self.screened] = SCREENED_SPIKE
         # Each factor is held as a precision, and a precision times a mean.
         self.of_answers = np.zeros((2, len(answers)))
-        variance = VARIANCES @ prior_sizes(prior_inclusion)
+        variance = (self.variances * prior_sizes(prior_inclusion)).sum(axis=0)
         self.of_priors = np.stack([1 / variance, np.zeros_like(variance)])
 
     def refine(self, rows: Array, sweeps: int) -> Posterior:
@@ -62,7 +73,8 @@ class Regression:
             centre = (1 - DAMPING) * old * self.of_priors[1] + DAMPING * new * matched[1]
             self.of_priors = np.stack([1 / variance, centre / variance])
             mean, root = self._combine(rows)
-        return Posterior(mean, root, inclusion, held_out)
+        surprise = rel_entr(inclusion, self.prior_inclusion).clip(0)
+        return Posterior(mean, root, inclusion, held_out, float(surprise[self.screened].sum()))
 
     def _combine(self, rows: Array) -> tuple[Array, Array]:
         scaled = rows * np.sqrt(self.of_answers[0])[:, None]
@@ -82,8 +94,8 @@ class Regression:
         return np.stack([curvature, slope + curvature * mean]) / (1 - curvature * variance), chance
 
     def _match_priors(self, precision: Array, shift: Array) -> tuple[Array, Array]:
-        variances = 1 / (precision + 1 / VARIANCES[:, None])  # [sizes, features], given the size
-        evidence = (np.log(variances / VARIANCES[:, None]) + shift**2 * variances) / 2
+        variances = 1 / (precision + 1 / self.variances)  # [sizes, features], given the size
+        evidence = (np.log(variances / self.variances) + shift**2 * variances) / 2
         sizes = softmax(np.log(prior_sizes(self.prior_inclusion)) + evidence, axis=0)
         blend = (sizes * variances).sum(axis=0)
         variance = blend + shift**2 * (sizes * (variances - blend) ** 2).sum(axis=0)

@@ -6,31 +6,38 @@ which of two clips was better. Both are answers about a difference of mean featu
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
+from engine.data.relation_search import Demonstrated
 from engine.data.spaces import Spaces
 from engine.data.transitions import Array, Transitions
 from engine.feedback.baseline_clips import BaselineClips
 from engine.feedback.labels import Label
+from engine.rewards.bayesian.candidates import choose_candidates
 from engine.rewards.bayesian.features import StepFeatures
-from engine.rewards.bayesian.probit import Posterior, Regression
+from engine.rewards.bayesian.probit import Posterior, Regression, answer_chance
 
 ROUNDS, SWEEPS = 4, 6  # The median moves with the weights, so it is found anew each round.
 REACH = 0.25  # how far the reward is extrapolated, as a share of the labelled range
 GROWTH = 1.15  # of the labels, after which the features are chosen anew
 SAME = 0.99  # the correlation at which two features are one
+MOST_REASONS = 32  # features that the reward keeps: the rest are noise, and slow to score
 LENIENCY_PRIOR = 0.1  # that a trainer's "good" starts somewhere other than at the median
+SHIFT_PRIOR = 0.03  # that it moves, at each of the labels where it may
+SHIFT_SPACING, MOST_SHIFTS = 12, 12  # the fewest labels between those, and how many there are
 
 
 @dataclass(frozen=True)
 class RatingModel:
     features: StepFeatures
     bounds: tuple[Array, Array]  # of observations, past which the reward is held level
-    scale: Array  # of each feature's mean over a stretch; see `_scale`
-    posterior: Posterior  # over the scaled features, then the trainer's leniency
-    spread: float  # the expected deviation of the reward between stretches of the same time
-    evidence: float  # in nats: how much better than a coin it predicts each key from the others
+    scale: Array  # of each feature's mean over a segment; see `_scale`
+    posterior: Posterior  # over the scaled features, then the trainer's `_standards`
+    standard: Array  # the row of `_standards` for the next rating
+    spread: float  # the expected deviation of the reward between segments of the same time
+    evidence: float  # in nats: how much the clips help to predict each key from the others
     usual: float  # the unscaled reward of the latest play that was labelled
     praised: float  # the highest reward that two clips rated good have reached
     agreement: dict[int, float]  # for each label's id, the chance that the others gave its key
@@ -39,28 +46,37 @@ class RatingModel:
     def weights(self) -> Array:
         return _weights(self.posterior, self.scale)
 
+    @cached_property
+    def reasons(self) -> tuple[StepFeatures, Array]:
+        """The features that have a weight, and their weights."""
+        kept = np.flatnonzero(self.weights) if self.weights.any() else np.zeros(1, int)
+        return self.features.only(kept), self.weights[kept].astype(np.float32)
+
     def rewards(self, steps: Transitions) -> Array:
-        """In deviations between stretches; nearer zero, the less sure the model is."""
+        """In deviations between segments; nearer zero, the less sure the model is."""
         steps = replace(
             steps,
             observations=steps.observations.clip(*self.bounds),
             next_observations=steps.next_observations.clip(*self.bounds),
         )
-        rewards = self.features(steps) @ self.weights.astype(np.float32)
-        return (rewards - self.usual) / self.spread
+        features, weights = self.reasons
+        return (features(steps) @ weights - self.usual) / self.spread
 
     def questions(self, segments: list[Transitions]) -> Array:
-        """The row that a rating of each stretch would add, were these the play of its time."""
+        """The row that a rating of each segment would add, were these the play of its time."""
         means = self.features.of_segments(segments)
-        return _rows(means - _typical(means, self.weights), self.scale, np.ones(len(means)))
+        standards = np.tile(self.standard, (len(means), 1))
+        return _rows(means - _typical(means, self.weights), self.scale, standards)
 
 
 class RatingFitter:
     """Fits from scratch each time, so a removed label leaves no trace. Features are cached."""
 
-    def __init__(self, spaces: Spaces, baseline_clips: BaselineClips) -> None:
-        self.spaces, self.baseline_clips = spaces, baseline_clips
-        self._basis: list[int] = []
+    def __init__(
+        self, spaces: Spaces, baseline_clips: BaselineClips, demonstrated: Demonstrated
+    ) -> None:
+        self.spaces, self.baseline_clips, self.demonstrated = spaces, baseline_clips, demonstrated
+        self._basis: list[tuple[int, str]] = []
 
     def fit(self, labels: Sequence[Label]) -> RatingModel:
         self._choose_features(labels)
@@ -71,37 +87,47 @@ class RatingFitter:
         plays = {name: self._play_means(name, rows, labels) for name, rows in members.items()}
         deviations = np.vstack([play - play.mean(axis=0) for play in plays.values()])
         scale = _scale(deviations, means)
-        used = np.append(np.isfinite(scale), True)
+        standards, standard_prior = _standards(len(labels))
+        standard, standards = standards[-1], standards * rated[:, None]
+        used = np.append(np.isfinite(scale), np.ones(len(standard), bool))
 
         # "Equal" counts as one answer each way.
         verdicts = np.array([label.verdict for label in labels])
         asked = np.concatenate([np.arange(len(labels)), np.flatnonzero(verdicts == 0)])
         answers = np.concatenate([np.where(verdicts < 0, -1, 1), -np.ones((verdicts == 0).sum())])
-        regression = Regression(answers, np.append(self._features.prior, LENIENCY_PRIOR)[used])
+        prior = np.append(self._features.prior, standard_prior)
+        screened = np.pad(self._features.screened, (0, len(standard)))
+        regression = Regression(answers, prior[used], screened[used])
         weights, inclusion = np.zeros(len(scale)), np.zeros(len(used))
         for _ in range(ROUNDS):
             differences = means.copy()
             for name, play in plays.items():
                 differences[members[name] & rated] -= _typical(play, weights)
-            posterior = regression.refine(_rows(differences, scale, rated)[asked], SWEEPS)
+            posterior = regression.refine(_rows(differences, scale, standards)[asked], SWEEPS)
             weights, inclusion[used] = _weights(posterior, scale), posterior.inclusion
-            prior = self._features.prior_given(inclusion[:-1])
-            regression.prior_inclusion = np.append(prior, LENIENCY_PRIOR)[used]
+            prior = self._features.prior_given(inclusion[: len(scale)])
+            regression.prior_inclusion = np.append(prior, standard_prior)[used]
 
         sample = deviations[:: 1 + len(deviations) // 1000]
-        mean, variance = posterior.predict(_rows(sample, scale, np.zeros(len(sample))))
+        mean, variance = posterior.predict(
+            _rows(sample, scale, np.outer(sample[:, 0], 0 * standard))
+        )
+        unseen = answer_chance(answers * (standards[asked] @ posterior.mean[-len(standard) :]))
         seen = _observations(labels)
         low, high = seen.min(axis=0), seen.max(axis=0)
         spread = float(np.sqrt(np.mean(mean**2 + variance) + 1e-9))
         usual = float(plays[times[-1]].mean(axis=0) @ weights)
         praised = np.sort([-np.inf, -np.inf, *means[rated & (verdicts > 0)] @ weights])[-2]
+        # The best over any first part of the labels: later keys that say nothing take none away.
+        evidence = float(np.log(posterior.held_out / unseen).cumsum().max())
         return RatingModel(
             self._features,
             (low - REACH * (high - low), high + REACH * (high - low)),
             scale,
             posterior,
+            standard,
             spread,
-            float(np.log(2 * posterior.held_out).sum()),
+            evidence - posterior.screening_cost,
             usual,
             float(praised - usual) / spread,
             {label.id: float(p) for label, p in zip(labels, posterior.held_out, strict=False)},
@@ -112,10 +138,14 @@ class RatingFitter:
         count = 1
         while (grown := int(count * GROWTH) + 1) <= len(labels):
             count = grown
-        basis = [label.id for label in labels[:count]]
+        basis = [(label.id, str(label.key)) for label in labels[:count]]
         if basis != self._basis:
             self._basis = basis
-            self._features = StepFeatures(self.spaces, _observations(labels[:count]))
+            clips = [[clip.steps for clip in label.clips] for label in labels[:count]]
+            verdicts = np.array([label.verdict for label in labels[:count]], np.float32)
+            candidates = choose_candidates(clips, verdicts, self.demonstrated)
+            seen = _observations(labels[:count])
+            self._features = StepFeatures.over(self.spaces, seen, candidates)
             self._of_labels: dict[int, Array] = {}
             self._of_plays: dict[str, Array] = {}
 
@@ -141,7 +171,7 @@ def _observations(labels: Sequence[Label]) -> Array:
 
 
 def _typical(means: Array, weights: Array) -> Array:
-    """The features of a median stretch, smoothed over the stretches that rank near it."""
+    """The features of a median segment, smoothed over the segments that rank near it."""
     if not weights.any():
         return means.mean(axis=0)
     ranks = (np.argsort(np.argsort(means @ weights)) + 0.5) / len(means)
@@ -149,18 +179,31 @@ def _typical(means: Array, weights: Array) -> Array:
     return nearness @ means / nearness.sum()
 
 
-def _rows(differences: Array, scale: Array, rated: Array) -> Array:
-    return np.column_stack([(differences / scale)[:, np.isfinite(scale)], rated / 3])
+def _standards(count: int) -> tuple[Array, Array]:
+    """Columns for how readily the trainer praises, a row for each label, and their priors.
+
+    The first holds throughout, and each other from some label on. Once nearly all play is
+    perfect, none is better than usual: the blame that follows must not be laid on the features.
+    """
+    spacing = SHIFT_SPACING * (1 + count // (SHIFT_SPACING * MOST_SHIFTS))
+    shifts = np.arange(count)[:, None] >= np.arange(spacing, count, spacing)
+    priors = np.append(LENIENCY_PRIOR, np.full(shifts.shape[1], SHIFT_PRIOR))
+    return np.column_stack([np.full(count, 1 / 3), shifts / 2]), priors
+
+
+def _rows(differences: Array, scale: Array, standards: Array) -> Array:
+    return np.column_stack([(differences / scale)[:, np.isfinite(scale)], standards])
 
 
 def _weights(posterior: Posterior, scale: Array) -> Array:
     weights = np.zeros(len(scale))
-    weights[np.isfinite(scale)] = posterior.mean[:-1]
+    weights[np.isfinite(scale)] = posterior.mean[: np.isfinite(scale).sum()]
+    weights[np.argsort(-abs(weights), kind="stable")[MOST_REASONS:]] = 0
     return weights / scale
 
 
 def _scale(deviations: Array, means: Array) -> Array:
-    """Each feature's deviation between stretches; infinite for one that is left out."""
+    """Each feature's deviation between segments; infinite for one that is left out."""
     scale = deviations.std(axis=0)
     scale[scale <= 1e-6 * (np.abs(means).max(axis=0) + 1e-6)] = np.inf
     scale[_redundant(deviations / scale)] = np.inf

@@ -1,4 +1,4 @@
-"""The default method's model of the labels, as the desk and the console ask it."""
+"""The default method's model of the labels, as the query pool and the console see it."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -8,10 +8,13 @@ import numpy as np
 
 from engine.config.settings import Settings
 from engine.data.transitions import Array, Transitions
-from engine.interfaces.reward_model import VALUE, Effect, RewardSnapshot
-from engine.rewards.bayesian.features import OF_THE_VALUE
+from engine.interfaces.reward_model import SEPARATION, VALUE, Effect, RewardSnapshot
+from engine.rewards.bayesian.features import OF_A_RELATION, OF_THE_VALUE
 from engine.rewards.bayesian.fit import BayesianFit
 from engine.rewards.bayesian.queries import best_clips, best_pairs
+
+# The families that add up to one curve, and that curve.
+_CURVES = {**dict.fromkeys(OF_THE_VALUE, VALUE), "nearness": SEPARATION}
 
 
 @dataclass(frozen=True)
@@ -49,17 +52,17 @@ class BayesianSnapshot(RewardSnapshot):
         """The model is a sum, so each group of its terms is an effect."""
         if (model := self.fit.ratings) is None:
             return []
-        columns = model.features(steps)
-        groups = defaultdict(list)
-        for index, feature in enumerate(model.features.features):
-            family = VALUE if feature.family in OF_THE_VALUE else feature.family
-            groups[family, feature.inputs].append(index)
-        return [
-            Effect(
-                family,
-                inputs,
-                steps.next_observations[:, inputs[0]] if family == VALUE else columns[:, own[0]],
-                columns[:, own] @ model.weights[own],
-            )
-            for (family, inputs), own in groups.items()
-        ]
+        features, weights = model.reasons
+        columns, groups = features(steps), defaultdict(list)
+        for index, feature in enumerate(features.features):
+            groups[_CURVES.get(feature.family, feature.family), feature.inputs].append(index)
+        effects = []
+        for (family, inputs), own in groups.items():
+            along = steps.next_observations[:, inputs[0]] if family == VALUE else columns[:, own[0]]
+            if family in OF_A_RELATION:
+                relation = features.relations[np.array(inputs)]
+                inputs = tuple(relation.runs[0].tolist())
+                if family == SEPARATION:
+                    along = (relation.distances(steps.next_observations) * relation.usual)[:, 0]
+            effects.append(Effect(family, inputs, along, columns[:, own] @ weights[own]))
+        return effects

@@ -31,7 +31,7 @@ class Discriminator:
         assert setup.demos is not None
         self.spaces, self.normaliser = setup.spaces, setup.normaliser
         self.horizon = 1 / (1 - setup.settings.discount)
-        size = setup.spaces.observation_size + setup.spaces.action_size + 1
+        size = setup.spaces.input_size + setup.spaces.action_size + 1
         self.network = Mlp([size, 64, 64, 1], "relu", output_gain=0.1)
         self.optimiser = Adam(self.network.parameters(), 1e-3, weight_decay=1e-3)
         self.imitate(setup.demos)

@@ -34,8 +34,10 @@ DECLARED = {name: set(each.settings) for name, each in BUILT.items()} | {
 }
 TAUGHT = {"teacher": "simulated", "labels": 4}
 PARTS = TAUGHT | {"rl_steps": 200, "human_updates": 1, "updates_per_step": 0.1}
+DDPG = {"learner": "ddpg", "warm_up_updates": 2, "updates_per_step": 0.1, "learning_starts": 0}
 RUNS = [  # Between them they take every component through all that it does.
     ("double-pendulum", "gairl", TAUGHT),
+    ("double-pendulum", "gairl", TAUGHT | DDPG),
     ("cartpole", "gairl-paper", PARTS | {"mode": "live", "labels": 2}),
     ("double-pendulum", "gairl-paper", PARTS | {"warm_up_updates": 2, "gate_accuracy": 0}),
     ("double-pendulum", "prefs", TAUGHT),

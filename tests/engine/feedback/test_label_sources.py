@@ -44,3 +44,9 @@ def test_watching_without_judging_stores_no_sample():
     with served(run := cartpole_run()), Client(run.folder) as console:
         assert console.ask(Play(5)).clip().source.usual
     assert not list(run.baseline_path.glob("*"))
+
+
+def test_a_label_does_not_keep_the_play_that_it_was_cut_from():
+    labels = trained("run", small(teacher="simulated", labels=4)).journal.in_force()
+    assert len(labels) == 4
+    assert all(label.clips[0].steps.observations.base is None for label in labels)

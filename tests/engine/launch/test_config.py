@@ -91,7 +91,7 @@ def test_at_the_console_a_person_teaches_if_the_method_takes_labels():
         ({"method": "gail", "mode": "live"}, "mode would have no effect"),
         ({"method": "dqn", "demos": "a.npz"}, "Leave out --demos"),
         ({"method": "dqn", "overrides": ["alpha=2"]}, "alpha would have no effect"),
-        ({"overrides": ["updates_per_step=2"]}, "needs dqn or dqfd or td3"),
+        ({"overrides": ["target_interval=2"]}, "needs dqn or dqfd"),
         ({"task": "Pendulum-v1"}, "name a --teacher"),
     ],
 )

@@ -31,7 +31,12 @@ KINDS = {
     "Gaussian": (CONTINUOUS, NOISE),
     "squashed": (CONTINUOUS, NOISE | {"squash": True}),
 }
-FOR_ONE_KIND = {"dqn": True, "dqfd": True, "td3": False}  # whether their actions are discrete
+FOR_ONE_KIND = {
+    "dqn": True,
+    "dqfd": True,
+    "td3": False,
+    "ddpg": False,
+}  # whether their actions are discrete
 
 
 @pytest.fixture(autouse=True)

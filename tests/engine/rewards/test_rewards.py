@@ -139,10 +139,10 @@ def test_goal_and_fail_keys_price_each_kind_of_ending(lessons):
 
     lessons.press([("goal", each) for each in endings(5)] + [("failed", e) for e in endings(-5)])
     lessons.human.update(rollout_of(lessons.play(5)))
-    for centre in (5, -5):
+    for centre, value in ((5, 3 + 2.4), (-5, -3 + 2.4)):  # measured from a time-out, at -2.4
         steps = Transitions.join(endings(centre))
         paid = lessons.human.score(steps)
-        assert (paid[steps.terminations] * np.sign(centre) > 50).all()
+        assert paid[steps.terminations] * (1 - 0.995) == pytest.approx(value, rel=0.35)
         assert not paid[~steps.terminations].any()
 
 

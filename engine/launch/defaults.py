@@ -1,0 +1,32 @@
+"""The defaults that depend on what a task observes and does. None depends on what it is about."""
+
+from engine.config.methods import METHODS
+from engine.config.settings import Settings
+from engine.config.tasks import find_task
+from engine.data.spaces import Spaces
+
+REPLAY_STEPS, REPLAY_NUMBERS = 250_000, 25_000_000  # Of wide observations, DDPG keeps fewer steps.
+HORIZONS = 20, 50  # the fewest and the most steps that DDPG looks ahead
+
+
+def suited_defaults(settings: Settings, spaces: Spaces) -> dict[str, object]:
+    method = METHODS[settings.method]
+    found = dict(method.on_images or {}) if spaces.frame else {}
+    if not spaces.discrete:
+        found |= method.when_continuous
+        if learner := settings.learner or method.default_learner:
+            found |= {**method.learners[learner], "learner": learner}
+        if method.with_learner(learner).phases[-1].learner_for(discrete=False) == "ddpg":
+            found |= _for_ddpg(settings, spaces)
+    return found
+
+
+def _for_ddpg(settings: Settings, spaces: Spaces) -> dict[str, object]:
+    """It looks a fifth of an episode ahead. Farther, the price of an ending drowns the ratings."""
+    fewest, most = HORIZONS
+    horizon = min(most, max(fewest, spaces.time_limit / 5)) if spaces.time_limit else most
+    return {
+        "steps": find_task(settings.task).ddpg_steps,
+        "discount": round(1 - 1 / horizon, 4),
+        "replay_size": min(REPLAY_STEPS, REPLAY_NUMBERS // spaces.raw_size),
+    }
