@@ -2,66 +2,51 @@
 
     python benchmarks/learning.py            run what is missing, then write the tables and plots
     python benchmarks/learning.py 'hopper/*' only the experiments that match
+    python benchmarks/learning.py push/default --seeds 1 --workers 2    time a run on two cores
 
-Each result is saved as it ends, so the command can be stopped and given again. After a change
-to the method, delete benchmarks/results/learning.jsonl.
+Each result is saved as it ends, so the command can be stopped and given again. Several commands
+at once share out the runs. After a change to the method, delete benchmarks/results/learning.jsonl.
+The robots' simulators and demonstrations are made on first use, in the user's cache folder.
 """
 
 import argparse
-import tempfile
-from concurrent.futures import ProcessPoolExecutor, as_completed
-from contextlib import closing
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
 from fnmatch import fnmatch
 from pathlib import Path
 
-import numpy as np
-from learning_experiments import EXPERIMENTS, WISHES, Experiment
+from filelock import Timeout
+from learning_experiments import EXPERIMENTS, Experiment
 from learning_report import write_report
-from pages import save_result, saved_results
+from overlays import environment_with
+from pages import lock, saved_results
 
-from engine.envs.make import EnvFactory
 from engine.envs.workers import allowed_cores
-from engine.evaluation.episodes import play_episodes
-from engine.launch.options import Options
-from engine.launch.plan import plan_run
-from engine.runs.folder import Run
-from engine.training.loop import Training
 
-EPISODES = 100
-CURVE_POINTS = 30
+ONE_RUN = Path(__file__).with_name("learning_run.py")
 
 
-def measure(experiment: Experiment, seed: int) -> dict:
-    """One run on one core, and its frozen episodes."""
-    plan = plan_run(
-        Options(experiment.task, seed=seed, values={**experiment.settings, "workers": 0})
+def run_if_missing(experiment: Experiment, seed: int, workers: int) -> bool:
+    """Returns False if the run failed. One that another command is running is left to it."""
+    try:
+        with lock(f"{experiment.name}/{seed}").acquire(blocking=False):
+            if _is_saved(experiment, seed, workers):
+                return True
+            command = [sys.executable, ONE_RUN, experiment.name, str(seed), str(workers)]
+            variables = environment_with(experiment.robot and experiment.robot.overlay)
+            return subprocess.run(command, env=variables).returncode == 0
+    except Timeout:
+        return True
+
+
+def _is_saved(experiment: Experiment, seed: int, workers: int) -> bool:
+    """Workers change only the time, so a run is repeated only to time it with them."""
+    return any(
+        (row["experiment"], row["seed"]) == (experiment.name, seed)
+        and workers in (0, row.get("workers"))
+        for row in saved_results("learning")
     )
-    demos = plan.demos.steps if plan.demos else None
-    with tempfile.TemporaryDirectory() as scratch:
-        run = Run.create(Path(scratch) / "run", plan.settings)
-        with closing(Training(run, demos)) as training:
-            history = list(training.advance())
-    played = play_episodes(
-        EnvFactory.of(plan.settings), training.policy, EPISODES, seed, processes=1
-    )
-    last, teacher = history[-1], training.feedback.simulated
-    points = np.linspace(0, len(history) - 1, CURVE_POINTS).astype(int)
-    wish = WISHES.get(experiment.name)
-    return {
-        "experiment": experiment.name,
-        "seed": seed,
-        "mean": round(float(played.returns().mean()), 1),
-        "demonstrations": None if demos is None else demos.returns().round(1).tolist(),
-        **(wish.measure(played) if wish else {}),
-        "steps": last.steps,
-        "labels": last.labels,
-        "teaching_minutes": teacher and round(teacher.seconds / 60, 1),
-        "curve": [
-            [point.steps, point.labels, round(point.recent_return, 1)]
-            for point in (history[index] for index in points)
-            if point.recent_return is not None
-        ],
-    }
 
 
 def main() -> None:
@@ -70,25 +55,25 @@ def main() -> None:
     )
     parser.add_argument("patterns", nargs="*", default=["*"], help="run in the order given")
     parser.add_argument("--seeds", type=int, help="at most this many of each experiment's")
-    parser.add_argument("--jobs", type=int, default=allowed_cores())
+    parser.add_argument("--jobs", type=int, help="runs at once; by default, enough for the cores")
+    parser.add_argument("--workers", type=int, default=0, help="simulator processes of each run")
     given = parser.parse_args()
-    done = {(row["experiment"], row["seed"]) for row in saved_results("learning")}
-    missing = {
-        (experiment.name, seed): experiment
+    for pattern in given.patterns:
+        if not any(fnmatch(experiment.name, pattern) for experiment in EXPERIMENTS):
+            parser.error(f"No experiment matches '{pattern}'. Their names are TASK/VARIANT.")
+    wanted = {
+        f"{experiment.name}, seed {seed}": (experiment, seed, given.workers)
         for pattern in given.patterns
         for experiment in EXPERIMENTS
         if fnmatch(experiment.name, pattern)
         for seed in experiment.seeds[: given.seeds]
-        if (experiment.name, seed) not in done
     }
-    with ProcessPoolExecutor(given.jobs) as pool:
-        runs = [pool.submit(measure, experiment, seed) for (_, seed), experiment in missing.items()]
-        for number, run in enumerate(as_completed(runs), start=1):
-            row = run.result()
-            save_result("learning", row)
-            summary = f"{row['experiment']}, seed {row['seed']}: {row['mean']}"
-            print(f"{number}/{len(runs)} {summary}", flush=True)
-    write_report()
+    with ThreadPoolExecutor(given.jobs or max(1, allowed_cores() // (given.workers or 1))) as pool:
+        fine = list(pool.map(lambda run: run_if_missing(*run), wanted.values()))
+    with lock("learning report"):
+        write_report()
+    if failed := [name for name, ended in zip(wanted, fine, strict=True) if not ended]:
+        sys.exit(f"These runs failed: {'; '.join(failed)}.")
 
 
 if __name__ == "__main__":

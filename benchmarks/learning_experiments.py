@@ -4,13 +4,19 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
+from robots.catalogue import HELD_OUT, ROBOTS, TUNED_ON, Robot
 
 from engine.config.tasks import TASKS
 from engine.data.transitions import Transitions
 
 TEACHERS = Path(__file__).parents[1] / "examples" / "teachers"
 SMALL = ("cartpole", "mountaincar", "lunarlander")
-TARGETS = dict(zip(TASKS, (490, -110, 240, 9000, 2400, 2600), strict=True))
+TARGETS = dict(zip(TASKS, (490, -110, 240, 9000, 2500, 2800), strict=True))
+BUDGETS = {
+    "double-pendulum": {"labels": 100, "steps": 100_000},
+    "hopper": {"labels": 300, "steps": 500_000},
+    "halfcheetah": {"labels": 300, "steps": 500_000},
+}
 OTHER_TASKS = ("Acrobot-v1", "Pendulum-v1", "InvertedPendulum-v5")
 
 
@@ -19,15 +25,23 @@ class Experiment:
     task: str
     variant: str
     settings: dict[str, object] = field(default_factory=dict)
-    count: int = 5
+    count: int = 1
 
     @property
     def name(self) -> str:
         return f"{self.task}/{self.variant}"
 
     @property
+    def robot(self) -> Robot | None:
+        return ROBOTS.get(self.task)
+
+    @property
+    def episodes(self) -> int:
+        return self.robot.episodes if self.robot else 100
+
+    @property
     def seeds(self) -> range:
-        first = 301 if self.task == "lunarlander" else 101
+        first = 401 if self.task == "lunarlander" else 101
         return range(first, first + self.count)
 
 
@@ -56,27 +70,32 @@ WISHES = {
 }
 
 
-def _of_task(task: str) -> list[Experiment]:
-    runs, controls = (5, 3) if task in SMALL else (3, 1)
-    experiments = [
-        Experiment(task, "default", {}, runs),
-        Experiment(task, "shuffled", {"control": "shuffled"}, controls),
-        Experiment(task, "no-labels", {"labels": 0}, controls),
-        Experiment(task, "constant", {"control": "constant", "teacher": "none"}, controls),
-        Experiment(task, "half-labels", {"labels": TASKS[task].labels // 2}, runs),
+def _wish(task: str) -> dict[str, object]:
+    return {"teacher": str(TEACHERS / WISHES[f"{task}/wish"].file)}
+
+
+def _with_control(task: str, settings: dict[str, object]) -> list[Experiment]:
+    return [
+        Experiment(task, "default", settings, 3),
+        Experiment(task, "shuffled", settings | {"control": "shuffled"}),
     ]
-    if task in SMALL:
-        experiments += [
-            Experiment(task, "live", {"mode": "live"}, 3),
-            Experiment(task, "careless", {"teacher": "simulated:careless"}, 3),
-            Experiment(task, "lopsided", {"teacher": "simulated:lopsided"}, 3),
-            Experiment(task, "20-labels", {"labels": 20}, 3),
-        ]
-    if wish := WISHES.get(f"{task}/wish"):
-        experiments.append(Experiment(task, "wish", {"teacher": str(TEACHERS / wish.file)}, 3))
-    return experiments
 
 
-EXPERIMENTS = [experiment for task in TASKS for experiment in _of_task(task)] + [
-    Experiment(task, "untuned", {"teacher": "simulated"}, 3) for task in OTHER_TASKS
+_VARIANTS = {  # of the discrete tasks
+    "no-labels": {"labels": 0},
+    "constant": {"control": "constant", "teacher": "none"},
+    "live": {"mode": "live"},
+    "careless": {"teacher": "simulated:careless"},
+    "lopsided": {"teacher": "simulated:lopsided"},
+    "20-labels": {"labels": 20},
+}
+EXPERIMENTS = [
+    *(each for task in TASKS for each in _with_control(task, BUDGETS.get(task, {}))),
+    *(Experiment(task, *variant) for task in SMALL for variant in _VARIANTS.items()),
+    Experiment("double-pendulum", "no-labels", BUDGETS["double-pendulum"] | {"labels": 0}),
+    *(Experiment(task, "wish", _wish(task), 3) for task in ("cartpole", "lunarlander")),
+    Experiment("halfcheetah", "wish", _wish("halfcheetah") | {"steps": 250_000}),
+    *(Experiment(task, "untuned", {"teacher": "simulated"}) for task in OTHER_TASKS),
+    *(each for name in TUNED_ON for each in _with_control(name, ROBOTS[name].settings)),
+    *(Experiment(name, "held-out", ROBOTS[name].settings) for name in HELD_OUT),
 ]

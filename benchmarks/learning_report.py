@@ -6,6 +6,7 @@ import numpy as np
 from learning_experiments import OTHER_TASKS, SMALL, TARGETS, WISHES
 from matplotlib.figure import Figure
 from pages import MEDIA, NOT_RUN, README, RESULT_PAGES, saved_results, write_tables
+from robots.catalogue import HELD_OUT, ROBOTS, TUNED_ON
 from scipy import stats
 
 Results = dict[str, list[dict]]  # by experiment
@@ -18,38 +19,86 @@ def write_report() -> None:
 
 def write_pages() -> None:
     results = _results()
-    write_tables(RESULT_PAGES / "results.md", _tables(results))
+    write_tables(RESULT_PAGES / "results.md", _tables(results) | _robot_tables(results))
     write_tables(README, {"headline": _headline(results)})
 
 
 def _results() -> Results:
+    """A seed that was run again, to time it with workers, counts once: its newest run."""
+    newest = {(row["experiment"], row["seed"]): row for row in saved_results("learning")}
     results: Results = defaultdict(list)
-    for row in saved_results("learning"):
-        results[row["experiment"]].append(row)
+    for (experiment, _), row in sorted(newest.items()):
+        results[experiment].append(row)
     return results
+
+
+def _summary(values: list[float], form: str = ",.0f") -> str:
+    if len(values) < 2:
+        return f"{values[0]:{form}} (1 seed)" if values else NOT_RUN
+    spread = f"{min(values):{form}} to {max(values):{form}}"
+    return f"**{np.median(values):{form}}** ({spread}; {len(values)} seeds)"
+
+
+def _median(values: list[float], form: str = ",.0f") -> str:
+    return f"{np.median(values):{form}}" if values else NOT_RUN
+
+
+def _published(task: str) -> tuple[str, str]:
+    """The figure by which a task is judged, and its format."""
+    figure = ROBOTS[task].figure if task in ROBOTS else "mean"
+    return figure, ".0%" if figure == "success_rate" else ",.0f"
+
+
+def _demonstrated(task: str, rows: list[dict]) -> str:
+    figure, form = _published(task)
+    if not rows or not rows[0]["demonstrations"]:
+        return "none" if rows else ""
+    key = "demonstrations" if figure == "mean" else "demonstrations_success_rate"
+    return f"{np.mean(rows[0][key]):{form}}"
 
 
 def _headline(results: Results) -> list[list[str]]:
     table = [["task", "keys", "demonstrations", "after teaching", "seeds"]]
-    for task in TARGETS:
-        if rows := results[f"{task}/default"]:
-            figures = (
-                np.median([row["labels"] for row in rows]),
-                np.mean(rows[0]["demonstrations"]),
-                np.median([row["mean"] for row in rows]),
-                len(rows),
-            )
-            table.append([f"`{task}`", *(f"{figure:,.0f}" for figure in figures)])
+    for task in (*TARGETS, *TUNED_ON):
+        rows, (figure, form) = results[f"{task}/default"], _published(task)
+        keys = _median([row["labels"] for row in rows]) if rows else ""
+        taught = _median([row[figure] for row in rows], form)
+        table.append([f"`{task}`", keys, _demonstrated(task, rows), taught, str(len(rows))])
     return table
+
+
+def _robot_tables(results: Results) -> dict[str, list[list[str]]]:
+    def cells(task: str, variant: str) -> dict[str, str]:
+        robot, rows, (figure, form) = ROBOTS[task], results[f"{task}/{variant}"], _published(task)
+        clones = [row["clone"][figure] for row in rows if row["clone"]]
+        walls = [row["wall_seconds"] for row in rows if row["workers"]]
+        return {
+            "task": task,
+            "demonstrations": _demonstrated(task, rows),
+            "labels": f"{robot.settings['labels']:,}",
+            "steps": f"{robot.settings['steps']:,}",
+            "clone": _median(clones, form) if robot.demonstrator else "none",
+            "result": _summary([row[figure] for row in rows], form),
+            "aim": f"{robot.aim:{form}}" if robot.aim else "",
+            "shuffled": _summary([row[figure] for row in results[f"{task}/shuffled"]], form),
+            "processor seconds": _median([row["processor_seconds"] for row in rows]),
+            "wall seconds, with workers": _median(walls),
+        }
+
+    def table(tasks: list[str], variant: str, *left_out: str) -> list[list[str]]:
+        rows = [cells(task, variant) for task in tasks]
+        head = [column for column in rows[0] if column not in left_out]
+        return [head, *([row[column] for column in head] for row in rows)]
+
+    return {
+        "robots": table(TUNED_ON, "default"),
+        "held-out": table(HELD_OUT, "held-out", "aim", "shuffled", "wall seconds, with workers"),
+    }
 
 
 def _tables(results: Results) -> dict[str, list[list[str]]]:
     def cell(task: str, variant: str, key: str = "mean", form: str = ",.0f") -> str:
-        values = [row[key] for row in results[f"{task}/{variant}"]]
-        if len(values) < 2:
-            return f"{values[0]:{form}} (1 seed)" if values else NOT_RUN
-        spread = f"{min(values):{form}} to {max(values):{form}}"
-        return f"**{np.median(values):{form}}** ({spread}; {len(values)} seeds)"
+        return _summary([row[key] for row in results[f"{task}/{variant}"]], form)
 
     def setting(task: str, key: str, variant: str = "default") -> str:
         rows = results[f"{task}/{variant}"]
@@ -69,15 +118,15 @@ def _tables(results: Results) -> dict[str, list[list[str]]]:
 
     return {
         "returns": [
-            ["task", "demonstrations", "labels", "return", "aim", "with half the labels"],
+            ["task", "demonstrations", "labels", "steps", "return", "aim"],
             *(
                 [
                     task,
                     shown(task),
                     setting(task, "labels"),
+                    _median([row["steps"] for row in results[f"{task}/default"]]),
                     cell(task, "default"),
                     f"{aim:,}",
-                    cell(task, "half-labels"),
                 ]
                 for task, aim in TARGETS.items()
             ),
@@ -124,6 +173,9 @@ def _plot(results: Results) -> Figure:
                 axes.plot(along, returns, color="tab:blue", linewidth=1, alpha=0.6)
                 axes.plot(along[-1], row["mean"], "o", color="tab:orange")
                 axes.axhline(np.mean(row["demonstrations"]), color="grey", linestyle="--")
+        if not results[f"{task}/default"]:
+            for axes in column:
+                axes.text(0.5, 0.5, NOT_RUN, ha="center", transform=axes.transAxes)
         column[0].set(title=task, xlabel="labels")
         column[1].set(xlabel="thousand steps")
     figure.supylabel("return, with the simulated teacher")

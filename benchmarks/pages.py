@@ -2,14 +2,24 @@
 
 import json
 import re
+import zlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+
+from filelock import FileLock
+from platformdirs import user_cache_path
 
 ROOT = Path(__file__).parents[1]
 README = ROOT / "README.md"
 RESULT_PAGES = ROOT / "docs" / "how-it-works"
 MEDIA = ROOT / "docs" / "media"
+CACHE = user_cache_path("gairl")
 NOT_RUN = "not run"
+
+
+def lock(name: str) -> FileLock:
+    """A lock between the benchmarks that run at once in this checkout."""
+    return FileLock(CACHE / "locks" / f"{zlib.crc32(f'{ROOT}/{name}'.encode()):08x}")
 
 
 def results_path(name: str) -> Path:
@@ -18,11 +28,13 @@ def results_path(name: str) -> Path:
 
 def saved_results(name: str) -> list[dict]:
     path = results_path(name)
-    return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
+    with lock(name):
+        lines = path.read_text().splitlines() if path.exists() else []
+    return [json.loads(line) for line in lines]
 
 
 def save_result(name: str, row: dict) -> None:
-    with results_path(name).open("a") as file:
+    with lock(name), results_path(name).open("a") as file:
         print(json.dumps(row), file=file)
 
 

@@ -15,6 +15,7 @@ import tempfile
 from fnmatch import fnmatch
 from pathlib import Path
 
+from overlays import environment_with
 from pages import NOT_RUN, RESULT_PAGES, save_result, saved_results, write_tables
 from peers.environments import python_of
 from speed_rows import GAIRL, ROWS, Row
@@ -30,14 +31,18 @@ def measure(row: Row, side: str, told: dict, scratch: Path) -> dict:
         command = [python_of("imitation" if side == "imitation" else "sb3"), SIDES / "theirs.py"]
     work = row.work | told | {"side": side, "tried": row.tried[side], "scratch": str(scratch)}
     answer = scratch / "answer.json"
-    done = subprocess.run([*command, json.dumps(work), answer], capture_output=True, text=True)
+    command, variables = [*command, json.dumps(work), answer], environment_with(row.overlay)
+    done = subprocess.run(command, env=variables, capture_output=True, text=True)
     if done.returncode:
         sys.exit(f"{side} failed on {row.title}:\n{done.stderr}")
     found = json.loads(answer.read_text())
-    return max(found, key=lambda each: _speed(row, each)) | {"tried": found}
+    return max(found, key=lambda each: _merit(row, each)) | {"tried": found}
 
 
-def _speed(row: Row, result: dict) -> float:
+def _merit(row: Row, result: dict) -> float:
+    """Higher is better. Learners from comparisons have the same time, so their return counts."""
+    if row.work["kind"] == "prefs":
+        return result["return"]
     return result["value"] if row.work["kind"] == "rate" else 1 / result["value"]
 
 
@@ -57,6 +62,8 @@ def write_pages() -> None:
             return NOT_RUN
         if row.work["kind"] == "rate":
             return f"{result['value']:,.0f} steps/s"
+        if row.work["kind"] == "prefs":
+            return f"a return of {result['return']:,.0f} in {result['value']:.0f} s"
         return f"{'' if result.get('reached', True) else 'more than '}{result['value']:.1f} s"
 
     beside = [["work", "gairl", "peer", "the peer's", "gairl is faster by", "target", "met"]]
@@ -68,11 +75,15 @@ def write_pages() -> None:
             alone.append([row.title, steps, figure(row, own), f"{row.target} s"])
         for side in (side for side in row.tried if side != GAIRL):
             peer, ratio, met = median(name, side), "", ""
-            if own and peer and own.get("reached", True):
-                times, bound = _speed(row, own) / _speed(row, peer), not peer.get("reached", True)
-                ratio = f"{'more than ' if bound else ''}{times:.1f}x"
-                met = "yes" if times >= row.target else "unknown" if bound else "no"
-            cells = [figure(row, own), side, figure(row, peer), ratio, f"{row.target:g}x", met]
+            target = row.other_targets.get(side, row.target)
+            if own and not own.get("reached", True):
+                met = "no"
+            elif own and peer:
+                times, bound = _merit(row, own) / _merit(row, peer), not peer.get("reached", True)
+                unit = "x the return" if row.work["kind"] == "prefs" else "x"
+                ratio = f"{'more than ' if bound else ''}{times:.1f}{unit}"
+                met = "yes" if times >= target else "unknown" if bound else "no"
+            cells = [figure(row, own), side, figure(row, peer), ratio, f"{target:g}x", met]
             beside.append([row.title, *cells])
     write_tables(RESULT_PAGES / "speed.md", {"peers": beside, "default": alone})
 
@@ -91,6 +102,8 @@ def main() -> None:
             with tempfile.TemporaryDirectory() as scratch:
                 told = row.prepare(row.work, Path(scratch))
                 for side, seed in missing:
+                    if row.work["kind"] == "prefs" and side != GAIRL:
+                        told["seconds"] = _newest()[name, GAIRL, seed]["value"]
                     result = measure(row, side, told | {"seed": seed}, Path(scratch))
                     save_result("speed", {"row": name, "side": side, "seed": seed, **result})
                     print(f"{name}, {side}: {result['value']:,.1f}", flush=True)

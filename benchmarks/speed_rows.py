@@ -6,14 +6,15 @@ from pathlib import Path
 
 import numpy as np
 from pages import ROOT
+from robots.catalogue import ROBOTS
 
 from engine import api
-from engine.config.tasks import TASKS
+from engine.config.tasks import TASKS, find_task
 from engine.envs.workers import allowed_cores
 from engine.runs.folder import Run
 
 GAIRL = "gairl"
-CAP_SECONDS = 40
+CAP_SECONDS, WALKER_CAP_SECONDS = 40, 150
 EXPERTS = {  # ten episodes each
     "cartpole": ROOT / "demos" / "cartpole-optimal.npz",
     "lunarlander": ROOT / "benchmarks" / "lunarlander-expert.npz",
@@ -25,9 +26,11 @@ class Row:
     title: str
     work: dict  # what every side is told
     tried: dict[str, list[dict]]  # each side's configurations, of which the best counts
-    target: float  # times the peer's speed; for a row without a peer, seconds
+    target: float  # times the peer's speed or return; for a row without a peer, seconds
     prepare: Callable[[dict, Path], dict] = field(default=lambda work, scratch: {})
     seeds: int = 1
+    overlay: str | None = None  # a key of `overlays.OVERLAYS`, which every side is given
+    other_targets: dict[str, float] = field(default_factory=dict)  # of some peers
 
 
 def _expert(work: dict, scratch: Path) -> dict:
@@ -47,7 +50,8 @@ def _clone(work: dict, scratch: Path) -> dict:
 
 
 def _work(kind: str, task: str, settings: dict, **more) -> dict:
-    return {"kind": kind, "task": task, "env_id": TASKS[task].env_id, "settings": settings, **more}
+    env_id = find_task(task).env_id
+    return {"kind": kind, "task": task, "env_id": env_id, "settings": settings, **more}
 
 
 _CORES = allowed_cores()
@@ -55,6 +59,8 @@ _NETWORK = {"hidden": [100, 100], "activation": "tanh"}
 _REPLAYED = {**_NETWORK, "envs": 16, "rollout_steps": 8, "learning_starts": 256}
 _DQN = {**_REPLAYED, "method": "dqn", "batch_size": 64, "updates_per_step": 1, "double_q": False}
 _TD3 = {**_REPLAYED, "method": "td3", "batch_size": 256, "updates_per_step": 1}
+_DDPG = {**_TD3, "method": "ddpg", "hidden": [128, 128], "activation": "relu"}
+_DDPG["opening_steps"] = 0  # or the updates for a long first rollout would be timed as one cycle
 _TRPO = {**_NETWORK, "envs": 16, "rollout_steps": 128, "batch_size": 256, "epochs": 5}
 _WORKERS = [{"workers": _CORES, "lag": 1}, {"workers": _CORES, "lag": 0}]
 _THREADS = [{"threads": 1}, {"threads": _CORES}]
@@ -74,19 +80,32 @@ _RACERS = {
 }
 _TITLES = {"cartpole": "CartPole", "lunarlander": "LunarLander", "hopper": "Hopper"}
 
+_WALKER = ROBOTS["walker-walk"]
+_RL_RACERS = {
+    f"{peer} {algorithm}": [{"library": library, "algorithm": algorithm}]
+    for peer, library, algorithms in [
+        ("SB3", "stable_baselines3", ["SAC"]),
+        ("sb3-contrib", "sb3_contrib", ["TQC", "CrossQ"]),
+        ("SBX", "sbx", ["SAC", "TQC", "CrossQ"]),
+    ]
+    for algorithm in algorithms
+}
+
 ROWS = {
-    "dqn": Row(
-        "DQN, LunarLander",
-        _work("rate", "lunarlander", _DQN, warm_up=512),
-        {GAIRL: [{"workers": 1}], "SB3": _THREADS, "SBX": _THREADS[:1]},
-        3,
-    ),
-    "td3": Row(
-        "TD3, Hopper",
-        _work("rate", "hopper", _TD3, warm_up=384),
-        {GAIRL: [{"workers": 1}], "SB3": _THREADS, "SBX": _THREADS[:1]},
-        3,
-    ),
+    **{
+        settings["method"]: Row(
+            title,
+            _work("rate", task, settings, warm_up=warm_up),
+            {GAIRL: [{"workers": 1}], "SB3": _THREADS, "SBX": _THREADS[:1]},
+            3,
+            other_targets={"SBX": 1},
+        )
+        for title, task, settings, warm_up in [
+            ("DQN, LunarLander", "lunarlander", _DQN, 512),
+            ("TD3, Hopper", "hopper", _TD3, 384),
+            ("DDPG, Hopper (peers: TD3 with one critic)", "hopper", _DDPG, 384),
+        ]
+    },
     **{
         f"trpo/{task}": Row(
             f"TRPO, {_TITLES[task]}",
@@ -109,7 +128,7 @@ ROWS = {
     **{
         f"race/{task}": Row(
             f"90% of an expert, {_TITLES[task]}",
-            _work("race", task, {"method": "gail"}, cap=CAP_SECONDS),
+            _work("race", task, {"method": "gail"}, cap=CAP_SECONDS, episodes=20),
             {GAIRL: [{"workers": 0, **own}], "imitation": [ppo]},
             10,
             _expert,
@@ -117,6 +136,21 @@ ROWS = {
         )
         for task, (own, ppo) in _RACERS.items()
     },
+    "race/walker": Row(
+        "a return of 800, walker-walk",
+        _work("rl_race", _WALKER.task, {"method": "ddpg", "steps": 80_000}, goal=800, episodes=5)
+        | {"cap": WALKER_CAP_SECONDS, "first_evaluation": 30},
+        {GAIRL: [{}], **_RL_RACERS},
+        2,
+        overlay=_WALKER.overlay,
+    ),
+    "prefs/walker": Row(
+        "100 comparisons, walker-walk",
+        _work("prefs", _WALKER.task, _WALKER.settings, episodes=_WALKER.episodes),
+        {GAIRL: [{}], "imitation": [{"envs": 4}]},
+        2,
+        overlay=_WALKER.overlay,
+    ),
     **{
         f"eval/{task}": Row(
             f"100 episodes, {_TITLES[task]}",

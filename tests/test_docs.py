@@ -25,6 +25,7 @@ BENCHMARKS = [
     "dqfd",
     "fairness",
     "learning_report",
+    "wide",
     "paper_claims",
     "preferences",
     "speed",

@@ -6,9 +6,9 @@ from importlib import metadata
 from pathlib import Path
 
 from filelock import FileLock
-from platformdirs import user_cache_path
+from pages import CACHE
 
-FOLDER = user_cache_path("gairl") / "peers"
+FOLDER = CACHE / "peers"
 PACKAGES = {
     "sb3": [
         "stable-baselines3~=2.9.0",
@@ -17,7 +17,7 @@ PACKAGES = {
         f"gymnasium=={metadata.version('gymnasium')}",
         "pybullet-envs-gymnasium~=0.6.0",
     ],
-    "imitation": ["imitation==1.0.1", "sb3-contrib~=2.2.1"],
+    "imitation": ["imitation==1.0.1", "sb3-contrib~=2.2.1", "msgspec"],
 }
 
 
@@ -27,11 +27,11 @@ def python_of(peer: str) -> Path:
     python, complete = folder / "bin" / "python", folder / "complete"
     FOLDER.mkdir(parents=True, exist_ok=True)
     with FileLock(FOLDER / f"{peer}.lock"):
-        if not complete.exists():
+        if not complete.exists() or complete.read_text() != str(PACKAGES[peer]):
             venv.create(folder, with_pip=True)
             torch = f"torch=={metadata.version('torch').partition('+')[0]}"  # the same as gairl's
             for packages in ([torch], [*PACKAGES[peer], "box2d", "pygame-ce"]):
                 install = [python, "-m", "pip", "install", "--quiet", "--no-compile", *packages]
                 subprocess.run(install, check=True)
-            complete.touch()
+            complete.write_text(str(PACKAGES[peer]))
     return python

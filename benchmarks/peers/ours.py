@@ -4,9 +4,10 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 
-from stopwatch import RACE_EPISODES, Rate, race, serve
+from stopwatch import Rate, race, serve
 
 from engine.envs.make import EnvFactory
 from engine.evaluation.episodes import play_episodes
@@ -36,23 +37,22 @@ def rate(work: dict, **changes) -> dict:
     return {"value": clock.value}
 
 
-def imitate(work: dict, **changes) -> dict:
+def reach(work: dict, **changes) -> dict:
     def trials():
         with training(work, seed=work["seed"], **changes) as run:
-            factory = EnvFactory.of(run.settings)
-
-            def evaluate() -> float:
-                played = play_episodes(
-                    factory, run.policy, RACE_EPISODES, work["seed"], processes=1
-                )
-                return played.returns().mean()
-
+            evaluate = partial(_mean_return, run, work)
             yield evaluate
             for _ in run.advance():
                 yield evaluate
 
     with closing(trials()) as running:
-        return race(running, work["goal"], work["cap"])
+        return race(running, work)
+
+
+def _mean_return(run: Training, work: dict) -> float:
+    factory = EnvFactory.of(run.settings)
+    played = play_episodes(factory, run.policy, work["episodes"], work["seed"], processes=1)
+    return float(played.returns().mean())
 
 
 def evaluate(work: dict) -> dict:
@@ -64,10 +64,11 @@ def evaluate(work: dict) -> dict:
 
 def whole_run(work: dict) -> dict:
     began = time.perf_counter()
-    with training(work) as run:
+    with training(work, seed=work["seed"]) as run:
         *_, last = run.advance()
-    return {"value": time.perf_counter() - began, "steps": last.steps}
+    found = {"value": time.perf_counter() - began, "steps": last.steps}
+    return found | {"return": _mean_return(run, work)} if "episodes" in work else found
 
 
 if __name__ == "__main__":
-    serve(rate=rate, race=imitate, evaluation=evaluate, run=whole_run)
+    serve(rate=rate, race=reach, rl_race=reach, evaluation=evaluate, run=whole_run, prefs=whole_run)

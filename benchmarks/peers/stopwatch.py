@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 WINDOW_SECONDS = 3.0
-RACE_EPISODES = 20
 RACE_SPACING = 1.1  # A policy is evaluated whenever the time has grown by this factor.
 
 
@@ -27,9 +26,10 @@ class Rate:
         return self.value is None
 
 
-def race(trials: Iterator[Callable[[], float]], goal: float, cap: float) -> dict:
+def race(trials: Iterator[Callable[[], float]], work: dict) -> dict:
     """The time until a policy's mean return reaches the goal. The clock stops to evaluate it."""
-    seconds, due, best, began = 0.0, 0.0, -float("inf"), time.perf_counter()
+    goal, cap, due = work["goal"], work["cap"], work.get("first_evaluation", 0.0)
+    seconds, best, began = 0.0, -float("inf"), time.perf_counter()
     for evaluate in trials:
         seconds += time.perf_counter() - began
         if seconds >= due:
@@ -37,6 +37,8 @@ def race(trials: Iterator[Callable[[], float]], goal: float, cap: float) -> dict
             if best >= goal or seconds >= cap:
                 break
         began = time.perf_counter()
+    else:  # The run's steps are spent, and its last policy counts too.
+        best = max(best, float(evaluate()))
     return {"value": seconds, "reached": best >= goal, "return": best, "goal": goal}
 
 

@@ -1,5 +1,6 @@
 """The peers' side of the speed benchmark: Stable-Baselines3, sb3-contrib, SBX and imitation."""
 
+import importlib
 import time
 from contextlib import closing
 from functools import partial
@@ -10,16 +11,25 @@ import stable_baselines3 as sb3
 import torch
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.evaluation import evaluate_policy
+from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.noise import NormalActionNoise
 from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv
-from stopwatch import RACE_EPISODES, Rate, race, serve
+from stopwatch import Rate, race, serve
+
+STEPS_AT_ONCE = 100  # of a race on the true reward, between looks at the clock
+
+
+def make(name: str) -> gym.Env:
+    env = gym.make(name, disable_env_checker=True)
+    nested = isinstance(env.observation_space, gym.spaces.Dict)
+    return gym.wrappers.FlattenObservation(env) if nested else env
 
 
 def environments(work: dict, count: int, processes: bool = False):
     name = work["env_id"]
     if gym.__version__ < "1":  # The same simulator, before its wind was reset between episodes.
         name = name.replace("LunarLander-v3", "LunarLander-v2")
-    makers = [partial(gym.make, name, disable_env_checker=True)] * count
+    makers = [partial(make, name)] * count
     envs = SubprocVecEnv(makers, "fork") if processes else DummyVecEnv(makers)
     envs.seed(work.get("seed", 0))
     return envs
@@ -27,12 +37,13 @@ def environments(work: dict, count: int, processes: bool = False):
 
 def learner(work: dict, envs):
     """The peer's learner with gairl's settings."""
-    same, library, activation = work["settings"], sb3, torch.nn.Tanh
+    same, library = work["settings"], sb3
+    activation = {"tanh": torch.nn.Tanh, "relu": torch.nn.ReLU}[same["activation"]]
     if work["side"] == "SBX":
         import jax
         import sbx
 
-        library, activation = sbx, jax.numpy.tanh
+        library, activation = sbx, getattr(jax.nn, same["activation"])
     shared = {
         "policy_kwargs": {"net_arch": same["hidden"], "activation_fn": activation},
         "batch_size": same["batch_size"],
@@ -52,6 +63,8 @@ def learner(work: dict, envs):
     }
     if same["method"] == "dqn":
         return library.DQN("MlpPolicy", envs, **shared)
+    if same["method"] == "ddpg":  # Their DDPG is TD3 with one critic, but with no delayed actor.
+        shared["policy_kwargs"]["n_critics"] = 1
     zeros = np.zeros(envs.action_space.shape)
     return library.TD3(
         "MlpPolicy", envs, action_noise=NormalActionNoise(zeros, zeros + 0.1), **shared
@@ -129,10 +142,37 @@ def imitate(work: dict, envs: int, updates: int, **ppo) -> dict:
         )
         while True:
             gail.train(gail.gen_train_timesteps)
-            yield lambda: evaluate_policy(model, tested, RACE_EPISODES, warn=False)[0]
+            yield lambda: evaluate_policy(model, tested, work["episodes"], warn=False)[0]
 
-    tested = environments(work, RACE_EPISODES)
-    return race(trials(), work["goal"], work["cap"])
+    tested = environments(work, work["episodes"])
+    return race(trials(), work)
+
+
+def reinforce(work: dict, library: str, algorithm: str) -> dict:
+    """A learner with its library's defaults, on the true reward. Compiling counts as training."""
+    kind = getattr(importlib.import_module(library), algorithm)
+
+    def trials():
+        model = kind("MlpPolicy", environments(work, 1), seed=work["seed"])
+        model.set_logger(Logger(None, []))
+        while True:
+            model.learn(STEPS_AT_ONCE, reset_num_timesteps=False, log_interval=None)
+            yield lambda: evaluate_policy(model, tested, work["episodes"], warn=False)[0]
+
+    tested = environments(work, work["episodes"])
+    return race(trials(), work)
+
+
+def compare(work: dict, envs: int) -> dict:
+    """imitation's preference learner, for as long as gairl's run took."""
+    from timed_preferences import train_for
+
+    torch.set_num_threads(1)
+    began = time.perf_counter()
+    agent = train_for(work["seconds"], environments(work, envs), work)
+    seconds = time.perf_counter() - began
+    mean, _ = evaluate_policy(agent, environments(work, envs), work["episodes"], warn=False)
+    return {"value": seconds, "return": float(mean), "steps": agent.num_timesteps}
 
 
 def evaluate(work: dict, envs: int, processes: bool) -> dict:
@@ -161,4 +201,4 @@ def evaluate(work: dict, envs: int, processes: bool) -> dict:
 
 
 if __name__ == "__main__":
-    serve(rate=rate, race=imitate, evaluation=evaluate)
+    serve(rate=rate, race=imitate, rl_race=reinforce, evaluation=evaluate, prefs=compare)
