@@ -117,6 +117,7 @@ class EnsembleRewardModel:
             Adam(each.parameters(), RATE, weight_decay=L2_START) for each in self.predictors
         ]
         self._learned: list[str] = []  # the keys in force at the last fit
+        self._times: list[float] = []  # and when each was given
         self._record, self._confidence = HeldOutRecord(), 0.0
         self._publish(np.zeros((2, len(self.predictors))))
 
@@ -129,9 +130,11 @@ class EnsembleRewardModel:
 
     def update(self, rollout: Rollout) -> Metrics:
         labels, metrics = self.feed.now(), {}
-        keys = [key for _, key in labels.marks]
-        if changed := sum(now != then for now, then in zip_longest(keys, self._learned)):
-            self._learned = keys
+        times, keys = [time for time, _ in labels.marks], [key for _, key in labels.marks]
+        changed = sum(now != then for now, then in zip_longest(keys, self._learned))
+        # A label that was undone may have been replaced by another with the same key.
+        if changed := changed or sum(x != y for x, y in zip(times, self._times, strict=False)):
+            self._learned, self._times = keys, times
             metrics = self._fit(labels.labels(), changed * self.settings.predictor_updates)
             self._publish(self._snapshot.moments)
         if labels:
@@ -196,6 +199,7 @@ class EnsembleRewardModel:
                 for predictor, optimiser in zip(self.predictors, self.optimisers, strict=True)
             ],
             "learned": self._learned,
+            "times": self._times,
             "moments": self._snapshot.moments,
             "confidence": self._confidence,
             **self._record.state(),
@@ -208,6 +212,7 @@ class EnsembleRewardModel:
             restore_torch_state(saved, predictor=predictor, optimiser=optimiser)
             optimiser.weight_decay = saved["l2"]
         self._learned, self._confidence = state["learned"], state.get("confidence", 0.0)
+        self._times = state.get("times", [])
         self._record.restore(state)
         self._publish(state["moments"])
 

@@ -188,3 +188,16 @@ def test_a_teacher_file_likes_the_turn_that_it_is_named_for(file, task, pitch):
     # The torso's own forward direction points up in a backflip, and down in a handstand.
     assert np.sign(env.data.body("torso").xmat[6]) == (1 if "backflip" in file else -1)
     assert score(level, None, turned) > score(level, None, level) + 0.5
+
+
+def test_a_label_that_replaces_one_with_the_same_key_is_learned():
+    journal, chosen = Journal(Path("labels.jsonl")), setup()
+    model = EnsembleRewardModel(chosen, LabelFeed(journal, chosen.settings), None)
+    play = rollout(counted(0, 8))
+    given = journal.add(*[label("left", steady(1), steady(0))] * 4)
+    model.update(play)
+    before = model.snapshot().outputs(play.steps)
+    journal.remove(given[-1].id)
+    journal.add(replace(label("left", steady(0), steady(5)), time=1.0))
+    model.update(play)
+    assert not np.array_equal(model.snapshot().outputs(play.steps), before)
