@@ -103,7 +103,7 @@ ROWS = {
         for title, task, settings, warm_up in [
             ("DQN, LunarLander", "lunarlander", _DQN, 512),
             ("TD3, Hopper", "hopper", _TD3, 384),
-            ("DDPG, Hopper (peers: TD3 with one critic)", "hopper", _DDPG, 384),
+            ("DDPG, Hopper (peers: TD3)", "hopper", _DDPG, 384),
         ]
     },
     **{

@@ -63,8 +63,7 @@ def learner(work: dict, envs):
     }
     if same["method"] == "dqn":
         return library.DQN("MlpPolicy", envs, **shared)
-    if same["method"] == "ddpg":  # Their DDPG is TD3 with one critic, but with no delayed actor.
-        shared["policy_kwargs"]["n_critics"] = 1
+    # gairl's DDPG has two critics and a delayed actor, so it too is matched with their TD3.
     zeros = np.zeros(envs.action_space.shape)
     return library.TD3(
         "MlpPolicy", envs, action_noise=NormalActionNoise(zeros, zeros + 0.1), **shared
