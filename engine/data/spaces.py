@@ -55,6 +55,11 @@ class Spaces:
         """How many actions there are, or how many dimensions an action has."""
         return int(self.high[0] - self.low[0]) + 1 if self.discrete else len(self.low)
 
+    @property
+    def bounded(self) -> bool:
+        """Whether every dimension of an action has both bounds."""
+        return bool(np.isfinite(true_bounds(self.low, self.high)).all())
+
     @cached_property
     def action_scaling(self) -> tuple[Array, Array]:
         """The centre and half-width of each dimension; 0 and 1 where it is unbounded."""

@@ -1,4 +1,4 @@
-"""What any model of the labels must be able to say, to the desk and to the console."""
+"""What a reward model provides: rewards, a ranking of clips to ask about, and explanations."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
@@ -18,19 +18,19 @@ PROBED_STEPS, PROBED_VALUES = 64, 16
 
 @dataclass(frozen=True)
 class Effect:
-    """The part of each step's reward that depends on one thing."""
+    """The part of each step's reward that depends on one quantity."""
 
     family: str
     # The observations involved, or for "action" the actions, or a relation's row of `runs`.
     inputs: tuple[int, ...]
-    along: Array  # [steps], the thing
+    along: Array  # [steps], the quantity that it depends on
     rewards: Array  # [steps]
 
 
 class RewardSnapshot(ABC):
-    """A model as it stood at one moment. It never changes, so any thread may ask it.
+    """A reward model as fitted at one moment. It is immutable, so any thread may use it.
 
-    Only `rewards` is required: the rest have answers that suit any model.
+    Only `rewards` is required: the other methods have defaults that suit any model.
     """
 
     @abstractmethod
@@ -38,19 +38,19 @@ class RewardSnapshot(ABC):
         """Each step's reward, as the trainer is shown it."""
 
     def rank_clips(self, segments: list[Transitions], rng: np.random.Generator) -> Iterator[int]:
-        """Indices of the stretches, in the order in which to ask about them."""
+        """Indices of the segments, in the order in which to ask about them."""
         return iter(rng.permutation(len(segments)).tolist())
 
     def rank_pairs(
         self, segments: list[Transitions], rng: np.random.Generator
     ) -> Iterator[tuple[int, int]]:
-        """Pairs of indices, likewise. No stretch is in two."""
+        """Pairs of indices, likewise. No segment is in two."""
         order = self.rank_clips(segments, rng)
         return zip(order, order, strict=False)
 
     @property
     def confidence(self) -> float:
-        """In the labels, from 0 to 1. A model that shows no evidence for them has none."""
+        """From 0 to 1, how sure the model is that the keys follow a pattern."""
         return 0.0
 
     @property
@@ -87,4 +87,4 @@ class RewardModel(Reward, Protocol):
     """A reward learned from labels. Built from a `Setup`, a `LabelFeed` and the usual play."""
 
     def snapshot(self) -> RewardSnapshot:
-        """The newest there is. Any thread may ask."""
+        """The newest fit. Any thread may call this."""

@@ -4,6 +4,7 @@ from engine.config.methods import METHODS
 from engine.config.settings import Settings
 from engine.config.tasks import find_task
 from engine.data.spaces import Spaces
+from engine.errors import InputError
 
 REPLAY_STEPS, REPLAY_NUMBERS = 250_000, 25_000_000  # Of wide observations, DDPG keeps fewer steps.
 HORIZONS = 20, 50  # the fewest and the most steps that DDPG looks ahead
@@ -14,7 +15,9 @@ def suited_defaults(settings: Settings, spaces: Spaces) -> dict[str, object]:
     found = dict(method.on_images or {}) if spaces.frame else {}
     if not spaces.discrete:
         found |= method.when_continuous
-        if learner := settings.learner or method.default_learner:
+        # DDPG's actor squashes its actions between their bounds, so it needs them.
+        default = method.default_learner and (method.default_learner if spaces.bounded else "ppo")
+        if learner := settings.learner or default:
             found |= {**method.learners[learner], "learner": learner}
         if method.with_learner(learner).phases[-1].learner_for(discrete=False) == "ddpg":
             found |= _for_ddpg(settings, spaces)
@@ -23,6 +26,10 @@ def suited_defaults(settings: Settings, spaces: Spaces) -> dict[str, object]:
 
 def _for_ddpg(settings: Settings, spaces: Spaces) -> dict[str, object]:
     """It looks a fifth of an episode ahead. Farther, the price of an ending drowns the ratings."""
+    if not spaces.bounded:
+        raise InputError(
+            f"DDPG needs bounds on every action, which {settings.task} lacks. Use PPO."
+        )
     fewest, most = HORIZONS
     horizon = min(most, max(fewest, spaces.time_limit / 5)) if spaces.time_limit else most
     return {

@@ -67,10 +67,10 @@ def plan_run(options: Options) -> Plan:
         target = Target.of(settings.task, env, given.get("variant_of"))
         played = trial_steps(env, settings)
     _check_task(settings, spaces)
-    reject_unused_settings(given, settings, spaces.discrete)
     _check_device(settings.device, spaces)
     changes = {k: v for k, v in suited_defaults(settings, spaces).items() if k not in given}
     settings = msgspec.structs.replace(settings, **changes)
+    reject_unused_settings(given, settings, spaces.discrete)
     check_parts(settings, method_of(settings))
     if settings.tensorboard:
         require_tensorboard()

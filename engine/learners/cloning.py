@@ -1,4 +1,4 @@
-"""Behavioural cloning: a policy fitted to the demonstrations, left loose enough to explore."""
+"""Behavioural cloning: a policy fitted to the demonstrations, with noise left to explore."""
 
 import torch
 from torch import nn
@@ -18,8 +18,8 @@ from engine.policy.frozen import Policy
 
 BATCH = 256
 LEARNING_RATE = 3e-3
-SMOOTHING = 0.05  # Every discrete action keeps a chance, or it could never be tried.
-LEAST_SIZE = 0.05  # of the demonstrated actions, as exploration counts it
+SMOOTHING = 0.05  # of labels. Every discrete action keeps a chance, or it could never be tried.
+LEAST_SIZE = 0.05  # the floor on the demonstrated actions' size, which scales exploration
 # Where there are relations, ten episodes are soon told apart by irrelevant numbers and learned by
 # heart. So the plain observations are blurred, and each input must earn its weights (group lasso).
 BLUR, GROUP_LASSO = 0.2, 2.0
@@ -36,11 +36,8 @@ class Cloning:
     def prepare(self, play: Transitions | None, reward: Reward) -> Metrics:
         if self.start is not None:
             warm_start(self.actor.network, self.start, self.setup, play)
-        demos, spaces, updates = (
-            self.setup.demos,
-            self.setup.spaces,
-            self.setup.settings.clone_updates,
-        )
+        demos, spaces = self.setup.demos, self.setup.spaces
+        updates = self.setup.settings.clone_updates
         if demos is None:
             return {}
         inputs = torch.tensor(self.setup.normaliser(demos.observations))

@@ -1,4 +1,4 @@
-"""What the off-policy learners share: a replay, and the batches that each rollout earns."""
+"""What the off-policy learners share: a replay buffer, and drawing batches from it."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""The agent's newest steps, kept for learners that use each of them many times."""
+"""The replay buffer of the off-policy learners."""
 
 import numpy as np
 
@@ -7,7 +7,7 @@ from engine.data.transitions import Array, Transitions
 
 
 class ReplayBuffer:
-    """A ring of steps. It holds no learned reward: those are scored when the steps are used."""
+    """A ring buffer of steps. Learned rewards are not stored, but scored when steps are drawn."""
 
     def __init__(self, capacity: int, kept: int = 0) -> None:
         """The first `kept` steps to be added are never overwritten."""

@@ -37,3 +37,12 @@ def test_it_leaves_the_callers_generators_and_threads_alone(taught, monkeypatch,
         assert torch.equal(torch.get_rng_state(), state)
         assert torch.get_num_threads() == 2
         assert all(pool in threadpool_info() for pool in pools)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_training_and_loading_leave_a_gpus_generator_alone(taught):
+    torch.cuda.manual_seed_all(7)
+    state = torch.cuda.get_rng_state()
+    first_reward(taught)
+    api.resume(taught, steps=2000)
+    assert torch.equal(torch.cuda.get_rng_state(), state)

@@ -12,9 +12,8 @@ RELATION = [3, 9, 2]
 
 
 class Reaching(gym.Env):
-    action_space = Box(-1, 1, (2,))
-
-    def __init__(self, size=14):
+    def __init__(self, size=14, bound=1.0):
+        self.action_space = Box(-bound, bound, (2,))
         self.observation_space = Box(-np.inf, np.inf, (size,))
 
     def reset(self, *, seed=None, options=None):

@@ -41,7 +41,7 @@ class Posterior:
 
 
 class Regression:
-    """The factors' state, kept between calls to `refine` so that rows and priors may change."""
+    """An expectation-propagation fit under way. Rows and priors may change between `refine`s."""
 
     def __init__(
         self, answers: Array, prior_inclusion: Array, screened: Array | None = None
@@ -109,7 +109,7 @@ def prior_sizes(inclusion: Array) -> Array:
 
 
 def _cavity(mean: Array, variance: Array, factors: Array) -> tuple[Array, Array]:
-    """Each marginal with its own factor taken out."""
+    """The cavity distributions: each marginal with its own factor divided out."""
     return np.maximum(1 / variance - factors[0], 1e-9), mean / variance - factors[1]
 
 

@@ -1,4 +1,4 @@
-"""What to ask about next: the stretches whose answers would teach the reward model most."""
+"""Query selection: the segments whose labels have the highest expected information gain."""
 
 from collections.abc import Iterator
 
@@ -29,7 +29,7 @@ class _Questions:
 def best_clips(
     fit: BayesianFit, segments: list[Transitions], rng: np.random.Generator
 ) -> Iterator[int]:
-    """Indices of the stretches, the most informative first.
+    """Indices of the segments, the most informative first.
 
     The agent will do more of whatever the model likes best. If that is beyond all that the
     trainer has praised, it is asked first, however sure the model is.
@@ -63,7 +63,7 @@ def best_clips(
 def best_pairs(
     fit: BayesianFit, segments: list[Transitions], rng: np.random.Generator
 ) -> Iterator[tuple[int, int]]:
-    """Pairs of indices, the most informative first. No stretch is in two."""
+    """Pairs of indices, the most informative first. No segment is in two."""
     pairs = rng.integers(len(segments), size=(PAIRS_CONSIDERED, 2))
     waiting = pairs[:, 0] != pairs[:, 1]
     questions = None

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from serving import cartpole_run, served
+from toy_tasks import small, trained
 
 from engine.errors import InputError
 from engine.feedback.baseline_clips import BaselineClips

@@ -34,6 +34,13 @@ def test_continuous_actions_get_ddpg_and_ppo_can_be_chosen():
     assert planned("cartpole").learner is None
 
 
+def test_actions_without_bounds_get_ppo():
+    unbounded = {"teacher": "simulated", "env": {"bound": 3.4e38}}
+    assert planned(REACHING, clip_range=0.1, **unbounded).learner == "ppo"
+    with pytest.raises(gairl.InputError, match="needs bounds"):
+        planned(REACHING, learner="ddpg", **unbounded)
+
+
 def test_short_episodes_get_a_short_horizon_and_wide_observations_a_short_replay():
     found = planned(REACHING, teacher="simulated", env={"size": 1000})
     assert (found.discount, found.replay_size) == (0.95, 25_000)
