@@ -34,6 +34,9 @@ CRITICS = 2
 RECENT_STEPS = 20_000
 REWARD_SCALE = 5.0  # the value of a reward of 1 at every step, whatever the discount
 ANCHOR_WEIGHT = 4.0  # of the squared distance from the first policy's actions, at a `leash` of 1
+# Its multiple at these levels of confidence. The critics' advice is scaled to a fixed size even if
+# it is noise, so with no confidence at all only a stiff anchor keeps the policy as it was.
+CONFIDENCES, STIFFNESSES = (0.0, 0.15, 1.0), (10.0, 0.85, 0.0)
 ANCHORED_SHARE = 0.15  # of the run, over which that fades however sure the labels are
 SATURATION_WEIGHT = 0.01  # of the actor's squared outputs, which keeps their tanh off its bounds
 PERSISTENCE = 0.5  # the correlation of exploration from one step to the next
@@ -94,7 +97,8 @@ class DDPG(OffPolicy):
         self.critic_optimiser.lr = annealed(settings.learning_rate, 0.95 * self.progress)
         self.actor_optimiser.lr = self.critic_optimiser.lr / 2
         if self.anchored:
-            share = max(1 - reward.confidence, 1 - self.progress / ANCHORED_SHARE)
+            stiffness = float(np.interp(reward.confidence, CONFIDENCES, STIFFNESSES))
+            share = max(stiffness, 1 - self.progress / ANCHORED_SHARE)
             self._anchor_weight = ANCHOR_WEIGHT * settings.leash * share / self.action_unit**2
         return super().train(count, reward)
 

@@ -14,12 +14,14 @@ from toy_tasks import counted, small, train, trained, weights
 
 import gairl
 from engine.data.rollout import Rollout
+from engine.data.serialisation import load_state
 from engine.data.transitions import Transitions
 from engine.demos.formats.native import write_native
 from engine.launch.options import Options
 from engine.launch.plan import plan_run
 from engine.learners.n_step_replay import NStepReplayBuffer
 from engine.nn.critic import NormalisedCritic
+from engine.policy.frozen import Policy
 from engine.runs.folder import Run
 
 
@@ -124,3 +126,12 @@ def test_keys_take_a_timid_demonstrator_to_its_goal(workplace):
     run = gairl.train(REACHING, demos="demos.npz", teacher="simulated", **budget)
     assert demos.terminations.sum() <= 2
     assert gairl.evaluate(run, episodes=50).success_rate > 0.7
+
+
+def test_with_no_labels_it_keeps_to_the_clone(workplace):
+    demos = demonstrate(gain=0.5, noise=0.1)
+    write_native(workplace / "demos.npz", demos, {"task": REACHING})
+    run = Run(gairl.train(REACHING, demos="demos.npz", labels=0, steps=4000, workers=0))
+    first = Policy.from_state(load_state(run.folder / "first-policy.safetensors"))
+    before, after = (each.act(demos.observations) for each in (first, run.load_policy()))
+    assert np.std(after - before) < 0.15 * np.std(before)
