@@ -70,6 +70,7 @@ class DDPG(OffPolicy):
         self.anchored = start is not None and setup.demos is not None
         self.values_due = self.anchored
         self.action_unit = _typical_action(setup)
+        self.can_end = setup.demos is not None and bool(setup.demos.terminations.any())
         self.gradient_size = 0.0  # a running mean, of the critic's gradient in the actions
         self._anchor_weight = 0.0
 
@@ -87,6 +88,7 @@ class DDPG(OffPolicy):
 
     def remember(self, rollout: Rollout) -> None:
         self.replay.add_play(rollout)
+        self.can_end |= bool(rollout.steps.terminations.any())
 
     @property
     def started(self) -> bool:
@@ -128,6 +130,9 @@ class DDPG(OffPolicy):
         following = losses.smoothed_target_actions(planned, noise, TARGET_NOISE_LIMIT)
         ahead = torch.cat([batch.next_inputs, following], dim=1)
         next_values = torch.stack([critic(ahead)[:, 0] for critic in self.target_critics])
+        # The lower critic guards against overlooking a fall. Where there is none, it only slows.
+        if not self.can_end:
+            next_values = next_values.mean(dim=0, keepdim=True)
         targets = losses.clipped_q_targets(batch.rewards, batch.discounts, next_values)[:, None]
         now = torch.cat([batch.inputs, batch.samples], dim=1)
         fits = [critic.regression(now, targets) for critic in self.critics]
@@ -175,11 +180,11 @@ class DDPG(OffPolicy):
         }
 
     def state(self) -> State:
-        return super().state() | {"gradient_size": self.gradient_size}
+        return super().state() | {"gradient_size": self.gradient_size, "can_end": self.can_end}
 
     def restore(self, state: State) -> None:
         super().restore(state)
-        self.gradient_size = state["gradient_size"]
+        self.gradient_size, self.can_end = state["gradient_size"], state["can_end"]
 
 
 def _typical_action(setup: Setup) -> float:
