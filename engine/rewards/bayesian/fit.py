@@ -49,6 +49,11 @@ class BayesianFit:
         return endings * np.where(endings > 0, goal, failure)
 
     @property
+    def only_failures(self) -> bool:
+        """Whether endings have been labelled, and none of them is taken for a goal."""
+        return self.outcomes is not None and not self.outcomes.reachable
+
+    @property
     def confidence(self) -> float:
         models = (self.ratings, self.outcomes)
         return confidence_from(sum(max(0.0, model.evidence) for model in models if model))

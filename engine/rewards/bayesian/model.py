@@ -61,8 +61,21 @@ class BayesianRewardModel:
         as if play went on for ever, that many deviations better or worse than usual.
         """
         end_values = self._in_use.end_values(steps, self.settings)
+        if self.settings.learner == "ddpg" and self._in_use.only_failures:
+            end_values = steps.terminations * self._certain_failure()
         rewards = self._in_use.step_rewards(steps) - self._centre
         return (rewards + end_values / (1 - self.settings.discount)).astype(np.float32)
+
+    def _certain_failure(self) -> float:
+        """The price of every ending, for a learner with no trust region, while no goal is known.
+
+        It would seek out a new way to fall, which the outcome model is unsure of. And once it
+        falls at every start, usual play may outscore all that survives, so the price is measured
+        from the rated clips if they are lower.
+        """
+        ratings = self._in_use.ratings
+        below_usual = min(0.0, ratings.rated - self._centre) if ratings else 0.0
+        return below_usual - self.settings.fail_value
 
     def _fit(self, labels: Sequence[Label]) -> BayesianFit:
         # A key is taken for what it can say: "bad" on a fall tells how the episode ended, and

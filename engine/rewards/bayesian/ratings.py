@@ -39,6 +39,7 @@ class RatingModel:
     spread: float  # the expected deviation of the reward between segments of the same time
     evidence: float  # in nats: how much the clips help to predict each key from the others
     usual: float  # the unscaled reward of the latest play that was labelled
+    rated: float  # the mean reward of the labelled clips
     praised: float  # the highest reward that two clips rated good have reached
     agreement: dict[int, float]  # for each label's id, the chance that the others gave its key
 
@@ -129,6 +130,8 @@ class RatingFitter:
             spread,
             evidence - posterior.screening_cost,
             usual,
+            float(means[rated].sum(axis=0) @ weights - rated.sum() * usual)
+            / (spread * max(1, rated.sum())),
             float(praised - usual) / spread,
             {label.id: float(p) for label, p in zip(labels, posterior.held_out, strict=False)},
         )

@@ -24,13 +24,13 @@ SETTINGS = Settings(task=REACHING, labels=0, steps=1)
 
 
 class Lessons:
-    def __init__(self, folder, size=14, demos=None):
+    def __init__(self, folder, size=14, demos=None, settings=SETTINGS):
         self.rng, self.size = np.random.default_rng(0), size
         self.journal, self.baselines = Journal(folder / "labels.jsonl"), BaselineClips(folder / "b")
         spaces = Spaces([f"obs_{n}" for n in range(size)], 0.05, False, -np.ones(2), np.ones(2))
         unit = ObservationNormaliser(np.zeros(size, "f"), np.ones(size, "f"))
         feed = LabelFeed(self.journal, SETTINGS)
-        self.model = BayesianRewardModel(Setup(SETTINGS, spaces, unit, demos), feed, self.baselines)
+        self.model = BayesianRewardModel(Setup(settings, spaces, unit, demos), feed, self.baselines)
 
     def clip(self, gap=None, terminated=False):
         path = self.rng.uniform(-1, 1, self.size) + self.rng.normal(0, 0.01, (6, self.size))
@@ -138,3 +138,17 @@ def test_where_no_goal_is_known_a_failure_is_worse_than_going_on(tmp_path):
     lessons.judge_endings([1.0] * 10)
     values = lessons.model.newest_fit().end_values(lessons.clip(1.0, True), SETTINGS)
     assert values == approx([0, 0, 0, 0, -SETTINGS.fail_value], abs=0.5)
+
+
+def test_ddpg_gains_nothing_by_a_new_way_to_fall_or_by_falling_at_every_start(tmp_path):
+    lessons = Lessons(tmp_path, settings=Settings(task=REACHING, labels=0, steps=1, learner="ddpg"))
+    lessons.rate(60, lambda seen: seen[:, 0])
+    lessons.judge_endings([1.0] * 4)
+    falls = (lessons.clip(terminated=True) for _ in range(100))
+    dive = max(falls, key=lambda fall: lessons.model.newest_fit().step_rewards(fall).mean())
+    blank = np.zeros(len(dive))
+    lessons.model.update(Rollout(1, dive, dive.actions, blank, blank[:, None]))
+    surviving = lessons.model.score(Transitions.join([lessons.clip() for _ in range(100)])).mean()
+    ending = lessons.model.score(dive)[-1] * (1 - SETTINGS.discount)
+    assert surviving < -1
+    assert ending == approx(surviving - SETTINGS.fail_value, abs=0.3)
