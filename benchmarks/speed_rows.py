@@ -138,7 +138,7 @@ ROWS = {
     },
     "race/walker": Row(
         "a return of 800, walker-walk",
-        _work("rl_race", _WALKER.task, {"method": "ddpg", "steps": 80_000}, goal=800, episodes=5)
+        _work("rl_race", _WALKER.task, {"method": "ddpg", "steps": 120_000}, goal=800, episodes=5)
         | {"cap": WALKER_CAP_SECONDS, "first_evaluation": 30},
         {GAIRL: [{}], **_RL_RACERS},
         2,
