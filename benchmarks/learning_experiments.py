@@ -1,4 +1,4 @@
-"""The runs behind docs/how-it-works/results.md. None has a seed that its task was tuned on."""
+"""The runs behind docs/how-it-works/results.md."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,7 +17,6 @@ BUDGETS = {
     "hopper": {"labels": 300, "steps": 500_000},
     "halfcheetah": {"labels": 300, "steps": 500_000},
 }
-OTHER_TASKS = ("Acrobot-v1", "Pendulum-v1", "InvertedPendulum-v5")
 
 
 @dataclass(frozen=True)
@@ -95,7 +94,6 @@ EXPERIMENTS = [
     Experiment("double-pendulum", "no-labels", BUDGETS["double-pendulum"] | {"labels": 0}),
     *(Experiment(task, "wish", _wish(task), 3) for task in ("cartpole", "lunarlander")),
     Experiment("halfcheetah", "wish", _wish("halfcheetah") | {"steps": 250_000}),
-    *(Experiment(task, "untuned", {"teacher": "simulated"}) for task in OTHER_TASKS),
     *(each for name in TUNED_ON for each in _with_control(name, ROBOTS[name].settings)),
     *(Experiment(name, "held-out", ROBOTS[name].settings) for name in HELD_OUT),
 ]

@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 import numpy as np
-from learning_experiments import OTHER_TASKS, SMALL, TARGETS, WISHES
+from learning_experiments import SMALL, TARGETS, WISHES
 from matplotlib.figure import Figure
 from pages import MEDIA, NOT_RUN, README, RESULT_PAGES, saved_results, write_tables
 from robots.catalogue import HELD_OUT, ROBOTS, TUNED_ON
@@ -160,7 +160,6 @@ def _tables(results: Results) -> dict[str, list[list[str]]]:
                 for name, wish in WISHES.items()
             ),
         ],
-        "untuned": across(OTHER_TASKS, "untuned"),
     }
 
 
