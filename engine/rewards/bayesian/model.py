@@ -60,9 +60,10 @@ class BayesianRewardModel:
         """Ratings fix no zero, so usual play earns 0, and only goal and fail keys price an end:
         as if play went on for ever, that many deviations better or worse than usual.
         """
-        end_values = self._in_use.end_values(steps, self.settings)
         if self.settings.learner == "ddpg" and self._in_use.only_failures:
             end_values = steps.terminations * self._certain_failure()
+        else:
+            end_values = self._in_use.end_values(steps, self.settings)
         rewards = self._in_use.step_rewards(steps) - self._centre
         return (rewards + end_values / (1 - self.settings.discount)).astype(np.float32)
 

@@ -110,9 +110,8 @@ class RatingFitter:
             regression.prior_inclusion = np.append(prior, standard_prior)[used]
 
         sample = deviations[:: 1 + len(deviations) // 1000]
-        mean, variance = posterior.predict(
-            _rows(sample, scale, np.outer(sample[:, 0], 0 * standard))
-        )
+        no_standard = np.zeros((len(sample), len(standard)))
+        mean, variance = posterior.predict(_rows(sample, scale, no_standard))
         unseen = answer_chance(answers * (standards[asked] @ posterior.mean[-len(standard) :]))
         seen = _observations(labels)
         low, high = seen.min(axis=0), seen.max(axis=0)
