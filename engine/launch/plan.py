@@ -68,7 +68,8 @@ def plan_run(options: Options) -> Plan:
         played = trial_steps(env, settings)
     _check_task(settings, spaces)
     _check_device(settings.device, spaces)
-    changes = {k: v for k, v in suited_defaults(settings, spaces).items() if k not in given}
+    named = {key for key, value in given.items() if value is not None}
+    changes = {k: v for k, v in suited_defaults(settings, spaces).items() if k not in named}
     settings = msgspec.structs.replace(settings, **changes)
     reject_unused_settings(given, settings, spaces.discrete)
     check_parts(settings, method_of(settings))

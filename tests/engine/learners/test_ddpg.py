@@ -34,6 +34,7 @@ def test_continuous_actions_get_ddpg_and_ppo_can_be_chosen():
     assert (default.learner, default.steps, default.discount) == ("ddpg", 100_000, 0.98)
     assert (chosen.learner, chosen.steps, chosen.discount) == ("ppo", 300_000, 0.99)
     assert planned("cartpole").learner is None
+    assert planned("double-pendulum", learner=None) == default
 
 
 def test_actions_without_bounds_get_ppo():
