@@ -43,14 +43,19 @@ def measure(experiment: Experiment, seed: int, workers: int) -> dict:
             clone = training.policy
             history = list(training.advance())
             wall, processor = time.perf_counter() - began, _processor_seconds() - spent
-            reasons = _reasons(training)
+            reasons, (verdict, result) = _reasons(training), training.result()
     factory, episodes = EnvFactory.of(plan.settings), experiment.episodes
     last, teacher = history[-1], training.feedback.simulated
     points = np.unique(np.linspace(0, len(history) - 1, CURVE_POINTS).astype(int))
     return {
         "experiment": experiment.name,
         "seed": seed,
-        **_figures(experiment, factory, training.policy, episodes, seed),
+        **_figures(experiment, factory, result, episodes, seed),
+        "verdict": verdict.words,
+        "last": None
+        if verdict.last
+        else _figures(experiment, factory, training.policy, episodes, seed),
+        "went_back": last.went_back,
         "clone": plan.demos
         and _figures(experiment, factory, clone, min(CLONE_EPISODES, episodes), seed),
         "demonstrations": None if demos is None else demos.returns().round(1).tolist(),

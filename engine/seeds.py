@@ -16,6 +16,7 @@ class Stream(IntEnum):
     DEMONSTRATION = 8
     BOOTSTRAP = 9
     HUMAN_NETWORK = 10
+    CHECKS = 11
 
 
 def generator(seed: int, stream: Stream, *position: int) -> np.random.Generator:

@@ -89,7 +89,7 @@ def _play_and_draw(task: str) -> None:
     env = EnvFactory.of(settings).make()
     camera = camera_for(env)
     played = film_episode(camera, Policy.random(describe(env, settings)), seed=0)
-    next(episode_scenes(camera, *played))
+    next(episode_scenes(camera, played.steps, played.poses))
 
 
 def _task(name: str) -> Finding:

@@ -109,7 +109,10 @@ LEARNERS = {
 REWARD_MODELS = {
     "bayesian": Component(
         "engine.rewards.bayesian.model:BayesianRewardModel",
-        reads_if={Need.LABELS: ("discount", "goal_value", "fail_value")},
+        reads_if={
+            Need.LABELS: ("discount", "goal_value", "fail_value"),
+            Need.NEW_LABELS: ("check_share",),
+        },
     ),
     "ensemble": Component(
         "engine.rewards.ensemble.model:EnsembleRewardModel",

@@ -301,6 +301,7 @@ METHODS = {
             "gairl",
             "clone the demonstrations, then improve on them from the trainer's keys",
             (CLONE, Phase("improve", "ppo", (_IMITATION, Term("human", weight="alpha")))),
+            {"check_share": 0.2},
             learners={"ddpg": _DDPG, "ppo": _PPO_CONTINUOUS},
         ),
         Method(

@@ -89,6 +89,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     fail_value: Weight = 3.0
     clip_steps: Annotated[int, Meta(ge=1, le=60)] = 20
     judged_seconds: Annotated[float, Meta(ge=0, le=5)] = 1.0  # by a live key. 0: an instant
+    check_share: Annotated[float, Meta(ge=0, le=0.5)] = 0.0  # of the labels, on whole episodes
     demo_pairs: Count | None = None  # the most that are kept of each demonstration
     idle_minutes: Positive = 30.0  # without a key, after which a waiting engine saves and exits
 

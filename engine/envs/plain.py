@@ -1,11 +1,21 @@
 """Turns what a user's environment gives into plain values, and its exits into errors."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
 from engine.errors import RunError, describe_exception
+
+_SUCCESS_KEYS = ("is_success", "success")
+
+
+def success_flags(info: Any) -> list[bool]:
+    """Those in a step's `info`. Only evaluation and simulated teachers may act on them."""
+    if not (info and isinstance(info, Mapping)):
+        return []
+    return [bool(np.all(info[key])) for key in _SUCCESS_KEYS if info.get(key) is not None]
 
 
 def exited(error: SystemExit) -> RunError:
@@ -17,6 +27,8 @@ class Plain(gym.Wrapper):
     reward_is_none = False  # on the last step; None is passed on as NaN
 
     def reset(self, **options: Any) -> tuple[Any, dict[str, Any]]:
+        if options.get("seed") is not None:  # Some tasks, such as Meta-World's, ignore the seed.
+            self.unwrapped.np_random = np.random.default_rng(options["seed"])
         try:
             return super().reset(**options)
         except SystemExit as error:

@@ -1,6 +1,6 @@
 """Plays whole episodes of a frozen policy, for evaluation."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -14,6 +14,7 @@ from engine.data.transitions import Array, Transitions
 from engine.envs import workers
 from engine.envs.check import check_observed
 from engine.envs.make import ENDLESS_EPISODE, EnvFactory
+from engine.envs.plain import success_flags
 from engine.envs.sharing import shares_world
 from engine.policy.frozen import Policy
 from engine.seeds import Stream, integer
@@ -22,7 +23,6 @@ SIDE_BY_SIDE = 8  # environments per process, batched into one call of the polic
 # A task with no time limit is treated as endless once an episode has lasted this many steps.
 # Atari games end themselves by 108,000.
 ENDLESS_AFTER = 120_000
-_SUCCESS_KEYS = ("is_success", "success")
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class _UnderWay:
     def step(self, seen: Array, action: Any) -> bool:
         """Take and record one step. Returns whether the task ended the episode."""
         self.observation, reward, terminated, truncated, info = self.env.step(action)
-        if flags := _success_flags(info):
+        if flags := success_flags(info):
             self.flagged = True
             if self.first_success is None and any(flags):
                 self.first_success = len(self.rows)
@@ -72,12 +72,6 @@ class _UnderWay:
 
     def finish(self) -> _Episode:
         return _Episode(Transitions.from_rows(self.rows), self.flagged, self.first_success)
-
-
-def _success_flags(info: Any) -> list[bool]:
-    if not (info and isinstance(info, Mapping)):
-        return []
-    return [bool(np.all(info[key])) for key in _SUCCESS_KEYS if info.get(key) is not None]
 
 
 class _Player:

@@ -52,11 +52,12 @@ class LabelFeed:
         return self._journal.version
 
     def now(self) -> LabelSet:
-        return LabelSet(self._journal.in_force(), self._shuffle_seed)
+        """The labels on clips, for a model that has no use for whole episodes."""
+        return LabelSet([x for x in self._journal.in_force() if not x.whole], self._shuffle_seed)
 
     def in_force(self) -> list[Label]:
         """All the labels in force, shuffled if that control is on."""
-        return self.now().labels()
+        return LabelSet(self._journal.in_force(), self._shuffle_seed).labels()
 
 
 def shuffled(labels: Sequence[Label], seed: int) -> list[Label]:
@@ -66,9 +67,9 @@ def shuffled(labels: Sequence[Label], seed: int) -> list[Label]:
     """
     draws = generator(seed, Stream.SHUFFLE).random(len(labels))
     keys = [label.key for label in labels]
-    places: dict[str, list[int]] = {}
+    places: dict[tuple[str, bool], list[int]] = {}
     for index, label in enumerate(labels):
-        alike = places.setdefault(label.kind, [])
+        alike = places.setdefault((label.kind, label.whole), [])
         alike.append(index)
         other = alike[int(draws[index] * len(alike))]
         keys[index], keys[other] = keys[other], keys[index]

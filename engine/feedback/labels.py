@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from engine.config.settings import Mode
-from engine.data.transitions import Array, Transitions
+from engine.feedback.clips import Clip
 
 Kind = Literal["rating", "outcome", "choice"]
 Key = Literal["good", "bad", "goal", "failed", "left", "right", "equal"]
@@ -21,28 +21,6 @@ VERDICTS: dict[Key, tuple[Kind, int]] = {
 
 
 @dataclass(frozen=True)
-class Source:
-    """The moment in training that some play comes from."""
-
-    step: int
-    usual: str | None  # names the sample of the agent's play at that step
-
-
-@dataclass(frozen=True)
-class Clip:
-    """Consecutive steps of one episode."""
-
-    steps: Transitions
-    poses: Array  # [steps, size]: with the steps, all that a camera needs to draw them
-    credit: Array  # [steps], summing to 1: each step's share in a verdict on the clip
-    source: Source | None = None  # set until the clip is judged, when it moves to the label
-
-    @property
-    def terminated(self) -> bool:
-        return bool(self.steps.terminations[-1])
-
-
-@dataclass(frozen=True)
 class Label:
     id: int
     key: Key
@@ -52,6 +30,15 @@ class Label:
     time: float  # seconds since the epoch
     step: int  # how far the run had trained when the clips were played
     usual: str | None  # names the sample of the agent's play at that time; see `baseline_clips`
+
+    @property
+    def whole(self) -> bool:
+        return bool(self.players)
+
+    @property
+    def players(self) -> tuple[str, ...]:
+        """The policies that played its whole episodes, if it judges any."""
+        return tuple(clip.played_by for clip in self.clips if clip.played_by)
 
     @property
     def kind(self) -> Kind:

@@ -10,7 +10,8 @@ from engine.data.frames import frame_shape
 from engine.data.spaces import Spaces
 from engine.data.transitions import Transitions
 from engine.errors import InputError
-from engine.feedback.labels import VERDICTS, Clip, Key, Label, Source
+from engine.feedback.clips import Clip, Source
+from engine.feedback.labels import VERDICTS, Key, Label
 
 _KINDS = {"f": "floats", "i": "integers", "b": "booleans"}
 
@@ -19,7 +20,11 @@ def check_label(key: Key, clips: Sequence[Clip], mode: Mode, by: str, spaces: Sp
     _check_key(key, len(clips))
     if mode not in get_args(Mode) or not isinstance(by, str):
         raise InputError(f"A label needs its teacher's name and a mode of {get_args(Mode)}.")
+    if len({clip.whole for clip in clips}) > 1:
+        raise InputError("A whole episode can only be compared with another whole episode.")
     for clip in clips:
+        if not isinstance(clip.played_by, str | None):
+            raise InputError("An episode's played_by must be the one that it came with.")
         check_steps(clip.steps, spaces)
         rows = len(clip.steps)
         _check_column("credit", clip.credit, (rows,), "f")

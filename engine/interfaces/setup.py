@@ -17,6 +17,12 @@ class Setup:
     spaces: Spaces
     normaliser: ObservationNormaliser
     demos: Transitions | None
+    from_snapshot: bool = False  # whether the learner starts from one of the run's snapshots
+
+    @property
+    def refining(self) -> bool:
+        """Whether the policy to start from has a skill to keep. A clone of nothing has none."""
+        return self.demos is not None or self.from_snapshot
 
     def pairs(self, steps: Transitions) -> Array:
         """Each step's normalised observation and encoded action, joined as one input row."""

@@ -6,7 +6,8 @@ from typing import Self
 
 from engine.config.settings import Mode
 from engine.errors import RunError
-from engine.feedback.labels import Clip, Key
+from engine.feedback.clips import Clip
+from engine.feedback.labels import Key
 from engine.ipc.client import Client
 from engine.ipc.protocol import LEAVE_SECONDS, AddLabel, Finish, Join, Leave, Questions, Remove
 from engine.runs.folder import find_run
@@ -16,7 +17,8 @@ class Labeller:
     """A connection to a run's engine. `by` is stored with each label."""
 
     def __init__(self, run: str | Path, by: str = "script") -> None:
-        self._client, self.by = Client(find_run(run).folder), by
+        self._run = find_run(run)
+        self._client, self.by = Client(self._run.folder), by
         self._client.ask(Join(own=()))
 
     def wanted(self) -> int:
@@ -37,6 +39,13 @@ class Labeller:
 
     def pairs(self, count: int) -> list[tuple[Clip, ...]]:
         return self._questions(count, pairs=True)
+
+    def questions(self, count: int) -> list[tuple[Clip, ...]]:
+        """What the console would ask next: each is one clip to judge, or two to choose between.
+
+        While the run is checking its policy, they are whole episodes.
+        """
+        return self._questions(count, self._run.settings.mode == "pairs", checks=True)
 
     def label(self, key: Key, *clips: Clip) -> int:
         """Store a label, and return its id once it is on disk."""
@@ -60,7 +69,7 @@ class Labeller:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _questions(self, count: int, pairs: bool) -> list[tuple[Clip, ...]]:
+    def _questions(self, count: int, pairs: bool, checks: bool = False) -> list[tuple[Clip, ...]]:
         self._client.wait_until(lambda now: now.open)
-        asked = self._client.ask(Questions(count, pairs))
+        asked = self._client.ask(Questions(count, pairs, checks))
         return [tuple(rendered.clip() for rendered in rendered_clips) for rendered_clips in asked]

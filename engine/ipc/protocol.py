@@ -9,14 +9,16 @@ from typing import ClassVar, Generic, Literal, Self, TypeVar
 
 from engine.config.settings import PERSON, Mode
 from engine.data.transitions import Array, Transitions
-from engine.envs.teleoperation import Controls
-from engine.feedback.labels import Clip, Key, Label
+from engine.feedback.clips import Clip
+from engine.feedback.labels import Key, Label
 from engine.runs.progress import Progress
+from engine.runs.verdict import Verdict
 from engine.scenes.rendered_clip import RenderedClip
 
 Answer = TypeVar("Answer", covariant=True)
 Channel = Literal["keys", "display", "model", "evaluation"]
 CHANNELS: tuple[Channel, ...] = ("keys", "display", "model", "evaluation")
+Which = Literal["first", "newest", "result"] | int  # one of a run's policies, or a snapshot's step
 SLIP_CHANCE = 0.2
 # Python's thread switch interval. A key crosses several threads, and by default could wait 5 ms at
 # each.
@@ -174,6 +176,20 @@ class Extend(Command[None]):
 
 
 @dataclass(frozen=True)
+class ReturnTo(Command[None]):
+    """Go on training from a snapshot or, if the run has finished, make it the result."""
+
+    step: int
+
+
+@dataclass(frozen=True)
+class CheckNow(Command[None]):
+    """Ask about so many more pairs of whole episodes, in a run that has finished."""
+
+    labels: int
+
+
+@dataclass(frozen=True)
 class Stop(Command[None]):
     """Save and exit. `Ended` follows once that is done."""
 
@@ -186,55 +202,13 @@ class AddDemonstration(Command[bool]):
 
 
 @dataclass(frozen=True)
-class ShowDemonstration(Command[RenderedClip | None]):
-    """The start of one of the run's demonstrations, if it has any."""
-
-    channel = "display"
-    episode: int = 0
-
-
-@dataclass(frozen=True)
-class Play(Command[RenderedClip]):
-    """The next steps of this client's own copy of the environment, up to an episode's end."""
-
-    channel = "display"
-    steps: int
-
-
-@dataclass(frozen=True)
-class Drive(Command[Controls]):
-    """Ask for the task's arrow-key controls. Refused if the arrows are too few for its actions."""
-
-    channel = "display"
-
-
-@dataclass(frozen=True)
-class WindBack(Command[None]):
-    """Rewind this client's environment to just after the first `keep` steps that it played."""
-
-    channel = "display"
-    keep: int
-
-
-@dataclass(frozen=True)
-class Act(Command[RenderedClip]):
-    channel = "display"
-    action: float  # as `Controls` gives it
-
-
-@dataclass(frozen=True)
-class ShowLabel(Command[tuple[RenderedClip, ...]]):
-    channel = "display"
-    id: int
-
-
-@dataclass(frozen=True)
 class Questions(Command[list[tuple[RenderedClip, ...]]]):
     """The clips, or pairs of clips, whose answers would teach the most."""
 
     channel = "model"
     count: int
     pairs: bool = False
+    checks: bool = False  # While a check is under way, give its whole episodes instead.
 
 
 @dataclass(frozen=True)
@@ -243,6 +217,13 @@ class Score(Command[Array]):
 
     channel = "model"
     steps: Transitions
+
+
+@dataclass(frozen=True)
+class Standing(Command[tuple[Verdict, list[int]]]):
+    """The run's result as it stands, and the steps of its snapshots."""
+
+    channel = "model"
 
 
 @dataclass(frozen=True)
@@ -256,17 +237,9 @@ class Explain(Command[Insight]):
 
 
 @dataclass(frozen=True)
-class Compare(Command[tuple[RenderedClip, RenderedClip]]):
-    """An episode of the run's first policy and one of its newest, from the same start."""
-
-    channel = "display"
-    episode: int = 0
-
-
-@dataclass(frozen=True)
 class Evaluate(Command[Evaluation | None]):
     """The true return, as `gairl eval` finds it. None where the task has no reward."""
 
     channel = "evaluation"
-    policy: Literal["first", "newest"]
+    policy: Which
     episodes: int = 100

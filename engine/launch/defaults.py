@@ -1,5 +1,7 @@
 """The defaults that depend on what a task observes and does. None depends on what it is about."""
 
+import math
+
 from engine.config.methods import METHODS
 from engine.config.settings import Settings
 from engine.config.tasks import find_task
@@ -7,12 +9,15 @@ from engine.data.spaces import Spaces
 from engine.errors import InputError
 
 REPLAY_STEPS, REPLAY_NUMBERS = 250_000, 25_000_000  # Of wide observations, DDPG keeps fewer steps.
+CLIP_SECONDS, CLIP_STEPS = 1.0, (20, 60)
 HORIZONS = 20, 50  # the fewest and the most steps that DDPG looks ahead
 
 
 def suited_defaults(settings: Settings, spaces: Spaces) -> dict[str, object]:
     method = METHODS[settings.method]
     found = dict(method.on_images or {}) if spaces.frame else {}
+    if method.reward_model == "bayesian" and method.uses_labels:
+        found["clip_steps"] = _clip_steps(spaces)
     if not spaces.discrete:
         found |= method.when_continuous
         # DDPG's actor squashes its actions between their bounds, so it needs them.
@@ -22,6 +27,13 @@ def suited_defaults(settings: Settings, spaces: Spaces) -> dict[str, object]:
         if method.with_learner(learner).phases[-1].learner_for(discrete=False) == "ddpg":
             found |= _for_ddpg(settings, spaces)
     return found
+
+
+def _clip_steps(spaces: Spaces) -> int:
+    """A second of the task's own time, so that something happens, but not most of an episode."""
+    fewest, most = CLIP_STEPS
+    steps = min(CLIP_SECONDS / spaces.step_seconds, (spaces.time_limit or math.inf) / 4)
+    return round(min(most, max(fewest, steps)))
 
 
 def _for_ddpg(settings: Settings, spaces: Spaces) -> dict[str, object]:

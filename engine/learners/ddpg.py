@@ -66,8 +66,7 @@ class DDPG(OffPolicy):
         self.target_critics = copy.deepcopy(self.critics).requires_grad_(False)
         self.actor_optimiser = Adam(self.actor.parameters(), settings.learning_rate / 2)
         self.critic_optimiser = Adam(self.critics.parameters(), settings.learning_rate)
-        # A clone of nothing is no policy to keep to.
-        self.anchored = start is not None and setup.demos is not None
+        self.anchored = start is not None and setup.refining
         self.values_due = self.anchored
         self.action_unit = _typical_action(setup)
         self.can_end = setup.demos is not None and bool(setup.demos.terminations.any())

@@ -33,7 +33,7 @@ class PPO(ActorCritic):
 
     def __init__(self, setup: Setup, start: Policy | None) -> None:
         super().__init__(setup, start)
-        self.cloned = start is not None and setup.demos is not None
+        self.cloned = start is not None and setup.refining
         self.anchor = copy.deepcopy(self.actor).requires_grad_(False)
         self.optimiser = Adam(self.actor.parameters(), self.settings.learning_rate, eps=1e-5)
         self.step_size = self.settings.learning_rate / 4

@@ -1,5 +1,6 @@
 """A frozen policy in NumPy. Workers, evaluation and the display act with it, and need no torch."""
 
+import hashlib
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from typing import Self
@@ -66,6 +67,12 @@ class Policy:
             )
         weight, log_std = np.zeros((size, actions), np.float32), None if spaces.discrete else zeros
         return cls(spaces, normaliser, [weight], [zeros], "tanh", log_std, encoder=encoder)
+
+    @property
+    def fingerprint(self) -> str:
+        """Names its weights, so that a label can say which policy it judged."""
+        content = b"".join(each.tobytes() for each in (*self.weights, *self.biases))
+        return hashlib.sha256(content).hexdigest()[:16]
 
     def outputs(self, observations: Array) -> Array:
         x = self.normaliser(observations)

@@ -23,10 +23,12 @@ class Mixture:
         """Terms whose source is not in `sources` are left out."""
         self.terms = [term for term in terms if term.source in sources]
         self.sources, self.settings = sources, settings
+        self.most_confidence = 1.0  # lowered when checks on whole episodes go badly
 
     @property
     def confidence(self) -> float:
-        return max((self.sources[term.source].confidence for term in self.terms), default=0.0)
+        own = max((self.sources[term.source].confidence for term in self.terms), default=0.0)
+        return min(own, self.most_confidence)
 
     def update(self, rollout: Rollout) -> Metrics:
         metrics: Metrics = {}
@@ -34,7 +36,7 @@ class Mixture:
             if term.learning:
                 metrics |= self.sources[term.source].update(rollout)
         if any(term.source == "human" for term in self.terms):
-            metrics["trust"] = self.sources["human"].confidence
+            metrics["trust"] = min(self.sources["human"].confidence, self.most_confidence)
         return metrics
 
     def score(self, steps: Transitions) -> Array:

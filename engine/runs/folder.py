@@ -160,6 +160,18 @@ class Run:
         return self.path("policy.safetensors")
 
     @property
+    def last_policy_path(self) -> Path:
+        return self.path("last-policy.safetensors")
+
+    @property
+    def snapshots_path(self) -> Path:
+        return self.path("snapshots")
+
+    @property
+    def verdict_path(self) -> Path:
+        return self.path("verdict.json")
+
+    @property
     def checkpoints_path(self) -> Path:
         return self.path("checkpoints")
 

@@ -17,6 +17,9 @@ class Progress:
     metrics: dict[str, float] = field(default_factory=dict)
     finished: bool = False
     stops: dict[str, str] = field(default_factory=dict)  # what ended a phase: "gate" or "budget"
+    checking: bool = False  # whether the labels awaited are on whole episodes
+    labels_kept: int = 0  # how many of the labels that are left belong to such checks
+    went_back: list[tuple[int, int]] = field(default_factory=list)  # from a step, to a snapshot
 
     @property
     def steps_per_second(self) -> float:

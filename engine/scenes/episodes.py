@@ -10,7 +10,10 @@ from engine.data.spaces import Spaces
 from engine.data.transitions import Array, Transitions
 from engine.envs.check import check_observed
 from engine.envs.make import ENDLESS_EPISODE, EnvFactory, describe
+from engine.envs.plain import success_flags
 from engine.envs.remote import kept_apart
+from engine.feedback.clips import Clip
+from engine.feedback.credit import even_credit
 from engine.policy.frozen import Policy
 from engine.scenes.camera import Camera
 from engine.scenes.cameras.select import camera_for
@@ -40,19 +43,21 @@ def episode_scenes(
 
 def film_episode(
     camera: Camera, policy: Policy, seed: int, most_steps: int = ENDLESS_EPISODE
-) -> tuple[Transitions, Array]:
-    """Play one frozen episode in the camera's environment, and return its steps and poses."""
-    rows, poses = [], []
+) -> Clip:
+    """Play one frozen episode in the camera's environment."""
+    rows, poses, flags = [], [], []
     seen = as_observations(camera.env.reset(seed=seed)[0])
     for _ in range(most_steps):
         action = policy.act(seen[None])[0]
-        following, reward, *ends, _ = camera.env.step(action if action.ndim else int(action))
+        following, reward, *ends, info = camera.env.step(action if action.ndim else int(action))
         following = as_observations(following)
         rows.append((seen, action, following, *ends, reward))
         poses.append(camera.pose())
+        flags += success_flags(info)
         seen = following
         if any(ends):
             break
     steps = Transitions.from_rows(rows)
     check_observed(steps.observations, steps.next_observations)
-    return steps, np.array(poses, np.float32)
+    succeeded = any(flags) if flags else None
+    return Clip(steps, np.array(poses, np.float32), even_credit(len(steps)), succeeded=succeeded)

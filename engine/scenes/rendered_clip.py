@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 
 from engine.data.transitions import Array, Transitions
+from engine.feedback.clips import Clip, Source
 from engine.feedback.credit import even_credit
-from engine.feedback.labels import Clip, Source
 from engine.scenes.geometry import Scene
 
 
@@ -21,6 +21,7 @@ class RenderedClip:
     scenes: list[Scene]
     rewards: Array  # the learned rewards when it was rendered; NaN if there are none
     sources: Sequence[Source | None] = ()  # empty for steps that are not to be judged
+    played_by: str | None = None  # set for a whole episode: see `Clip`
 
     def __len__(self) -> int:
         return len(self.scenes)
@@ -42,4 +43,5 @@ class RenderedClip:
     def clip(self, credit: Array | None = None) -> Clip:
         """The `Clip` to store in a label. The steps share the credit evenly by default."""
         credit = even_credit(len(self)) if credit is None else credit
-        return Clip(self.steps, self.poses, credit, self.sources[-1] if self.sources else None)
+        source = self.sources[-1] if self.sources else None
+        return Clip(self.steps, self.poses, credit, source, self.played_by)

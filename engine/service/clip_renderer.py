@@ -3,6 +3,7 @@
 import secrets
 import threading
 from collections.abc import Collection
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,9 @@ from engine.collection.display_env import DisplayEnv
 from engine.config.settings import Settings
 from engine.data.transitions import Array, Transitions
 from engine.envs.teleoperation import Controls, controls_for, steady_policy
-from engine.ipc.protocol import Act, Command, WindBack
+from engine.feedback.clips import Clip
+from engine.ipc.protocol import Command
+from engine.ipc.showing import Act, WindBack
 from engine.policy.frozen import Policy
 from engine.scenes.episodes import episode_scenes, film_episode, open_camera
 from engine.scenes.rendered_clip import RenderedClip
@@ -61,6 +64,12 @@ class ClipRenderer:
                 scenes.append(next(filming))
         return RenderedClip(steps, poses, scenes, np.full(len(steps), np.nan, np.float32))
 
+    def render_clip(self, clip: Clip) -> RenderedClip:
+        return replace(self.render(clip.steps, clip.poses), played_by=clip.played_by)
+
+    def handle(self, watcher: str, command: Command[Any]) -> object:
+        raise NotImplementedError(command)
+
     def preview(self, demos: Transitions, episode: int) -> RenderedClip:
         """Render the start of a demonstration. `episode` wraps round after the last one."""
         episodes = demos.episodes()
@@ -87,8 +96,8 @@ class ClipRenderer:
         """Render one of the evaluation's frozen episodes, played with no exploration."""
         with self._lock:
             seed = integer(0, Stream.EVALUATION, episode)
-            steps, poses = film_episode(self._camera, policy, seed, LONGEST_SHOWING)
-        return self.render(steps, poses)
+            filmed = film_episode(self._camera, policy, seed, LONGEST_SHOWING)
+        return self.render(filmed.steps, filmed.poses)
 
     def keep_only(self, watchers: Collection[str]) -> None:
         for watcher in self._client_envs.keys() - watchers:

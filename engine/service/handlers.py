@@ -9,29 +9,26 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from engine.config.methods import method_of
 from engine.config.settings import PERSON
-from engine.data.serialisation import load_state, save_state
-from engine.data.transitions import Array, Transitions
+from engine.data.transitions import Transitions
 from engine.demos.formats.native import write_native
 from engine.demos.reading import read_demos
 from engine.envs.make import ENDLESS_EPISODE, EnvFactory
 from engine.errors import InputError, RunError
 from engine.evaluation.episodes import evaluate_policy
 from engine.feedback.journal import Journal
-from engine.feedback.labels import Clip, Label, Source
+from engine.feedback.labels import Label
 from engine.feedback.owners import Owners
 from engine.feedback.validation import check_change, check_label, check_steps
 from engine.interfaces.reward_model import RewardSnapshot
 from engine.ipc import protocol
-from engine.ipc.protocol import Command, Ended, Entry, Evaluation, Status, Welcome
+from engine.ipc.protocol import Command, Ended, Entry, Evaluation, Status, Welcome, Which
 from engine.ipc.server import Server
 from engine.policy.frozen import Policy
 from engine.runs.folder import Run
-from engine.scenes.rendered_clip import RenderedClip
-from engine.service.clip_renderer import ClipRenderer
+from engine.runs.snapshots import FIRST
+from engine.service.display import Display
 from engine.service.explain import entries, explain
 
 if TYPE_CHECKING:
@@ -49,20 +46,16 @@ class Service:
         self.method = method_of(self.settings)
         self.stopping = False
         self.pictured = threading.Event()  # set once a console has had something to show
-        self._is_new = not run.checkpoints_path.exists()
-        self._first_policy_path = run.folder / "first-policy.safetensors"
         self._driven_path = run.folder / "driven.npz"
         self._training: Training | None = None
-        self._renderer: ClipRenderer | None = None
-        self._snapshot: RewardSnapshot | None = None
+        self.snapshot: RewardSnapshot | None = None  # the newest that a command has fitted
+        self.display = Display(self)
         self._owners = Owners()
-        self._renderer_lock, self._report_lock = threading.Lock(), threading.Lock()
+        self._report_lock = threading.Lock()
         self.touch()
         self.server = Server(run.folder, self._carry_out)
 
     def attach_training(self, training: Training) -> None:
-        if self._is_new:
-            save_state(self._first_policy_path, training.policy.state())
         if driven := self._driven():
             training.add_demonstrations(driven[0])
         self._training = training
@@ -86,8 +79,8 @@ class Service:
         return time.monotonic() - self._touched
 
     def close(self, ended: Ended) -> None:
-        if self.server.close(ended) and self._renderer:
-            self._renderer.close()
+        if self.server.close(ended):
+            self.display.close()
 
     @property
     def training(self) -> Training:
@@ -103,13 +96,6 @@ class Service:
             raise RunError(STARTING)
         return self.training.feedback.query_pool
 
-    @property
-    def renderer(self) -> ClipRenderer:
-        """The clip renderer. It is made on first use, as most headless runs are never watched."""
-        with self._renderer_lock:
-            self._renderer = self._renderer or ClipRenderer(self.settings)
-            return self._renderer
-
     def _carry_out(self, client: str, command: Command[Any]) -> object:
         match command.channel:
             case "keys":
@@ -119,7 +105,7 @@ class Service:
                     self.report()
                 return answer
             case "display":
-                return self._handle_display(client, command)
+                return self.display.handle(client, command)
         return self._handle_model(command)
 
     def _handle_control(self, client: str, command: Command[Any]) -> object:
@@ -139,14 +125,14 @@ class Service:
                 check_label(key, clips, mode, by, self.training.setup.spaces)
                 return self._claim(client, query_pool.record(key, clips, by, mode))
             case protocol.Change(label_id, key):
-                check_change(label := self._label(label_id), key)
+                check_change(label := self.label(label_id), key)
                 self.training.journal.change(label.id, key)
                 return Entry.of(replace(label, key=key))
             case protocol.Remove(label_id):
                 journal = self.training.journal
                 if label_id is None:
                     label_id = self._owners.to_undo(client, journal).id
-                label = self._label(label_id)
+                label = self.label(label_id)
                 journal.remove(label.id)
                 return self._claim(client, label)
             case protocol.Restore():
@@ -161,45 +147,28 @@ class Service:
                 if not self.method.plays:
                     raise InputError(f"The method {self.method.name} has no steps to add to.")
                 self.training.extend(steps, labels)
+            case protocol.ReturnTo(step):
+                self.training.return_to(step)
+            case protocol.CheckNow(labels):
+                self.training.check_now(labels)
             case protocol.Stop():
                 self.stopping = True
                 self.pictured.set()
         return None
 
-    def _handle_display(self, client: str, command: Command[Any]) -> object:
-        match command:
-            case protocol.ShowDemonstration(episode):
-                try:
-                    return (
-                        None if self.demos is None else self.renderer.preview(self.demos, episode)
-                    )
-                finally:
-                    self.pictured.set()
-            case protocol.Play(steps):
-                self.renderer.keep_only(self.server.clients())
-                source, policy = self._source(), self.training.policy
-                return self._scored(self.renderer.play(client, policy, steps), source)
-            case protocol.Drive():
-                return self.renderer.controls()
-            case protocol.WindBack() | protocol.Act():
-                rendered = self.renderer.drive(client, command)
-                return rendered and self._scored(rendered, self._source())
-            case protocol.ShowLabel(label_id):
-                return self._render_clips(self._label(label_id).clips)
-            case protocol.Compare(episode):
-                policies = self._first_policy(), self.training.policy
-                return tuple(self._scored(self.renderer.best_effort(p, episode)) for p in policies)
-        raise NotImplementedError(command)
-
     def _handle_model(self, command: Command[Any]) -> object:
         match command:
-            case protocol.Questions(count, pairs):
+            case protocol.Questions(count, pairs, checks):
                 self._refit()
-                asked = self.query_pool.pairs(count) if pairs else zip(self.query_pool.clips(count))
-                return [self._render_clips(clips) for clips in asked]
+                pool = self.query_pool
+                if not (asked := self.training.checks.questions(count) if checks else []):
+                    asked = pool.pairs(count) if pairs else list(zip(pool.clips(count)))
+                return [self.display.render(clips) for clips in asked]
+            case protocol.Standing():
+                return self.training.result()[0], self.training.checks.snapshots.steps()
             case protocol.Score(steps):
                 self._refit()
-                return self._rewards(steps)
+                return self.display.rewards(steps)
             case protocol.History():
                 return entries(self._refit(), self.training.journal.in_force())
             case protocol.Explain():
@@ -207,9 +176,15 @@ class Service:
                 labels = self.training.journal.in_force()
                 return explain(self._refit(), labels, play, names, self._action_names())
             case protocol.Evaluate(which, episodes):
-                policy = self._first_policy() if which == "first" else self.training.policy
-                return self._evaluate(policy, episodes)
+                return self._evaluate(self.policy(which), episodes)
         raise NotImplementedError(command)
+
+    def policy(self, which: Which) -> Policy:
+        if which == "newest":
+            return self.training.policy
+        if which == "result":
+            return self.training.result()[1]
+        return self.training.checks.snapshots.load(FIRST if which == "first" else which)
 
     def _evaluate(self, policy: Policy, episodes: int) -> Evaluation | None:
         from engine.evaluation.summary import (
@@ -233,12 +208,6 @@ class Service:
         self._owners.claim(client, label.id)
         return Entry.of(label)
 
-    def _source(self) -> Source | None:
-        query_pool = self.training.feedback.query_pool
-        return (
-            query_pool.source() if self.method.uses_labels and query_pool.opened.is_set() else None
-        )
-
     def _welcome(self) -> Welcome:
         modes = [label.mode for label in self._journal().in_force() if label.by == PERSON]
         returns = [(row["steps"], row["recent_return"]) for row in self.run.read_metrics()]
@@ -251,52 +220,27 @@ class Service:
             returns=[(steps, value) for steps, value in returns if value is not None],
         )
 
-    def _label(self, label_id: int) -> Label:
+    def label(self, label_id: int) -> Label:
         for label in self.training.journal.in_force():
             if label.id == label_id:
                 return label
         raise InputError(f"There is no label {label_id}.")
 
     def _refit(self) -> RewardSnapshot:
-        self._snapshot = self.training.feedback.human.snapshot()
-        return self._snapshot
-
-    def _rewards(self, steps: Transitions) -> Array:
-        """Each step's learned reward, by the latest snapshot so that no picture waits for a fit."""
-        if self.method.uses_labels:
-            if self._snapshot:
-                return self._snapshot.rewards(steps.without_true_reward())
-        elif self.training.reward.terms:
-            return self.training.reward.score(
-                steps if self.method.uses_true_reward else steps.without_true_reward()
-            )
-        return np.full(len(steps), np.nan, np.float32)
-
-    def _scored(self, rendered: RenderedClip, source: Source | None = None) -> RenderedClip:
-        return replace(
-            rendered, rewards=self._rewards(rendered.steps), sources=[source] * len(rendered)
-        )
-
-    def _render_clips(self, clips: tuple[Clip, ...]) -> tuple[RenderedClip, ...]:
-        return tuple(self._scored(self.renderer.render(c.steps, c.poses), c.source) for c in clips)
+        self.snapshot = self.training.feedback.human.snapshot()
+        return self.snapshot
 
     def _action_names(self) -> list[str]:
         spaces = self.training.setup.spaces
         if spaces.action_names:
             return spaces.action_names
         with suppress(InputError):
-            controls = self.renderer.controls()
+            controls = self.display.renderer.controls()
             return [f"'{controls.name(index)}'" for index in range(spaces.action_size)]
         return [
             str(index + int(spaces.discrete and spaces.low[0]))
             for index in range(spaces.action_size)
         ]
-
-    def _first_policy(self) -> Policy:
-        try:
-            return Policy.from_state(load_state(self._first_policy_path))
-        except (FileNotFoundError, ValueError) as error:
-            raise InputError("This run has not kept its first policy.") from error
 
     def _driven(self) -> list[Transitions]:
         return [read_demos(self._driven_path).steps] if self._driven_path.exists() else []

@@ -63,7 +63,7 @@ class Session:
             stack.enter_context(Watchdog(self._poll, self._conclude))
             with _refusing_exit():
                 self.training = stack.enter_context(closing(Training(self.run, demos)))
-            keep_other_policy(self.run, self.training.policy)
+            keep_other_policy(self.run, self.training.result()[1])
             self.service.attach_training(self.training)
             log.info("Holding the run at step %d.", self.training.steps)
             self._stack = stack.pop_all()

@@ -148,7 +148,7 @@ def work(folder: Path, seconds: float = math.inf) -> None:
                 training.save()
                 break
     if training.finished and not session.signal:
-        examiner.conclude(training.policy, training.progress())
+        examiner.conclude(training.result()[1], training.progress())
 
 
 if __name__ == "__main__":

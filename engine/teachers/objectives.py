@@ -12,12 +12,19 @@ from engine.data.frames import are_frames, pixels
 from engine.data.transitions import Array, Transitions
 from engine.envs.check import SIMULATED_TEACHER, check_rewards
 from engine.errors import InputError, describe_exception
+from engine.feedback.clips import Clip
 
 
 @dataclass(frozen=True)
 class TeacherObjective:
     score: Callable[[Transitions], Array]  # a number for each step
     outcome: Callable[[Transitions], int]  # +1, -1 or 0, for steps that end in a termination
+    sees_success: bool = True  # whether the task's own success flag marks its goal
+
+    def reached(self, episode: Clip) -> bool:
+        if self.sees_success and episode.succeeded is not None:
+            return episode.succeeded
+        return episode.terminated and self.outcome(episode.steps) > 0
 
 
 def _true_reward(steps: Transitions) -> Array:
@@ -35,6 +42,11 @@ def _upright_and_central(steps: Transitions) -> Array:
 def _high_and_fast(steps: Transitions) -> Array:
     position, speed = steps.next_observations.T
     return np.sin(3 * position) + 600 * speed**2
+
+
+def stillness(steps: Transitions) -> Array:
+    """A wish that any task of states can be given: that as little as possible changes."""
+    return -np.linalg.norm(steps.next_observations - steps.observations, axis=1)
 
 
 def _by_last_reward(steps: Transitions) -> int:
@@ -106,4 +118,4 @@ def objective_from_file(path: Path, original: Path | None = None) -> TeacherObje
             raise InputError(f"outcome in {path} must give +1, -1 or 0, but gave {verdict!r}.")
         return int(verdict)
 
-    return TeacherObjective(score, outcome)
+    return TeacherObjective(score, outcome, sees_success=False)

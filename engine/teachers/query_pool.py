@@ -4,7 +4,7 @@ import copy
 import threading
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 
 import numpy as np
@@ -13,14 +13,15 @@ from engine.config.settings import Mode, Settings
 from engine.data.frames import are_frames
 from engine.data.rollout import Rollout
 from engine.feedback.baseline_clips import BaselineClips
-from engine.feedback.credit import even_credit
+from engine.feedback.clips import Clip, Source
 from engine.feedback.journal import Journal
-from engine.feedback.labels import Clip, Key, Label, Source
+from engine.feedback.labels import Key, Label
 from engine.interfaces.reward_model import RewardModel
 from engine.seeds import Stream, generator
 
 BASELINE_SEGMENTS = 80  # enough to place a median, and a small file
 FEWEST_SEGMENTS, BASELINE_NUMBERS = 24, 160_000  # Of wide observations, a sample has fewer.
+EPISODE_NUMBERS, FEWEST_STEPS = 100_000, 60  # and so has a whole episode that is stored
 
 
 @dataclass
@@ -62,6 +63,10 @@ class QueryPool:
     def play(self) -> Rollout:
         return self._offer.play
 
+    @property
+    def label_count(self) -> int:
+        return len(self.journal)
+
     def clips(self, count: int) -> list[Clip]:
         """Up to `count` clips that were not asked about yet, the most informative first."""
         return [clip for (clip,) in self._questions(count, pairs=False)]
@@ -78,11 +83,7 @@ class QueryPool:
         drawn = [clip.source for clip in clips if clip.source]
         source = max(drawn, key=lambda each: each.step) if drawn else self.source()
         self._save(source)
-        # Copied, since a view would keep all the play that it was cut from in memory.
-        blind = tuple(
-            copy.deepcopy(Clip(clip.steps.without_true_reward(), clip.poses, clip.credit))
-            for clip in clips
-        )
+        blind = tuple(map(_for_storing, clips))
         return self.journal.add(
             Label(0, key, blind, by, mode, time.time(), source.step, source.usual)
         )[0]
@@ -124,14 +125,14 @@ class QueryPool:
         offer.asked.update(np.ravel(chosen).tolist())
         self._save(source := self._source(offer))  # A script's answer may come to a later engine.
         return [
-            tuple(
-                Clip(
-                    segments[i],
-                    offer.play.poses[offer.segments[i]],
-                    even_credit(len(segments[i])),
-                    source,
-                )
-                for i in question
-            )
+            tuple(Clip.cut(offer.play, offer.segments[i], source) for i in question)
             for question in chosen
         ]
+
+
+def _for_storing(clip: Clip) -> Clip:
+    if clip.whole:
+        clip = clip.thinned(max(FEWEST_STEPS, EPISODE_NUMBERS // clip.steps.observations.shape[1]))
+    blind = replace(clip, steps=clip.steps.without_true_reward(), source=None, succeeded=None)
+    # Copied, since a view would keep all the play that it was cut from in memory.
+    return copy.deepcopy(blind)

@@ -1,6 +1,7 @@
 """The simulated teacher, which rates clips, chooses between pairs, or watches live."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from typing import Protocol
 
@@ -11,15 +12,17 @@ from engine.config.pacing import ROUND
 from engine.config.settings import Mode, Settings
 from engine.data.rollout import Rollout
 from engine.data.serialisation import State
+from engine.feedback.clips import Clip
 from engine.feedback.credit import REACTION, live_credit
-from engine.feedback.labels import Clip, Key, Label
+from engine.feedback.labels import Key, Label
 from engine.policy.frozen import Policy
 from engine.seeds import Stream, generator
-from engine.teachers.judge import Judge
-from engine.teachers.objectives import TeacherObjective
+from engine.teachers.judge import Judge, judge_episodes
+from engine.teachers.objectives import TeacherObjective, stillness
 from engine.teachers.variants import Variant
 
 SHOWN_PER_SECOND = 20
+SPEED_UP = 4  # of whole episodes, over the task's own speed
 GAP_SECONDS = (1.8, 3.2)  # between live keys; at least the second judged plus the slowest reaction
 PATIENCE = 20  # A teacher that skips is asked at most this many questions for each key wanted.
 
@@ -31,6 +34,9 @@ class TeacherPort(Protocol):
 
     @property
     def play(self) -> Rollout: ...
+
+    @property
+    def label_count(self) -> int: ...
 
     def clips(self, count: int) -> list[Clip]: ...
 
@@ -46,13 +52,33 @@ class SimulatedTeacher:
         self.settings, self.name, self.objective, self.variant = settings, name, objective, variant
         self.display_env = DisplayEnv(settings) if settings.mode == "live" else None
         self.seconds = 0.0  # what the same teaching would have cost a person
+        self._remembered: list[float] = []
+        self._first_wish = variant.changes_wish
+
+    def _as_of(self, given: int) -> tuple[TeacherObjective, Variant]:
+        """What it wants and how it errs, once the run has that many labels."""
+        share, variant = min(1.0, given / max(1, self.settings.labels)), self.variant
+        if self._first_wish and share >= 0.5:
+            self._first_wish, self._remembered = False, []
+        objective = replace(self.objective, score=stillness) if self._first_wish else self.objective
+        return objective, replace(variant, mistakes=variant.mistakes + share * variant.tiring)
+
+    def check(self, query_pool: TeacherPort, episodes: tuple[Clip, ...], policy: Policy) -> None:
+        """Answer a question about whole episodes."""
+        given = query_pool.label_count
+        rng = generator(self.settings.seed, Stream.TEACHER, given, 1)
+        key = judge_episodes(*self._as_of(given), episodes, rng)
+        longest = max(len(episode.steps) for episode in episodes)
+        self.seconds += longest * policy.spaces.step_seconds / SPEED_UP + len(episodes)
+        query_pool.record(key, episodes, self.name, "pairs" if len(episodes) == 2 else "clips")
 
     def teach(self, query_pool: TeacherPort, policy: Policy, count: int, step: int) -> int:
         """Give up to `count` labels on the agent at `step`. Returns the steps watched live."""
         watched = self._watched
         mode, rng = self.settings.mode, generator(self.settings.seed, Stream.TEACHER, step)
         length = SHOWN_PER_SECOND if self.display_env else self.settings.clip_steps
-        judge = Judge(self.objective, self.variant, query_pool.play, length, rng)
+        objective, variant = self._as_of(query_pool.label_count)
+        judge = Judge(objective, variant, query_pool.play, length, rng, self._remembered)
         answers = (
             self._watch(self.display_env, policy, judge)
             if self.display_env
@@ -98,12 +124,17 @@ class SimulatedTeacher:
             ages = held + np.arange(len(shown))[::-1] / SHOWN_PER_SECOND
             key = judge.rate(shown.steps[max(0, moment - SHOWN_PER_SECOND) : moment])
             credit = live_credit(ages, self.settings.judged_seconds)
-            yield key, [Clip(shown.steps, shown.poses, credit)]
+            yield key, [replace(Clip.cut(shown, slice(0, len(shown))), credit=credit)]
 
     def state(self) -> State:
-        return {"seconds": self.seconds, "stage": self.display_env and self.display_env.state()}
+        return {
+            "seconds": self.seconds,
+            "stage": self.display_env and self.display_env.state(),
+            "memory": [self._remembered, self._first_wish],
+        }
 
     def restore(self, state: State) -> None:
         self.seconds = state["seconds"]
+        self._remembered, self._first_wish = state.get("memory", [[], False])
         if self.display_env:
             self.display_env.restore(state["stage"])

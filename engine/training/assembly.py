@@ -28,6 +28,7 @@ from engine.rewards.mixture import Mixture
 from engine.runs.first_part import FirstPart
 from engine.runs.folder import Run
 from engine.seeds import Stream, integer
+from engine.training.checks import Checks
 from engine.training.feedback_source import FeedbackSource
 from engine.training.reward_sources import reward_model, reward_sources, usable_demos
 from engine.training.schedule import Schedule
@@ -45,6 +46,7 @@ class Assembly:
     feedback: FeedbackSource
     sources: Mapping[str, Reward]
     schedule: Schedule
+    checks: Checks
     start: Policy | None  # what a new run starts from
     resources: ExitStack  # closes the workers and the simulated teacher's environment
 
@@ -53,9 +55,10 @@ class Assembly:
         own = {key: getattr(settings, other) for key, other in phase.substitutes.items()}
         return msgspec.structs.replace(settings, **own)
 
-    def learner_for(self, phase: Phase, start: Policy | None) -> Learner:
+    def learner_for(self, phase: Phase, start: Policy | None, from_snapshot: bool) -> Learner:
         component = LEARNERS[phase.learner_for(self.setup.spaces.discrete)]
-        return component.build(replace(self.setup, settings=self.settings_for(phase)), start)
+        setup = replace(self.setup, settings=self.settings_for(phase), from_snapshot=from_snapshot)
+        return component.build(setup, start)
 
     def reward_for(self, phase: Phase) -> Mixture:
         return Mixture(phase.terms, self.sources, self.setup.settings)
@@ -89,7 +92,9 @@ def assemble(
             TwoPartSchedule(run, feedback, sources, first) if in_parts else Schedule(settings)
         )
         schedule.steps = steps
-        return Assembly(setup, collector, feedback, sources, schedule, start, resources.pop_all())
+        checks = resources.enter_context(closing(Checks(run, journal, human, schedule)))
+        parts = (setup, collector, feedback, sources, schedule, checks, start)
+        return Assembly(*parts, resources.pop_all())
 
 
 def _survey(

@@ -1,5 +1,7 @@
 """Connects training to its teacher: offers recent play for labelling, and asks for labels."""
 
+import math
+
 from engine.data.rollout import Rollout
 from engine.data.serialisation import State
 from engine.feedback.baseline_clips import BaselineClips
@@ -11,6 +13,7 @@ from engine.teachers.objectives import objective_from_file, standard_objective
 from engine.teachers.query_pool import QueryPool
 from engine.teachers.simulated import SimulatedTeacher
 from engine.teachers.variants import VARIANTS
+from engine.training.checks import Checks
 
 RECENT_STEPS = 5000  # how much recent play the questions and the baseline are drawn from
 
@@ -24,12 +27,18 @@ class FeedbackSource:
         self.simulated = _simulated_teacher(run)
         self._recent: Rollout | None = None
         self._step = 0
+        self._next_id = math.inf  # of the journal, at the checkpoint
         self._dismissed = False
 
     @property
     def patient(self) -> bool:
         """Whether training waits for a person to give the labels that are due."""
         return self.settings.teacher_spec.kind == "person" and not self._dismissed
+
+    @property
+    def asking(self) -> bool:
+        """Whether there is a teacher to put questions to."""
+        return self.settings.asks_for_labels and not self._dismissed
 
     def dismiss(self) -> None:
         """Let training go on without asking or waiting for labels, until `recall`."""
@@ -59,11 +68,18 @@ class FeedbackSource:
             return 0
         return self.simulated.teach(self.query_pool, policy, due - len(self.journal), step)
 
+    def check(self, checks: Checks, policy: Policy) -> None:
+        """Have a simulated teacher answer the check that is under way."""
+        while self.simulated and self.asking and checks.awaited:
+            self.simulated.check(self.query_pool, checks.questions(1)[0], policy)
+
     def rewind(self) -> None:
         """Remove simulated labels newer than the checkpoint, since a resume gives them again."""
         name = self.simulated and self.simulated.name
-        if ahead := [x.id for x in self.journal.in_force() if x.by == name and x.step > self._step]:
+        own = [label for label in self.journal.in_force() if label.by == name]
+        if ahead := [x.id for x in own if x.step > self._step or x.id >= self._next_id]:
             self.journal.remove(*ahead)
+        self._next_id = math.inf
 
     def close(self) -> None:
         if self.simulated and self.simulated.display_env:
@@ -73,12 +89,14 @@ class FeedbackSource:
         return {
             "recent": self._recent and self._recent.state(),
             "step": self._step,
+            "next_id": self.journal.next_id,
             "dismissed": self._dismissed,
             "simulated": self.simulated and self.simulated.state(),
         }
 
     def restore(self, state: State) -> None:
         self._dismissed = state["dismissed"]
+        self._next_id = state.get("next_id", math.inf)
         if state["recent"]:
             self.show(Rollout.from_state(state["recent"]), state["step"])
         if self.simulated:

@@ -1,8 +1,9 @@
 """The one training loop. It runs whatever phases a method lists, and never asks its name."""
 
 import time
-from collections.abc import Iterator
-from dataclasses import asdict
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, replace
+from queue import SimpleQueue
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from engine.config.methods import method_of
 from engine.config.pacing import Pacing
 from engine.data.rollout import Rollout
 from engine.data.transitions import Transitions
-from engine.errors import RunError
+from engine.errors import InputError, RunError
 from engine.interfaces.learner import Learner
 from engine.interfaces.reward import Imitator, Metrics, Reward
 from engine.policy.frozen import Policy
@@ -18,6 +19,8 @@ from engine.rewards.mixture import Mixture
 from engine.runs.checkpoints import load_checkpoint
 from engine.runs.folder import Run
 from engine.runs.progress import Progress
+from engine.runs.snapshots import FIRST
+from engine.runs.verdict import Verdict
 from engine.training.assembly import assemble
 from engine.training.episode_returns import EpisodeReturns
 from engine.training.saving import Autosave, restore_training, save_training
@@ -50,6 +53,9 @@ class Training:
             assembly.collector,
         )
         self.feedback, self.journal = assembly.feedback, assembly.feedback.journal
+        self.checks = assembly.checks
+        self.went_back: list[tuple[int, int]] = []  # from a step, to a snapshot
+        self._requests: SimpleQueue[Callable[[], None]] = SimpleQueue()
         self.episode_returns = EpisodeReturns(self.settings.envs)
         self.seconds, self.earlier_updates = 0.0, 0
         self.metrics: Metrics = {}
@@ -60,6 +66,7 @@ class Training:
             else:
                 began = time.monotonic()
                 self._begin_phase(assembly.start)
+                self.checks.snapshots.keep(FIRST, self.policy)
                 self.seconds += time.monotonic() - began
         except BaseException:
             self.close()
@@ -70,7 +77,9 @@ class Training:
         self.feedback.rewind()
         autosave = Autosave(self)
         while not self.finished:
-            if self._labels_awaited():
+            if not self._requests.empty():
+                self._requests.get()()
+            elif self._labels_awaited():
                 time.sleep(POLL_SECONDS)
             else:
                 began = time.monotonic()
@@ -84,12 +93,34 @@ class Training:
         """Learn from the pending rollout, then take the next one and show it to the teacher."""
         if self.pending_rollout is not None:
             self._learn(self._visible(self.pending_rollout))
+            self.checks.after_update(self.policy, self._spent, self.feedback.asking)
+            if self.checks.under_way:
+                return self.save()  # so that a resume has the policy that the answers are about
+        elif self.checks.under_way:
+            return self._check()
         while not (self.schedule.length_left or self.schedule.in_last_phase):
             self.earlier_updates += self.learner.updates
             self.schedule.index += 1
             self._begin_phase(self.policy)
         if self.schedule.length_left:
             self._collect()
+
+    def _check(self) -> None:
+        self.feedback.check(self.checks, self.policy)
+        if (snapshot := self.checks.conclude(self.feedback.asking)) is not None:
+            self._go_back(snapshot)
+        self.reward.most_confidence = self.checks.trust
+
+    def _go_back(self, snapshot: int) -> None:
+        """Start a new learner from a snapshot. The labels and the rewards stay as they are."""
+        policy = self.checks.snapshots.load(snapshot)
+        if not self.collector.idle:  # That play is by the policy that is being left.
+            self.schedule.steps += len(self.collector.take())
+        self.went_back.append((self.steps, snapshot))
+        self.earlier_updates += self.learner.updates
+        self.schedule.began, self.pending_rollout = self.steps, None
+        self._begin_phase(policy)
+        self.policy = policy
 
     def _visible(self, rollout: Rollout) -> Rollout:
         """Play as learners and rewards may see it."""
@@ -117,7 +148,7 @@ class Training:
         self.episode_returns.add(rollout)
         self.feedback.show(rollout, schedule.steps)
         self.pending_rollout = rollout
-        schedule.steps += self.feedback.ask(schedule.labels_due, self.policy, schedule.steps)
+        schedule.steps += self.feedback.ask(self.checks.clip_labels_due(), self.policy, self.steps)
 
     def _request(self, opening: bool = False) -> None:
         """The `opening` rollout is all the play that the first labels can be about."""
@@ -129,7 +160,9 @@ class Training:
     def enter_phase(self, start: Policy | None) -> None:
         """Build the learner and the reward of the schedule's phase."""
         phase, assembly = self.schedule.phase, self._assembly
-        self.learner, self.reward = assembly.learner_for(phase, start), assembly.reward_for(phase)
+        self.learner = assembly.learner_for(phase, start, from_snapshot=bool(self.went_back))
+        self.reward = assembly.reward_for(phase)
+        self.reward.most_confidence = self.checks.trust
         self.start, self._rollout_steps = start, assembly.settings_for(phase).rollout_steps
 
     def _begin_phase(self, start: Policy | None) -> None:
@@ -149,8 +182,11 @@ class Training:
         self.policy = policy
 
     def _labels_awaited(self) -> int:
-        waits = self.feedback.patient and self.pending_rollout is not None
-        return max(0, self.schedule.labels_due - len(self.journal)) if waits else 0
+        if not self.feedback.patient:
+            return 0
+        if self.pending_rollout is None:
+            return self.checks.awaited
+        return max(0, self.checks.clip_labels_due() - len(self.journal))
 
     @property
     def steps(self) -> int:
@@ -169,9 +205,48 @@ class Training:
         self.schedule.pacing = pacing
 
     @property
+    def _spent(self) -> bool:
+        return self.schedule.in_last_phase and not self.schedule.length_left
+
+    @property
     def finished(self) -> bool:
-        spent = self.schedule.in_last_phase and not self.schedule.length_left
-        return spent and self.pending_rollout is None
+        busy = self.pending_rollout is not None or self.checks.under_way
+        return self._spent and not busy and self._requests.empty()
+
+    def result(self) -> tuple[Verdict, Policy]:
+        """The policy that the run would hand back now, and why."""
+        verdict = self.checks.verdict(policy := self.policy)
+        own = verdict.last or verdict.picked
+        return verdict, policy if own else self.checks.snapshots.load(verdict.step)
+
+    def return_to(self, snapshot: int) -> None:
+        """Go on from a snapshot. In a run that has finished, that makes it the result."""
+        if self.method.in_parts or not self.method.plays:
+            raise InputError(f"The method {self.method.name} cannot go back to a snapshot.")
+        fingerprint = self.checks.snapshots.load(snapshot).fingerprint
+
+        def go() -> None:
+            if self.checks.under_way:
+                self.checks.conclude(asking=False)
+            self.checks.keep(self.steps, self.policy)  # so that going back can be undone
+            self.checks.picked = snapshot, fingerprint
+            self._go_back(snapshot)
+            self.save()
+
+        self._requests.put(go)
+
+    def check_now(self, labels: int) -> None:
+        """Add labels to a finished run, for comparing its policies on whole episodes."""
+        if not (self.finished and self.settings.asks_for_labels and self.settings.check_share):
+            raise InputError("Only a finished run that checks on whole episodes can do so again.")
+
+        def begin() -> None:
+            self.pacing = replace(self.pacing, labels=len(self.journal) + labels)
+            self.feedback.recall()
+            self.checks.open(self.policy, labels)
+            self.save()
+
+        self._requests.put(begin)
 
     def finish(self) -> None:
         """Wait for no more labels: train on those given for the rest of the steps."""
@@ -206,6 +281,9 @@ class Training:
             metrics=dict(self.metrics),
             finished=self.finished,
             stops=dict(self.schedule.stops),
+            checking=self.checks.under_way,
+            labels_kept=self.checks.labels_kept * self.feedback.asking,
+            went_back=list(self.went_back),
         )
 
     def save(self) -> None:

@@ -42,15 +42,22 @@ def save_training(training: "Training") -> None:
         "policy": training.policy.state(),
         "start": training.start and training.start.state(),
         "in_hand": training.pending_rollout and training.pending_rollout.state(),
+        "went_back": training.went_back,
+        "checks": training.checks.state(),
         "torch": torch.get_rng_state().numpy(),
         **{name: each.state() for name, each in _stateful(training).items()},
     }
     save_checkpoint(training.run.checkpoints_path, training.steps, state)
-    training.run.save_policy(training.policy)
+    verdict, result = training.result()
+    training.checks.snapshots.save_result(result, training.policy)
+    verdict.save(training.run)
 
 
 def restore_training(training: "Training", state: State) -> None:
     training.schedule.restore(state)
+    training.went_back = [tuple(each) for each in state.get("went_back", [])]
+    if "checks" in state:
+        training.checks.restore(state["checks"])
     training.enter_phase(state["start"] and Policy.from_state(state["start"]))
     training.schedule.steps, training.seconds, *updates = state["counts"]
     training.earlier_updates, training.learner.updates = updates

@@ -76,11 +76,12 @@ def open_playlist(
 
     def take(index: int) -> tuple[Transitions, Array]:
         try:
-            steps, poses = film_episode(camera, policy, integer(seed, Stream.EVALUATION, index))
+            filmed = film_episode(camera, policy, integer(seed, Stream.EVALUATION, index))
         except RunError:
             raise
         except Exception as error:
             raise RunError(f"The environment raised {describe_exception(error)}.") from error
+        steps, poses = filmed.steps, filmed.poses
         return steps if is_rewarded(run, steps, demos) else steps.without_true_reward(), poses
 
     return Playlist(run.settings, spaces, camera, None, take)

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 
-from engine.feedback.labels import Clip, Key
-from engine.ipc.protocol import ShowDemonstration
+from engine.feedback.clips import Clip
+from engine.feedback.labels import Key
+from engine.ipc.showing import ShowDemonstration
 from engine.scenes.rendered_clip import RenderedClip
 from gairl_tui.playback.mode import Declined, Hint, Loop, Request
 

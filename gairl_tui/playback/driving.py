@@ -5,8 +5,9 @@ from collections.abc import Callable
 
 from engine.data.transitions import Transitions
 from engine.envs.teleoperation import Controls
-from engine.feedback.labels import Clip, Key
-from engine.ipc.protocol import Act, WindBack
+from engine.feedback.clips import Clip
+from engine.feedback.labels import Key
+from engine.ipc.showing import Act, WindBack
 from gairl_tui.playback.live_buffer import LiveBuffer
 from gairl_tui.playback.mode import Declined, Hint, Picture, PlaybackMode, Request
 

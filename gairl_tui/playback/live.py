@@ -5,9 +5,10 @@ from collections.abc import Callable
 
 import numpy as np
 
+from engine.feedback.clips import Clip
 from engine.feedback.credit import JUDGED_SECONDS, REACTION, live_credit
-from engine.feedback.labels import VERDICTS, Clip, Key
-from engine.ipc.protocol import Play
+from engine.feedback.labels import VERDICTS, Key
+from engine.ipc.showing import Play
 from gairl_tui.playback.live_buffer import LiveBuffer
 from gairl_tui.playback.mode import (
     OUTCOME_HINTS,

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
 from engine.data.transitions import Array
-from engine.feedback.labels import Clip, Key
+from engine.feedback.clips import Clip
+from engine.feedback.labels import Key
 from engine.ipc.protocol import Command, Score
 from engine.scenes.geometry import Scene
 from engine.scenes.rendered_clip import RenderedClip

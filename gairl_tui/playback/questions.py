@@ -3,7 +3,8 @@
 import time
 from collections import deque
 
-from engine.feedback.labels import Clip, Key
+from engine.feedback.clips import Clip
+from engine.feedback.labels import Key
 from engine.ipc import protocol
 from engine.scenes.rendered_clip import RenderedClip
 from gairl_tui.playback.mode import OUTCOME_HINTS, RATING_HINTS, Declined, Hint, Loop, Request

@@ -1,11 +1,11 @@
-"""The end of a run: its first policy and its last side by side, and their evaluation."""
+"""The end of a run: its first policy and its result side by side, and their evaluation."""
 
 from typing import ClassVar, Literal
 
 from textual.app import ComposeResult
 from textual.content import Content
 
-from engine.ipc import protocol
+from engine.ipc import protocol, showing
 from engine.ipc.protocol import Evaluation
 from engine.scenes.rendered_clip import RenderedClip
 from gairl_tui import wording
@@ -15,9 +15,9 @@ from gairl_tui.widgets.lines import Lines
 from gairl_tui.wording import MUTED
 
 EPISODES = 100
-_NAMES = {"newest": "after", "first": "before", "demos": "demonstrations"}
+_NAMES = {"result": "after", "first": "before", "demos": "demonstrations"}
 
-Which = Literal["first", "newest"]
+Which = Literal["first", "result"]
 
 
 class Closing(Playing):
@@ -30,7 +30,7 @@ class Closing(Playing):
         self.run_name, self.scores = run_name, Lines(id="scores")
         self.scores.border_title = f"True return over {EPISODES} frozen episodes"
         self._episode = 0
-        self._results: dict[str, str] = dict.fromkeys(("first", "newest", "demos"), "playing…")
+        self._results: dict[str, str] = dict.fromkeys(("first", "result", "demos"), "playing…")
         self._cuts: dict[str, int] = {}
 
     def body(self) -> ComposeResult:
@@ -49,7 +49,7 @@ class Closing(Playing):
     def on_mount(self) -> None:
         self._compare()
         self.request(protocol.Hello(), lambda hello: self._tell("demos", hello.demos_return))
-        self._evaluate("newest")
+        self._evaluate("result")
         self._evaluate("first")
 
     def action_next(self) -> None:
@@ -70,7 +70,7 @@ class Closing(Playing):
         def arrived(rendered_clips: tuple[RenderedClip, RenderedClip]) -> None:
             self.playback = Loop(rendered_clips, ["Before", "After"])
 
-        self.request(protocol.Compare(self._episode), arrived)
+        self.request(showing.Compare(self._episode), arrived)
 
     def _evaluate(self, which: Which) -> None:
         def arrived(found: Evaluation | None) -> None:
@@ -94,7 +94,7 @@ class Closing(Playing):
         self.scores.put(
             *(
                 wording.assemble(
-                    (f"{name:16}", MUTED), (self._results[key], "bold" * (key == "newest"))
+                    (f"{name:16}", MUTED), (self._results[key], "bold" * (key == "result"))
                 )
                 for key, name in _NAMES.items()
             )

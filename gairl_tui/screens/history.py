@@ -11,7 +11,7 @@ from textual.widgets import OptionList
 
 from engine.config.settings import PERSON
 from engine.feedback.labels import VERDICTS, Key
-from engine.ipc import protocol
+from engine.ipc import protocol, showing
 from engine.ipc.protocol import Entry
 from engine.scenes.rendered_clip import RenderedClip
 from gairl_tui import wording
@@ -142,7 +142,7 @@ class History(Playing):
             self.playback = Loop()
         elif not self._replaying:
             self._replaying = True
-            self.request(protocol.ShowLabel(entry.id), arrived, failed)
+            self.request(showing.ShowLabel(entry.id), arrived, failed)
 
 
 def _is_choice(entry: Entry) -> bool:

@@ -11,7 +11,7 @@ from engine.config.settings import Mode, Settings
 from engine.data.transitions import Transitions
 from engine.envs.teleoperation import Controls
 from engine.feedback.labels import Key
-from engine.ipc import protocol
+from engine.ipc import protocol, showing
 from engine.ipc.protocol import Entry
 from gairl_tui import wording
 from gairl_tui.playback.driving import Driving
@@ -162,7 +162,7 @@ class Judging(Playing):
             self.playback = Driving(self.request, live_buffer, controls, self._keep_driven)
             self.say("An arrow holds until the next one. What you drive becomes a demonstration.")
 
-        self.request(protocol.Drive(), begin)
+        self.request(showing.Drive(), begin)
 
     def _keep_driven(self, steps: Transitions) -> None:
         def kept(used: bool) -> None:

@@ -13,9 +13,10 @@ from tensorboard.util.tensor_util import make_ndarray
 
 from engine import api
 from engine.data.spaces import ObservationNormaliser, Spaces
+from engine.feedback.clips import Clip
 from engine.feedback.credit import even_credit
 from engine.feedback.journal import Journal
-from engine.feedback.labels import Clip, Label
+from engine.feedback.labels import Label
 from engine.policy.frozen import Policy
 from engine.policy.onnx_export import to_onnx
 from engine.runs.address import is_live

@@ -19,6 +19,7 @@ class BayesianFit:
 
     ratings: RatingModel | None = None
     outcomes: OutcomeModel | None = None
+    failed_time_outs: float = 1.0  # the share of whole episodes that ran out of time and so failed
 
     def step_rewards(self, steps: Transitions) -> Array:
         """Above zero is better than the agent's usual play; 1 is a typical difference."""
@@ -44,7 +45,8 @@ class BayesianFit:
         if self.outcomes is None or not steps.terminations.any():
             return np.zeros(len(steps), np.float32)
         endings = self.endings(steps)
-        time_out = TIME_OUT_SHARE * self.outcomes.reachable * settings.fail_value
+        share = TIME_OUT_SHARE * self.outcomes.reachable * self.failed_time_outs
+        time_out = share * settings.fail_value
         goal, failure = settings.goal_value + time_out, settings.fail_value - time_out
         return endings * np.where(endings > 0, goal, failure)
 

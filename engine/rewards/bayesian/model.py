@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -21,6 +22,7 @@ from engine.rewards.bayesian.ratings import RatingFitter
 from engine.rewards.bayesian.snapshot import BayesianSnapshot
 
 CENTRED_OVER = 2048  # recent steps, whose mean reward is taken for that of usual play
+EPISODE_SAMPLE = 60  # steps, which stand for a whole episode in the fit
 
 
 class BayesianRewardModel:
@@ -81,14 +83,17 @@ class BayesianRewardModel:
     def _fit(self, labels: Sequence[Label]) -> BayesianFit:
         # A key is taken for what it can say: "bad" on a fall tells how the episode ended, and
         # "goal" in mid-flight is praise.
-        ended = [x for x in labels if x.kind != "choice" and x.clips[0].terminated]
-        rated = [x for x in labels if x.kind != "outcome" or not x.clips[0].terminated]
+        single = [x for x in labels if x.kind != "choice"]
+        ended = [x for x in single if x.clips[0].terminated]
+        timed_out = [x.verdict for x in single if x.whole and not x.clips[0].terminated]
         outcomes = None
         if ended:
             endings = Transitions.join([label.clips[0].steps[-1:] for label in ended])
             verdicts = np.array([label.verdict for label in ended])
             outcomes = OutcomeModel.fit(endings, verdicts, self.normaliser.std, self._demonstrated)
-        return BayesianFit(self._fitter.fit(rated) if rated else None, outcomes)
+        rated = [_brief(label) for label in labels if _is_about_steps(label, outcomes)]
+        failed_time_outs = (1 + timed_out.count(-1)) / (1 + len(timed_out))
+        return BayesianFit(self._fitter.fit(rated) if rated else None, outcomes, failed_time_outs)
 
     def state(self) -> State:
         return {"centre": self._centre} if self._updated else {}
@@ -97,3 +102,22 @@ class BayesianRewardModel:
         """The journal holds the rest. A phase that only scores never calls `update`."""
         if "centre" in state:
             self._in_use, self._centre, self._updated = self.newest_fit(), state["centre"], True
+
+
+def _is_about_steps(label: Label, outcomes: OutcomeModel | None) -> bool:
+    """A choice between whole episodes is, unless they ended differently: that would explain it."""
+    if not label.whole:
+        return label.kind != "outcome" or not label.clips[0].terminated
+    if label.kind != "choice":
+        return False
+    left, right = label.clips
+    if left.terminated and right.terminated and outcomes:
+        last = np.array([clip.steps.next_observations[-1] for clip in label.clips])
+        return bool(outcomes.verdicts(last).prod() > 0)
+    return left.terminated == right.terminated
+
+
+def _brief(label: Label) -> Label:
+    if not label.whole:
+        return label
+    return replace(label, clips=tuple(clip.thinned(EPISODE_SAMPLE) for clip in label.clips))

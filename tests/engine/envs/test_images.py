@@ -27,9 +27,10 @@ from engine.demos.reading import read_demos
 from engine.envs.make import EnvFactory, describe
 from engine.envs.teleoperation import controls_for
 from engine.errors import InputError
+from engine.feedback.clips import Clip
 from engine.feedback.credit import even_credit
 from engine.feedback.journal import Journal
-from engine.feedback.labels import Clip, Label
+from engine.feedback.labels import Label
 from engine.nn.convnet import STRIDES, ConvNet
 from engine.nn.layers import load_policy
 from engine.nn.networks import freeze, network_for

@@ -9,9 +9,10 @@ import pytest
 from toy_tasks import counted
 
 from engine.errors import InputError, RunError
+from engine.feedback.clips import Clip
 from engine.feedback.credit import even_credit
 from engine.feedback.journal import Journal
-from engine.feedback.labels import Clip, Label
+from engine.feedback.labels import Label
 
 PATH = Path("labels.jsonl")
 CLIP = Clip(counted(0, 2, terminations=[False, True]), np.ones((2, 3), np.float32), even_credit(2))

@@ -12,7 +12,8 @@ from engine.feedback.baseline_clips import BaselineClips
 from engine.feedback.journal import Journal
 from engine.ipc.client import Client
 from engine.ipc.labeller import Labeller
-from engine.ipc.protocol import AddLabel, Play
+from engine.ipc.protocol import AddLabel
+from engine.ipc.showing import Play
 from engine.scenes.rendered_clip import RenderedClip
 
 

@@ -11,10 +11,11 @@ from engine.config.components import REWARD_MODELS
 from engine.data.rollout import Rollout
 from engine.data.spaces import ObservationNormaliser, Spaces
 from engine.feedback.baseline_clips import BaselineClips
+from engine.feedback.clips import Clip
 from engine.feedback.credit import even_credit
 from engine.feedback.journal import Journal
 from engine.feedback.label_feed import LabelFeed
-from engine.feedback.labels import Clip, Label
+from engine.feedback.labels import Label
 from engine.interfaces.setup import Setup
 
 NORMALISER = ObservationNormaliser(np.zeros(1, np.float32), np.ones(1, np.float32))

@@ -14,10 +14,11 @@ from toy_tasks import counted, small
 from engine.config.methods import METHODS
 from engine.data.rollout import Rollout
 from engine.data.spaces import ObservationNormaliser, Spaces
+from engine.feedback.clips import Clip
 from engine.feedback.credit import even_credit, live_credit
 from engine.feedback.journal import Journal
 from engine.feedback.label_feed import LabelFeed
-from engine.feedback.labels import Clip, Label
+from engine.feedback.labels import Label
 from engine.interfaces.setup import Setup
 from engine.learners.actor_critic import Batch
 from engine.learners.trpo import TRPO

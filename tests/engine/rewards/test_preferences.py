@@ -13,10 +13,11 @@ from toy_tasks import MATCHING, SCRAMBLED, counted, small, train, trained, weigh
 from engine.config.pacing import Pacing
 from engine.data.rollout import Rollout
 from engine.data.spaces import ObservationNormaliser, Spaces
+from engine.feedback.clips import Clip
 from engine.feedback.credit import even_credit
 from engine.feedback.journal import Journal
 from engine.feedback.label_feed import LabelFeed
-from engine.feedback.labels import Clip, Label
+from engine.feedback.labels import Label
 from engine.interfaces.setup import Setup
 from engine.learners.a2c import A2C
 from engine.learners.trpo import TRPO

@@ -7,10 +7,11 @@ from engine.data.rollout import Rollout
 from engine.data.spaces import ObservationNormaliser, Spaces
 from engine.data.transitions import Transitions
 from engine.feedback.baseline_clips import BaselineClips
+from engine.feedback.clips import Clip
 from engine.feedback.credit import even_credit
 from engine.feedback.journal import Journal
 from engine.feedback.label_feed import LabelFeed, shuffled
-from engine.feedback.labels import Clip, Label
+from engine.feedback.labels import Label
 from engine.interfaces.setup import Setup
 from engine.rewards.bayesian.model import BayesianRewardModel
 from engine.rewards.bayesian.probit import (

@@ -15,7 +15,7 @@ from serving import cartpole_run, served
 
 from engine.errors import InputError, RunError
 from engine.feedback.journal import Journal
-from engine.ipc import protocol
+from engine.ipc import protocol, showing
 from engine.ipc.client import Client, launch
 from engine.runs.address import is_live
 from engine.runs.folder import Run
@@ -32,7 +32,7 @@ def contents(folder):
 
 
 def a_key(client):
-    return protocol.AddLabel("good", (client.ask(protocol.Play(5)).clip(),))
+    return protocol.AddLabel("good", (client.ask(showing.Play(5)).clip(),))
 
 
 @pytest.mark.parametrize("keep_folder", [False, True])

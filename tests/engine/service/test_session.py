@@ -12,7 +12,7 @@ from terminal import wait_for
 from engine.demos.reading import read_demos
 from engine.errors import InputError, RunError
 from engine.feedback.journal import Journal
-from engine.ipc import protocol
+from engine.ipc import protocol, showing
 from engine.ipc.client import Client
 from engine.ipc.server import Events
 from engine.runs.address import Address, is_live, private_folder
@@ -61,7 +61,7 @@ def test_a_label_is_on_disk_when_it_is_acknowledged_and_holds_no_true_reward(run
 
 
 def test_a_malformed_label_is_refused_before_it_reaches_the_journal(run, client):
-    clip = client.ask(protocol.Play(5)).clip()
+    clip = client.ask(showing.Play(5)).clip()
     broken = replace(clip, steps=replace(clip.steps, observations=clip.steps.observations * np.nan))
     strange = replace(clip, steps=replace(clip.steps, actions=clip.steps.actions + 7))
     for key, clips, cause in (
@@ -78,7 +78,7 @@ def test_a_malformed_label_is_refused_before_it_reaches_the_journal(run, client)
 def test_the_reward_forgets_a_removed_label_and_undo_spares_other_teachers(run, client):
     steps = dislike_tilt(client, 6)[0].steps
     before = client.ask(protocol.Score(steps))
-    clip = client.ask(protocol.Play(20)).clip()
+    clip = client.ask(showing.Play(20)).clip()
     mine = client.ask(protocol.AddLabel("bad", (clip,)))
     theirs = client.ask(protocol.AddLabel("bad", (clip,), by="script"))
     assert not np.allclose(client.ask(protocol.Score(steps)), before)
@@ -102,12 +102,12 @@ def test_it_says_what_the_keys_dislike_and_which_one_slipped():
 
 
 def test_driving_starts_from_the_step_shown_and_is_kept_as_a_demonstration(run, client):
-    shown = client.ask(protocol.Play(6))
-    client.ask(protocol.Play(500))
-    client.ask(protocol.Play(3))
-    client.ask(protocol.WindBack(4))
-    controls = client.ask(protocol.Drive())
-    driven = client.ask(protocol.Act(controls.latch("right", None))).steps
+    shown = client.ask(showing.Play(6))
+    client.ask(showing.Play(500))
+    client.ask(showing.Play(3))
+    client.ask(showing.WindBack(4))
+    controls = client.ask(showing.Drive())
+    driven = client.ask(showing.Act(controls.latch("right", None))).steps
     assert np.array_equal(driven.observations[0], shown.steps.next_observations[3])
     assert driven.actions.tolist() == [1]
     assert client.ask(protocol.AddDemonstration(driven))

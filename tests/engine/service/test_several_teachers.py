@@ -9,7 +9,8 @@ from serving import cartpole_run, served
 from engine.errors import InputError
 from engine.feedback.journal import Journal, _encoder
 from engine.ipc.labeller import Labeller
-from engine.ipc.protocol import AddLabel, Change, Hello, Leave, Play, Remove, Restore
+from engine.ipc.protocol import AddLabel, Change, Hello, Leave, Remove, Restore
+from engine.ipc.showing import Play
 from gairl_tui.connection import Connection
 
 

@@ -11,8 +11,8 @@ from toy_tasks import COUNTING, counted, small
 
 from engine.data.rollout import Rollout
 from engine.envs.make import describe
+from engine.feedback.clips import Clip
 from engine.feedback.credit import even_credit
-from engine.feedback.labels import Clip
 from engine.policy.frozen import Policy
 from engine.teachers.judge import Judge
 from engine.teachers.objectives import TeacherObjective, standard_objective

@@ -1,0 +1,59 @@
+"""The commands that ask an engine for something to show. They share the display channel."""
+
+from dataclasses import dataclass
+
+from engine.envs.teleoperation import Controls
+from engine.ipc.protocol import Command, Which
+from engine.scenes.rendered_clip import RenderedClip
+
+
+@dataclass(frozen=True)
+class ShowDemonstration(Command[RenderedClip | None]):
+    """The start of one of the run's demonstrations, if it has any."""
+
+    channel = "display"
+    episode: int = 0
+
+
+@dataclass(frozen=True)
+class Play(Command[RenderedClip]):
+    """The next steps of this client's own copy of the environment, up to an episode's end."""
+
+    channel = "display"
+    steps: int
+
+
+@dataclass(frozen=True)
+class Drive(Command[Controls]):
+    """Ask for the task's arrow-key controls. Refused if the arrows are too few for its actions."""
+
+    channel = "display"
+
+
+@dataclass(frozen=True)
+class WindBack(Command[None]):
+    """Rewind this client's environment to just after the first `keep` steps that it played."""
+
+    channel = "display"
+    keep: int
+
+
+@dataclass(frozen=True)
+class Act(Command[RenderedClip]):
+    channel = "display"
+    action: float  # as `Controls` gives it
+
+
+@dataclass(frozen=True)
+class ShowLabel(Command[tuple[RenderedClip, ...]]):
+    channel = "display"
+    id: int
+
+
+@dataclass(frozen=True)
+class Compare(Command[tuple[RenderedClip, RenderedClip]]):
+    """An episode of the run's first policy and one of another, from the same start."""
+
+    channel = "display"
+    episode: int = 0
+    policy: Which = "result"

@@ -1,0 +1,83 @@
+"""What an engine does for the commands that ask for something to show."""
+
+from __future__ import annotations
+
+import threading
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from engine.data.transitions import Array, Transitions
+from engine.feedback.clips import Clip, Source
+from engine.ipc import showing
+from engine.ipc.protocol import Command
+from engine.scenes.rendered_clip import RenderedClip
+from engine.service.clip_renderer import ClipRenderer
+
+if TYPE_CHECKING:
+    from engine.service.handlers import Service
+
+
+class Display:
+    def __init__(self, service: Service) -> None:
+        self._service, self._lock = service, threading.Lock()
+        self._renderer: ClipRenderer | None = None
+
+    @property
+    def renderer(self) -> ClipRenderer:
+        """It is made on first use, as most headless runs are never watched."""
+        with self._lock:
+            self._renderer = self._renderer or ClipRenderer(self._service.settings)
+            return self._renderer
+
+    def handle(self, client: str, command: Command[Any]) -> object:
+        service = self._service
+        match command:
+            case showing.ShowDemonstration(episode):
+                try:
+                    demos = service.demos
+                    return None if demos is None else self.renderer.preview(demos, episode)
+                finally:
+                    service.pictured.set()
+            case showing.Play(steps):
+                self.renderer.keep_only(service.server.clients())
+                source, policy = self._source(), service.training.policy
+                return self._scored(self.renderer.play(client, policy, steps), source)
+            case showing.Drive():
+                return self.renderer.controls()
+            case showing.WindBack() | showing.Act():
+                rendered = self.renderer.drive(client, command)
+                return rendered and self._scored(rendered, self._source())
+            case showing.ShowLabel(label_id):
+                return self.render(service.label(label_id).clips)
+            case showing.Compare(episode, which):
+                policies = service.policy("first"), service.policy(which)
+                return tuple(self._scored(self.renderer.best_effort(p, episode)) for p in policies)
+        return self.renderer.handle(client, command)
+
+    def render(self, clips: tuple[Clip, ...]) -> tuple[RenderedClip, ...]:
+        return tuple(self._scored(self.renderer.render_clip(clip), clip.source) for clip in clips)
+
+    def rewards(self, steps: Transitions) -> Array:
+        """Each step's learned reward, by the latest snapshot so that no picture waits for a fit."""
+        service, method = self._service, self._service.method
+        if method.uses_labels:
+            if service.snapshot:
+                return service.snapshot.rewards(steps.without_true_reward())
+        elif (reward := service.training.reward).terms:
+            return reward.score(steps if method.uses_true_reward else steps.without_true_reward())
+        return np.full(len(steps), np.nan, np.float32)
+
+    def close(self) -> None:
+        if self._renderer:
+            self._renderer.close()
+
+    def _scored(self, rendered: RenderedClip, source: Source | None = None) -> RenderedClip:
+        rewards = self.rewards(rendered.steps)
+        return replace(rendered, rewards=rewards, sources=[source] * len(rendered))
+
+    def _source(self) -> Source | None:
+        query_pool = self._service.training.feedback.query_pool
+        judged = self._service.method.uses_labels and query_pool.opened.is_set()
+        return query_pool.source() if judged else None

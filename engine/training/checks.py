@@ -1,0 +1,216 @@
+"""Checks on whole episodes: when they are due, what they ask, and which snapshot they choose."""
+
+import threading
+from dataclasses import asdict, dataclass
+
+from engine.collection.whole_episodes import EpisodePlayer
+from engine.config.check_plan import CheckPlan
+from engine.data.serialisation import State
+from engine.feedback.clips import Clip
+from engine.feedback.journal import Journal
+from engine.feedback.label_feed import LabelFeed
+from engine.feedback.standings import Standings, Tally
+from engine.interfaces.reward_model import RewardModel
+from engine.policy.frozen import Policy
+from engine.runs.folder import Run
+from engine.runs.snapshots import FIRST, Snapshots
+from engine.runs.verdict import Verdict
+from engine.seeds import Stream, generator
+from engine.training.schedule import Schedule
+
+SNAPSHOTS = 16  # kept at even intervals over a run's steps
+# Of the chance that the newest policy beats the start. Above the first, a check is passed. Below
+# the second, training has gone wrong. Between them a few more questions are asked.
+PASSED, GONE_WRONG, MOST_MORE = 0.5, 0.15, 4
+RIVAL_SHARE = 0.3  # of the last check, for setting the newest policy against an earlier one
+TIME_OUT_QUESTIONS = 2  # in a run
+
+
+@dataclass
+class _Check:
+    step: int
+    final: bool
+    wanted: int  # labels
+    first_id: int  # Any label from this one on counts, so a script need not answer its questions.
+    asked: int = 0
+    more: int = 0  # how many of `wanted` were added out of doubt
+
+
+class Checks:
+    """The training thread opens and closes a check. Any thread may ask for its questions."""
+
+    def __init__(self, run: Run, journal: Journal, human: RewardModel, schedule: Schedule) -> None:
+        self.settings, self.journal, self.human = run.settings, journal, human
+        self.snapshots, self._schedule = Snapshots(run), schedule
+        self._feed, self._player = LabelFeed(journal, run.settings), EpisodePlayer(run.settings)
+        self._lock = threading.Lock()
+        self._check: _Check | None = None
+        self._checked: dict[int, str] = {}  # the fingerprints of snapshots, by step
+        self._kept_at = 0
+        self._spent: list[tuple[int, int]] = []  # each closed check's step, and the labels it took
+        self.picked: tuple[int, str] | None = None  # the snapshot that the trainer went back to
+        self.trust = 1.0  # the most confidence that the checks allow the reward
+
+    @property
+    def _plan(self) -> CheckPlan:
+        return CheckPlan(self._schedule.pacing, self.settings.check_share)
+
+    @property
+    def under_way(self) -> bool:
+        return self._check is not None
+
+    @property
+    def awaited(self) -> int:
+        if (check := self._check) is None:
+            return 0
+        left = self._schedule.pacing.labels - len(self.journal)
+        return max(0, min(left, check.wanted - self._answered(check)))
+
+    @property
+    def labels_kept(self) -> int:
+        """How many of the labels that are left belong to checks."""
+        plan, done = self._plan, self._checked_at
+        if self._check and self._check.final:
+            return self.awaited
+        if done > plan.pacing.from_steps and done + self.settings.envs > plan.pacing.steps:
+            return 0
+        ahead = sum(moment > done for moment in plan.moments)
+        return self.awaited + ahead * plan.interim_labels + plan.final_labels
+
+    def clip_labels_due(self) -> int:
+        """How many labels training needs in all before it goes on, checks apart."""
+        schedule, plan = self._schedule, self._plan
+        if not (plan.labels and schedule.phase.takes_labels):
+            return schedule.labels_due
+        spent = sum(count for step, count in self._spent if step > plan.pacing.from_steps)
+        due = plan.teaching.labels_due(schedule.steps, self.settings.opening_share) + spent
+        return min(due, plan.pacing.labels - self.labels_kept)
+
+    def after_update(self, policy: Policy, ended: bool, asking: bool) -> None:
+        """Keep a snapshot and open a check, if either is due."""
+        step, plan = self._schedule.steps, self._plan
+        due = ended or any(self._checked_at < moment <= step for moment in plan.moments)
+        if due and asking and plan.labels and len(self.journal) < plan.pacing.labels:
+            self.open(policy, plan.pacing.labels - len(self.journal) if ended else None)
+        elif not ended and step >= self._kept_at + plan.pacing.steps / SNAPSHOTS:
+            self.keep(step, policy)
+
+    def open(self, policy: Policy, final_labels: int | None) -> None:
+        """Check `policy`: as an interim check, or with `final_labels` as the run's last."""
+        step = self._schedule.steps
+        if FIRST not in self._checked:
+            self._checked[FIRST] = self.snapshots.load(FIRST).fingerprint
+        self._checked[step] = policy.fingerprint
+        self.keep(step, policy)
+        wanted = final_labels or self._plan.interim_labels
+        self._check = _Check(step, final_labels is not None, wanted, self.journal.next_id)
+
+    def conclude(self, asking: bool) -> int | None:
+        """Close the check, or add a question to it. Returns a snapshot to go back to, if any."""
+        check = self._check
+        assert check is not None
+        standings, newest = self._standings(), self._checked[check.step]
+        judged = Tally.of(self._feed.in_force(), newest, self._checked[FIRST]).total
+        chance = standings.chance_better(newest) if judged and not check.final else None
+        spare = self._schedule.pacing.labels - len(self.journal) - self.labels_kept
+        if chance is not None and chance < PASSED:
+            doubtful = chance > GONE_WRONG or judged < MOST_MORE
+            if doubtful and asking and spare > 0 and check.more < MOST_MORE:
+                check.wanted, check.more = check.wanted + 1, check.more + 1
+                return None
+        self._spent.append((check.step, self._answered(check)))
+        self._check = None
+        if chance is not None and chance <= GONE_WRONG:
+            self.trust /= 2
+            return self._step_of(standings.best)
+        if chance is not None and chance >= PASSED:
+            self.trust = min(1.0, 2 * self.trust)
+        return None
+
+    def questions(self, count: int) -> list[tuple[Clip, ...]]:
+        """Up to `count` new questions of the check under way, or none if there is no check."""
+        found = []
+        with self._lock:
+            if (check := self._check) is not None:
+                answered = self._answered(check)
+                for place in range(answered, answered + min(count, self.awaited)):
+                    check.asked = max(check.asked, place) + 1
+                    found.append(self._question(check, place))
+        return found
+
+    def _question(self, check: _Check, place: int) -> tuple[Clip, ...]:
+        rng = generator(self.settings.seed, Stream.CHECKS, check.step, check.asked)
+        policies = tuple(self.snapshots.load(step) for step in self._rivals(check, place))
+        pair = self._player.pair((policies[0], policies[1]), rng)
+        # Where the task has a goal, no clip says what running out of time is worth.
+        labels = self.journal.in_force()
+        told = sum(x.whole and x.kind == "outcome" for x in labels)
+        if told < TIME_OUT_QUESTIONS and not check.final and any(x.key == "goal" for x in labels):
+            newest = next(clip for clip in pair if clip.played_by == self._checked[check.step])
+            if not newest.terminated and place == 0:
+                return (newest,)
+        return pair
+
+    def _rivals(self, check: _Check, place: int) -> tuple[int, int]:
+        """The last check finds the strongest snapshot, and then sets it against the start."""
+        earlier = [each for step, each in self._checked.items() if FIRST < step < check.step]
+        if not (check.final and earlier):
+            return check.step, FIRST
+        standings = self._standings()
+        if place < int(RIVAL_SHARE * check.wanted):
+            return check.step, self._step_of(standings.strongest(earlier))
+        return self._step_of(standings.strongest([self._checked[check.step], *earlier])), FIRST
+
+    def verdict(self, newest: Policy) -> Verdict:
+        """Without a choice between whole episodes, the result is the newest policy."""
+        step, labels, last = self._schedule.steps, self._feed.in_force(), newest.fingerprint
+        picked = self.picked is not None and self.picked[1] == last
+        start = self._checked.get(FIRST, "")
+        known = set(self._checked.values())
+        compared = any(len(x.players) == 2 and set(x.players) <= known for x in labels)
+        best = self._standings(last).best if compared and not picked else last
+        tally = Tally.of(labels, last if best == start else best, start)
+        if picked and self.picked:
+            step = self.picked[0]
+        elif best != last or best == start:
+            step = self._step_of(best)
+        simulated = self.settings.teacher_spec.is_simulated
+        return Verdict(step, best == last and not picked, tally, picked, simulated)
+
+    def _standings(self, *newest: str) -> Standings:
+        policies = [self._checked[step] for step in sorted(self._checked)]
+        return Standings([*policies, *newest], self._feed.in_force(), self.human.confidence)
+
+    def _step_of(self, policy: str) -> int:
+        return min(step for step, each in self._checked.items() if each == policy)
+
+    @property
+    def _checked_at(self) -> int:
+        return max(self._checked, default=FIRST)
+
+    def _answered(self, check: _Check) -> int:
+        return sum(label.id >= check.first_id for label in self.journal.in_force())
+
+    def keep(self, step: int, policy: Policy) -> None:
+        self.snapshots.keep(step, policy, protected=self._checked)
+        self._kept_at, kept = step, self.snapshots.steps()
+        self._checked = {each: self._checked[each] for each in kept if each in self._checked}
+
+    def close(self) -> None:
+        self._player.close()
+
+    def state(self) -> State:
+        return {
+            "check": self._check and asdict(self._check),
+            "checked": list(self._checked.items()),
+            "kept_at": self._kept_at,
+            "spent": self._spent,
+            "picked": self.picked,
+            "trust": self.trust,
+        }
+
+    def restore(self, state: State) -> None:
+        self._check = state["check"] and _Check(**state["check"])
+        self._checked, self._kept_at = dict(state["checked"]), state["kept_at"]
+        self._spent, self.trust = state["spent"], state["trust"]
+        self.picked = state["picked"] and tuple(state["picked"])
