@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from engine.config.components import (
+    CHECKS,
     DISCRIMINATORS,
     GATE,
     LEARNERS,
@@ -63,6 +64,7 @@ def _readings(method: Method, discrete: bool | None) -> Iterator[Reading]:
     used = [
         (TEACHER, True),
         (SCHEDULE, True),
+        (CHECKS, method.uses_labels and method.reward_model == "bayesian"),
         (GATE, any(phase.gate for phase in method.phases)),
         (PART_BUDGETS, any(phase.second_part for phase in method.phases[1:])),
         (REWARD_MODELS[method.reward_model], method.uses_labels),
@@ -102,6 +104,7 @@ def _why_unread(key: str, method: Method) -> str:
         **LEARNERS,
         **{f"the {name} model of the labels": each for name, each in REWARD_MODELS.items()},
         **{f"the {name} discriminator": each for name, each in DISCRIMINATORS.items()},
+        "the method gairl": CHECKS,
         "a paper method's first part": GATE,
         "both parts of a paper method": PART_BUDGETS,
     }

@@ -55,6 +55,7 @@ RUN = Component(
 )
 TEACHER = Component(reads_if={Need.NEW_LABELS: ("mode", "clip_steps", "judged_seconds")})
 SCHEDULE = Component(reads_if={Need.NEW_LABELS: ("opening_share",)})
+CHECKS = Component(reads_if={Need.NEW_LABELS: ("check_share",)})  # on whole episodes
 GATE = Component(reads=("gate_accuracy", "gate_after"))  # of a phase that may end early
 PART_BUDGETS = Component(reads=("rl_steps",), reads_if={Need.LABELS: ("rl_label_share",)})
 
@@ -109,10 +110,7 @@ LEARNERS = {
 REWARD_MODELS = {
     "bayesian": Component(
         "engine.rewards.bayesian.model:BayesianRewardModel",
-        reads_if={
-            Need.LABELS: ("discount", "goal_value", "fail_value"),
-            Need.NEW_LABELS: ("check_share",),
-        },
+        reads_if={Need.LABELS: ("discount", "goal_value", "fail_value")},
     ),
     "ensemble": Component(
         "engine.rewards.ensemble.model:EnsembleRewardModel",

@@ -85,7 +85,8 @@ class Run:
         return run
 
     def _fill(self, settings: Settings, demos: Transitions | None, labels: Sequence[Label]) -> None:
-        versions = {name: metadata.version(name) for name in _LIBRARIES}
+        installed = (each for name in _LIBRARIES for each in metadata.distributions(name=name))
+        versions = {each.name.lower(): each.version for each in installed}
         manifest = msgspec.to_builtins(
             RunManifest(FORMAT, time.time(), versions, settings, uuid.uuid4().hex)
         )

@@ -1,4 +1,4 @@
-"""Pages shown over the main screen: the help, and the explanation of the learned reward."""
+"""Pages shown over the main screen: the help, and the base of the others."""
 
 from typing import ClassVar
 
@@ -9,9 +9,7 @@ from textual.content import Content
 from textual.screen import ModalScreen
 from textual.widgets import Static
 
-from engine.ipc.protocol import Insight
 from gairl_tui import wording
-from gairl_tui.widgets import wants
 from gairl_tui.wording import MUTED
 
 _ADVICE = (
@@ -69,32 +67,3 @@ class Help(Overlay):
             *(f"\n{paragraph}" for paragraph in _FIGURES),
         ]
         super().__init__("How to teach well", "?", Content("\n").join(lines))
-
-
-class WantsOverlay(Overlay):
-    def __init__(self) -> None:
-        super().__init__(wants.TITLE, "w", Content.styled("Thinking…", MUTED))
-
-    def show(self, insight: Insight) -> None:
-        lines: list[Content | str] = []
-        for reason in insight.reasons[:6]:
-            low, high = (f"{end:z.2g}" if abs(end) < 10 else f"{end:.0f}" for end in reason.span)
-            lines += [
-                wording.assemble((f"{reason.share:4.0%} ", MUTED), wants.reason_words(reason)),
-                wording.assemble(
-                    (f"{low:>14} ", MUTED), wants.reason_curve(reason, 24), (f" {high}", MUTED)
-                ),
-            ]
-        if lines:
-            legend = "Each reason's share of the reward, and the reward across its range."
-            lines.insert(0, Content.styled(legend, MUTED))
-        lines = [*(lines or [wants.no_reasons(insight)]), "", *wants.findings(insight)]
-        if insight.reasons:
-            lines.append(
-                wording.assemble("It trusts your keys ", (f"{insight.confidence:.0%}", "bold"), ".")
-            )
-        if insight.slips:
-            lines.append(
-                Content.styled("The history (h) replays, changes or removes a label.", MUTED)
-            )
-        self.text.update(Content("\n").join(lines))

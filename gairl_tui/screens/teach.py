@@ -25,8 +25,9 @@ from gairl_tui.playback.mode import Hint, Picture, PlaybackMode
 from gairl_tui.screens.closing import Closing
 from gairl_tui.screens.history import History
 from gairl_tui.screens.judging import MODES, Judging
-from gairl_tui.screens.overlays import Help, WantsOverlay
+from gairl_tui.screens.overlays import Help
 from gairl_tui.screens.playing import PLAYBACK_HINTS, keys
+from gairl_tui.screens.reasons import WantsOverlay
 from gairl_tui.widgets.returns import Returns
 from gairl_tui.widgets.vitals import Vitals
 from gairl_tui.widgets.wants import Wants
@@ -162,8 +163,7 @@ class Teach(Judging):
 
     def action_wants(self) -> None:
         if self._has_labels():
-            self.app.push_screen(overlay := WantsOverlay())
-            self.request(protocol.Explain(), overlay.show)
+            self.app.push_screen(WantsOverlay(self.request))
 
     def action_viewer(self) -> None:
         if self.repeating:

@@ -92,7 +92,7 @@ def test_every_setting_has_a_reader():
     weights = {term.weight for phase in phases for term in phase.terms}
     named = {key for phase in phases for key in phase.substitutes.values()}
     named |= {weight for weight in weights if isinstance(weight, str)}
-    assert named.union(RUN.settings, *DECLARED.values()) == FIELDS
+    assert named.union(RUN.settings, components.CHECKS.settings, *DECLARED.values()) == FIELDS
 
 
 @pytest.mark.parametrize(

@@ -118,7 +118,7 @@ def test_each_task_knows_its_goal_from_its_failure(task, last_reward, outcome):
 class QueryPool:
     """Shows the same clip of 30 steps every time, and keeps the answers."""
 
-    play = USUAL
+    play, label_count = USUAL, 0
     clip = Clip(paid(*[1] * 30), np.zeros((30, 0)), even_credit(30))
 
     def __init__(self):
