@@ -20,6 +20,7 @@ class BayesianFit:
     ratings: RatingModel | None = None
     outcomes: OutcomeModel | None = None
     failed_time_outs: float = 1.0  # the share of whole episodes that ran out of time and so failed
+    ending_due: bool = True  # whether none of the latest labels was about an ending
 
     def step_rewards(self, steps: Transitions) -> Array:
         """Above zero is better than the agent's usual play; 1 is a typical difference."""

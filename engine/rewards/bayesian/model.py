@@ -23,6 +23,7 @@ from engine.rewards.bayesian.snapshot import BayesianSnapshot
 
 CENTRED_OVER = 2048  # recent steps, whose mean reward is taken for that of usual play
 EPISODE_SAMPLE = 60  # steps, which stand for a whole episode in the fit
+ENDING_EVERY = 12  # labels, after which an ending is asked about again
 
 
 class BayesianRewardModel:
@@ -93,7 +94,9 @@ class BayesianRewardModel:
             outcomes = OutcomeModel.fit(endings, verdicts, self.normaliser.std, self._demonstrated)
         rated = [_brief(label) for label in labels if _is_about_steps(label, outcomes)]
         failed_time_outs = (1 + timed_out.count(-1)) / (1 + len(timed_out))
-        return BayesianFit(self._fitter.fit(rated) if rated else None, outcomes, failed_time_outs)
+        ending_due = not any(x.clips[0].terminated for x in single[-ENDING_EVERY:])
+        ratings = self._fitter.fit(rated) if rated else None
+        return BayesianFit(ratings, outcomes, failed_time_outs, ending_due)
 
     def state(self) -> State:
         return {"centre": self._centre} if self._updated else {}

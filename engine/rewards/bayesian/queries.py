@@ -32,7 +32,8 @@ def best_clips(
     """Indices of the segments, the most informative first.
 
     The agent will do more of whatever the model likes best. If that is beyond all that the
-    trainer has praised, it is asked first, however sure the model is.
+    trainer has praised, it is asked first, however sure the model is. So is an ending, if none was
+    shown lately: a trainer must see how episodes end.
     """
     ended = np.array([segment.terminations[-1] for segment in segments])
     # Until a model has its first label, any of its questions is as good as another.
@@ -49,12 +50,13 @@ def best_clips(
         if fit.ratings.rewards(segments[best]).mean() > fit.ratings.praised:
             waiting[best] = False
             yield best
+    among = ended if fit.ending_due and ended.any() else waiting
     while waiting.any():
         for questions, its_own in ((ratings, ~ended), (outcomes, ended)):
             if questions is not None:
                 worth[its_own] = questions.worth()[its_own]
-        best = int(np.argmax(np.where(waiting, worth, -np.inf)))
-        waiting[best] = False
+        best = int(np.argmax(np.where(among, worth, -np.inf)))
+        waiting[best], among = False, waiting
         if (questions := outcomes if ended[best] else ratings) is not None:
             questions.ask(best)
         yield best

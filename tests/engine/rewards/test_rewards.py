@@ -13,7 +13,7 @@ from engine.feedback.journal import Journal
 from engine.feedback.label_feed import LabelFeed, shuffled
 from engine.feedback.labels import Label
 from engine.interfaces.setup import Setup
-from engine.rewards.bayesian.model import BayesianRewardModel
+from engine.rewards.bayesian.model import ENDING_EVERY, BayesianRewardModel
 from engine.rewards.bayesian.probit import (
     VARIANCES,
     Regression,
@@ -215,3 +215,18 @@ def test_what_the_model_likes_beyond_all_praise_is_asked_first(lessons):
     assert level < max(each.next_observations[:, 0].mean() for each in known)
     beyond = segment(lessons.rng, centre=np.array([8.0, 0, 0]))
     assert next(best_clips(fit, [*known, beyond], lessons.rng)) == len(known)
+
+
+def test_endings_are_asked_about_first_and_keep_coming(lessons):
+    ending = segment(lessons.rng, terminated=True)
+    play = [*lessons.play(60), ending]
+
+    def place():
+        return list(best_clips(lessons.human.newest_fit(), play, lessons.rng)).index(60)
+
+    assert place() == 0
+    lessons.rate(first, 20)
+    lessons.press([("failed", ending)] * 20)
+    assert place() > 10
+    lessons.rate(first, ENDING_EVERY)
+    assert place() <= 1
