@@ -22,6 +22,7 @@ OVERLAYS = {
         "scipy==1.15.3",  # Meta-World converts rotations at every step, which later ones do slowly.
     ],
     "panda": ["panda-gym==3.0.7"],
+    "pictures": ["highway-env==1.12.2", "minigrid==3.4.0", "pandas==3.1.2"],
     "dm_control": [
         *("dm-control==1.0.54", "dm-env==2.0", "dm-tree==0.1.10", "shimmy==2.1.0"),
         *("attrs==26.2.0", "labmaze==1.0.6", "lxml==6.2.1", "pyparsing==3.3.4"),

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from engine.data.footage import Origin
 from engine.data.frames import as_observations
 from engine.data.rollout import Rollout
 from engine.data.serialisation import State
@@ -72,6 +73,7 @@ class VectorEnv:
             axis=1,
         )
         acted, stepped = [], []
+        origins: dict[EnvSlot, list[Origin]] = {slot: [] for slot in slots}
         for moment in range(length):
             observations = as_observations([slot.observation for slot in slots])
             outputs = policy.outputs(observations)
@@ -83,6 +85,7 @@ class VectorEnv:
                 # Some environments hand out one array, and overwrite it on the next step.
                 following = slot.observation.copy()
                 stepped.append((following, terminated, truncated, reward, slot.camera.pose()))
+                origins[slot].append(Origin(len(slot.actions)))
                 slot.actions.append(action)
                 if terminated or truncated:
                     slot.begin(slot.episode + 1)
@@ -106,7 +109,9 @@ class VectorEnv:
         steps = Transitions(
             observations, actions, following, terminations, truncations & ~terminations, rewards
         )
-        return Rollout(len(slots), steps, samples, policy.log_probs(outputs, samples), poses)
+        log_probs = policy.log_probs(outputs, samples)
+        noted = [origin for slot in slots for origin in origins[slot]]
+        return Rollout(len(slots), steps, samples, log_probs, poses, noted)
 
     def restart(self) -> None:
         for slot in self.slots:

@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from engine.data.footage import UNKNOWN, Origin, origins_state, restored_origins
 from engine.data.serialisation import State
 from engine.data.transitions import Array, Transitions
 
@@ -21,6 +22,7 @@ class Rollout:
     samples: Array  # what the policy drew, before it was clipped and scaled into an action
     log_probs: Array  # of the samples, under the policy that played
     poses: Array  # [steps, size], what a camera needs to draw the state after each step
+    origins: Sequence[Origin] = ()  # one for each step, or none if they are unknown
 
     def __len__(self) -> int:
         return len(self.steps)
@@ -41,6 +43,7 @@ class Rollout:
             np.concatenate([part.samples for part in parts]),
             np.concatenate([part.log_probs for part in parts]),
             np.concatenate([part.poses for part in parts]),
+            [origin for part in parts for origin in part.origins or _unknown(part)],
         )
 
     def followed_by(self, later: Self, keep: int) -> Self:
@@ -55,6 +58,7 @@ class Rollout:
             both.samples[rows],
             both.log_probs[rows],
             both.poses[rows],
+            [both.origins[row] for row in rows.tolist()],
         )
 
     def cut_off(self) -> Self:
@@ -98,9 +102,16 @@ class Rollout:
 
     def state(self) -> State:
         state = {**vars(self), "steps": self.steps.columns()}
+        state["origins"] = origins_state(self.origins or _unknown(self))
         return {"lanes": state.pop("num_envs"), **state}
 
     @classmethod
     def from_state(cls, state: State) -> Self:
         fields = {**state, "steps": Transitions(**state["steps"])}
+        if "origins" in state:
+            fields["origins"] = restored_origins(state["origins"])
         return cls(fields.pop("lanes"), **fields)
+
+
+def _unknown(rollout: Rollout) -> list[Origin]:
+    return [UNKNOWN] * len(rollout)

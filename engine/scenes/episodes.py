@@ -60,4 +60,5 @@ def film_episode(
     steps = Transitions.from_rows(rows)
     check_observed(steps.observations, steps.next_observations)
     succeeded = any(flags) if flags else None
-    return Clip(steps, np.array(poses, np.float32), even_credit(len(steps)), succeeded=succeeded)
+    credit = even_credit(len(steps))
+    return Clip(steps, np.array(poses, np.float32), credit, succeeded=succeeded, start=0)

@@ -65,7 +65,8 @@ class ClipRenderer:
         return RenderedClip(steps, poses, scenes, np.full(len(steps), np.nan, np.float32))
 
     def render_clip(self, clip: Clip) -> RenderedClip:
-        return replace(self.render(clip.steps, clip.poses), played_by=clip.played_by)
+        rendered = self.render(clip.steps, clip.poses)
+        return replace(rendered, played_by=clip.played_by, start=clip.start)
 
     def handle(self, watcher: str, command: Command[Any]) -> object:
         raise NotImplementedError(command)
@@ -80,7 +81,8 @@ class ClipRenderer:
         episode = client_env.display_env.slot.episode
         played = client_env.display_env.play(policy, steps)
         client_env.trail += [(episode, action) for action in played.steps.actions]
-        return self.render(played.steps, played.poses)
+        rendered = self.render_clip(Clip.cut(played, slice(None)))
+        return replace(rendered, origins=played.origins)
 
     def controls(self) -> Controls:
         return controls_for(self.settings.task, self.spaces)
@@ -97,7 +99,7 @@ class ClipRenderer:
         with self._lock:
             seed = integer(0, Stream.EVALUATION, episode)
             filmed = film_episode(self._camera, policy, seed, LONGEST_SHOWING)
-        return self.render(filmed.steps, filmed.poses)
+        return self.render_clip(filmed)
 
     def keep_only(self, watchers: Collection[str]) -> None:
         for watcher in self._client_envs.keys() - watchers:
