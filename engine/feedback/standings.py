@@ -22,6 +22,7 @@ FIRST_STEP, LATER_STEP, STEP_SIZE = (-0.7, 0.9), (-0.2, 0.3), 0.8
 COLLAPSE_CHANCE, COLLAPSED = 0.12, -1.5
 # How sure it must be that a snapshot beats the start, in order to hand it back.
 NEEDED = (0.9, 0.5)
+CLEARLY = 0.8  # how sure it must be that an earlier snapshot beats a later one
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,12 @@ class Standings:
         return float(self._weights @ (self._qualities[policy] > 0))
 
     def strongest(self, among: Sequence[str]) -> str:
-        return max(among, key=lambda policy: self._weights @ self._qualities[policy])
+        """The latest, unless an earlier one is clearly better: a few answers are mostly noise."""
+        *earlier, strongest = among
+        for policy in reversed(earlier):
+            if self._weights @ (self._qualities[policy] > self._qualities[strongest]) > CLEARLY:
+                strongest = policy
+        return strongest
 
     @property
     def best(self) -> str:

@@ -31,7 +31,8 @@ class _Check:
     step: int
     final: bool
     wanted: int  # labels
-    first_id: int  # Any label from this one on counts, so a script need not answer its questions.
+    first_id: int  # A label on any clip counts from this one on, so a script may ignore checks.
+    alone: bool = False  # whether no earlier snapshot may take its place
     asked: int = 0
     more: int = 0  # how many of `wanted` were added out of doubt
 
@@ -93,17 +94,16 @@ class Checks:
         if due and asking and plan.labels and len(self.journal) < plan.pacing.labels:
             self.open(policy, plan.pacing.labels - len(self.journal) if ended else None)
         elif not ended and step >= self._kept_at + plan.pacing.steps / SNAPSHOTS:
-            self.keep(step, policy)
+            self.keep(policy)
 
     def open(self, policy: Policy, final_labels: int | None) -> None:
         """Check `policy`: as an interim check, or with `final_labels` as the run's last."""
-        step = self._schedule.steps
-        if FIRST not in self._checked:
-            self._checked[FIRST] = self.snapshots.load(FIRST).fingerprint
-        self._checked[step] = policy.fingerprint
-        self.keep(step, policy)
-        wanted = final_labels or self._plan.interim_labels
-        self._check = _Check(step, final_labels is not None, wanted, self.journal.next_id)
+        self.keep(policy)
+        picked = self._picked_step(policy)
+        step = picked or self._schedule.steps
+        self._checked |= {each: self.snapshots.load(each).fingerprint for each in (FIRST, step)}
+        wanted, final = final_labels or self._plan.interim_labels, final_labels is not None
+        self._check = _Check(step, final, wanted, self.journal.next_id, alone=bool(picked))
 
     def conclude(self, asking: bool) -> int | None:
         """Close the check, or add a question to it. Returns a snapshot to go back to, if any."""
@@ -132,14 +132,14 @@ class Checks:
         found = []
         with self._lock:
             if (check := self._check) is not None:
-                answered = self._answered(check)
-                for place in range(answered, answered + min(count, self.awaited)):
-                    check.asked = max(check.asked, place) + 1
+                for _ in range(min(count, self.awaited)):
+                    place = max(check.asked, self._answered(check))
                     found.append(self._question(check, place))
+                    check.asked = place + 1
         return found
 
     def _question(self, check: _Check, place: int) -> tuple[Clip, ...]:
-        rng = generator(self.settings.seed, Stream.CHECKS, check.step, check.asked)
+        rng = generator(self.settings.seed, Stream.CHECKS, len(self._spent), place)
         policies = tuple(self.snapshots.load(step) for step in self._rivals(check, place))
         pair = self._player.pair((policies[0], policies[1]), rng)
         # Where the task has a goal, no clip says what running out of time is worth.
@@ -153,33 +153,40 @@ class Checks:
 
     def _rivals(self, check: _Check, place: int) -> tuple[int, int]:
         """The last check finds the strongest snapshot, and then sets it against the start."""
-        earlier = [each for step, each in self._checked.items() if FIRST < step < check.step]
-        if not (check.final and earlier):
+        earlier = [
+            each for step, each in sorted(self._checked.items()) if FIRST < step < check.step
+        ]
+        if check.alone or not (check.final and earlier):
             return check.step, FIRST
         standings = self._standings()
         if place < int(RIVAL_SHARE * check.wanted):
             return check.step, self._step_of(standings.strongest(earlier))
-        return self._step_of(standings.strongest([self._checked[check.step], *earlier])), FIRST
+        return self._step_of(standings.strongest([*earlier, self._checked[check.step]])), FIRST
 
     def verdict(self, newest: Policy) -> Verdict:
         """Without a choice between whole episodes, the result is the newest policy."""
         step, labels, last = self._schedule.steps, self._feed.in_force(), newest.fingerprint
-        picked = self.picked is not None and self.picked[1] == last
+        picked = self._picked_step(newest)
         start = self._checked.get(FIRST, "")
         known = set(self._checked.values())
         compared = any(len(x.players) == 2 and set(x.players) <= known for x in labels)
-        best = self._standings(last).best if compared and not picked else last
+        best = self._standings(last).best if compared and picked is None else last
         tally = Tally.of(labels, last if best == start else best, start)
-        if picked and self.picked:
-            step = self.picked[0]
+        if picked is not None:
+            step = picked
         elif best != last or best == start:
             step = self._step_of(best)
         simulated = self.settings.teacher_spec.is_simulated
-        return Verdict(step, best == last and not picked, tally, picked, simulated)
+        return Verdict(step, best == last and picked is None, tally, picked is not None, simulated)
+
+    def _picked_step(self, policy: Policy) -> int | None:
+        """The snapshot that the trainer went back to, until training has moved on from it."""
+        return self.picked[0] if self.picked and self.picked[1] == policy.fingerprint else None
 
     def _standings(self, *newest: str) -> Standings:
         policies = [self._checked[step] for step in sorted(self._checked)]
-        return Standings([*policies, *newest], self._feed.in_force(), self.human.confidence)
+        confidence = self.human.snapshot().confidence
+        return Standings([*policies, *newest], self._feed.in_force(), confidence)
 
     def _step_of(self, policy: str) -> int:
         return min(step for step, each in self._checked.items() if each == policy)
@@ -189,9 +196,12 @@ class Checks:
         return max(self._checked, default=FIRST)
 
     def _answered(self, check: _Check) -> int:
-        return sum(label.id >= check.first_id for label in self.journal.in_force())
+        return sum(x.id >= check.first_id for x in self.journal.in_force() if x.clips)
 
-    def keep(self, step: int, policy: Policy) -> None:
+    def keep(self, policy: Policy) -> None:
+        """As the snapshot of the present step, unless that has one."""
+        if (step := self._schedule.steps) == self._kept_at:
+            return
         self.snapshots.keep(step, policy, protected=self._checked)
         self._kept_at, kept = step, self.snapshots.steps()
         self._checked = {each: self._checked[each] for each in kept if each in self._checked}

@@ -228,7 +228,7 @@ class Training:
         def go() -> None:
             if self.checks.under_way:
                 self.checks.conclude(asking=False)
-            self.checks.keep(self.steps, self.policy)  # so that going back can be undone
+            self.checks.keep(self.policy)  # so that going back can be undone
             self.checks.picked = snapshot, fingerprint
             self._go_back(snapshot)
             self.save()
