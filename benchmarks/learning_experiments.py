@@ -88,6 +88,26 @@ _VARIANTS = {  # of the discrete tasks
     "lopsided": {"teacher": "simulated:lopsided"},
     "20-labels": {"labels": 20},
 }
+HUMAN_LIKE = ("fixed", "forgetful", "slipping", "strict", "praising", "tiring", "changing")
+# The tasks that those teachers teach: the standard teacher's variant, further settings, and seeds.
+# Most of them differ in how they rate, so the walker is rated here, and not compared in pairs.
+TRIED_BY_PEOPLE = {
+    "lunarlander": ("default", {}, 4),
+    "peg": ("default", ROBOTS["peg"].settings, 1),
+    "walker-walk": ("rated", ROBOTS["walker-walk"].settings | {"mode": "clips"}, 1),
+}
+
+
+def _human_like(task: str, settings: dict[str, object], seeds: int) -> list[Experiment]:
+    teacher = settings.get("teacher", "simulated")
+    never_ends = task == "walker-walk"
+    return [
+        Experiment(task, name, settings | {"teacher": f"{teacher}:{name}"}, seeds)
+        for name in HUMAN_LIKE
+        if not (never_ends and name in ("slipping", "strict"))
+    ]
+
+
 EXPERIMENTS = [
     *(each for task in TASKS for each in _with_control(task, BUDGETS.get(task, {}))),
     *(Experiment(task, *variant) for task in SMALL for variant in _VARIANTS.items()),
@@ -95,5 +115,7 @@ EXPERIMENTS = [
     *(Experiment(task, "wish", _wish(task), 3) for task in ("cartpole", "lunarlander")),
     Experiment("halfcheetah", "wish", _wish("halfcheetah") | {"steps": 250_000}),
     *(each for name in TUNED_ON for each in _with_control(name, ROBOTS[name].settings)),
+    Experiment("walker-walk", "rated", TRIED_BY_PEOPLE["walker-walk"][1]),
+    *(each for task, (_, *own) in TRIED_BY_PEOPLE.items() for each in _human_like(task, *own)),
     *(Experiment(name, "held-out", ROBOTS[name].settings) for name in HELD_OUT),
 ]

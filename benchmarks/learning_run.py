@@ -52,6 +52,7 @@ def measure(experiment: Experiment, seed: int, workers: int) -> dict:
         "seed": seed,
         **_figures(experiment, factory, result, episodes, seed),
         "verdict": verdict.words,
+        "shown": verdict.shown,
         "last": None
         if verdict.last
         else _figures(experiment, factory, training.policy, episodes, seed),
@@ -97,6 +98,7 @@ def _figures(
     return {
         "mean": None if early else round(float(played.steps.returns().mean()), 2),
         "success_rate": played.successes and round(float(np.mean(played.successes)), 3),
+        "std": round(float(played.steps.returns().std()), 2),
         "episodes": episodes,
         **(wish.measure(played.steps) if wish else {}),
     }
