@@ -1,16 +1,19 @@
 """How the console words and styles keys, labels and figures. Nothing here is parsed as markup."""
 
+import math
 from collections.abc import Iterable
 
 from textual.content import Content
 
 from engine.feedback.labels import VERDICTS, Key
-from engine.ipc.protocol import Entry
+from engine.ipc.protocol import Entry, Evaluation
+from engine.runs.progress import Estimate
 from engine.text import escape_controls
 from gairl_tui.playback.mode import Hint
 
 KEY_STYLE = "bold $accent"
 MUTED = "#9e9e9e"
+FEWEST_EPISODES = 5  # for a mean to be worth showing
 _CHOICES = {"left": "left is better", "right": "right is better", "equal": "both equal"}
 
 
@@ -54,6 +57,31 @@ def figure(value: float | None) -> str:
     if value is None:
         return "unknown"
     return f"{value:z,.0f}" if abs(value) >= 100 else f"{value:z.3g}"
+
+
+def estimate(found: Estimate | None) -> str:
+    """A mean with its 95% margin, such as 185 ±42. Too few episodes give no figure."""
+    if found is None:
+        return "not known yet"
+    if found.margin is None or found.episodes < FEWEST_EPISODES:
+        return "too early to say"
+    digits = max(0, 1 - math.floor(math.log10(found.margin or abs(found.mean) or 10)))
+    return f"{found.mean:z,.{min(digits, 4)}f} ±{found.margin:,.{min(digits, 4)}f}"
+
+
+def sureness(found: Evaluation) -> str:
+    if found.interval is None:
+        return ""
+    std, low, high = map(figure, (found.std, *found.interval))
+    return f"spread {std}, 95% interval {low} to {high}"
+
+
+def expectation(key: Key, expected: Key | None) -> Content:
+    """What the reward model had thought, to be said once the trainer's key is in."""
+    if expected is None or VERDICTS[key][0] != VERDICTS[expected][0]:
+        return Content()
+    thought = "the same" if key == expected else _CHOICES.get(expected, expected)
+    return Content.styled(f"  It had guessed {thought}.", MUTED)
 
 
 def plural(number: int, noun: str) -> str:

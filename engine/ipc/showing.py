@@ -3,8 +3,44 @@
 from dataclasses import dataclass
 
 from engine.envs.teleoperation import Controls
+from engine.feedback.standings import Tally
 from engine.ipc.protocol import Command, Which
+from engine.runs.progress import Estimate
 from engine.scenes.rendered_clip import RenderedClip
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What there is to say of how teaching is going."""
+
+    recent_return: Estimate | None  # None until an episode has ended, or with no reward
+    latest_check: Tally  # of the policy that was last set against the start
+
+
+@dataclass(frozen=True)
+class ShowEvidence(Command[Evidence]):
+    channel = "display"
+
+
+@dataclass(frozen=True)
+class StepSeconds(Command[float]):
+    """How much of the task's own time a step takes."""
+
+    channel = "display"
+
+
+@dataclass(frozen=True)
+class ShowTypical(Command[RenderedClip]):
+    """A clip that is typical of the agent's recent play."""
+
+    channel = "display"
+
+
+@dataclass(frozen=True)
+class ShowEpisode(Command[RenderedClip]):
+    """A whole episode of the newest policy."""
+
+    channel = "display"
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,15 @@ from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
+class Estimate:
+    """A mean over episodes."""
+
+    mean: float
+    margin: float | None  # half of its 95% interval; None from a single episode
+    episodes: int
+
+
+@dataclass(frozen=True)
 class Progress:
     phase: str
     steps: int

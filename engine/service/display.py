@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import threading
 from dataclasses import replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from engine.data.transitions import Array, Transitions
 from engine.feedback.clips import Clip, Source
+from engine.feedback.standings import Tally
 from engine.ipc import showing
 from engine.ipc.protocol import Command
 from engine.scenes.rendered_clip import RenderedClip
 from engine.service.clip_renderer import ClipRenderer
+from engine.service.typical import typical_rows
 
 if TYPE_CHECKING:
     from engine.service.handlers import Service
@@ -44,6 +47,17 @@ class Display:
                 self.renderer.keep_only(service.server.clients())
                 source, policy = self._source(), service.training.policy
                 return self._scored(self.renderer.play(client, policy, steps), source)
+            case showing.StepSeconds():
+                return self.renderer.spaces.step_seconds
+            case showing.ShowTypical():
+                play = service.query_pool.play
+                rows = typical_rows(play, service.settings.clip_steps, self.rewards)
+                return self.renderer.render_clip(Clip.cut(play, rows))
+            case showing.ShowEpisode():
+                return self.renderer.best_effort(service.policy("newest"), 0)
+            case showing.ShowEvidence():
+                estimate = service.training.episode_returns.estimate
+                return showing.Evidence(estimate, self._latest_check())
             case showing.Drive():
                 return self.renderer.controls()
             case showing.WindBack() | showing.Act():
@@ -72,6 +86,17 @@ class Display:
     def close(self) -> None:
         if self._renderer:
             self._renderer.close()
+
+    @cached_property
+    def _start(self) -> str:
+        return self._service.policy("first").fingerprint
+
+    def _latest_check(self) -> Tally:
+        labels = [x for x in self._service.training.journal.in_force() if len(x.players) == 2]
+        for label in reversed(labels):
+            if self._start in label.players and (others := set(label.players) - {self._start}):
+                return Tally.of(labels, others.pop(), self._start)
+        return Tally()
 
     def _scored(self, rendered: RenderedClip, source: Source | None = None) -> RenderedClip:
         rewards = self.rewards(rendered.steps)

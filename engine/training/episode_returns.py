@@ -1,9 +1,11 @@
 """Tracks the true returns of training episodes, for display only."""
 
 import numpy as np
+from scipy.special import stdtrit
 
 from engine.data.rollout import Rollout
 from engine.data.serialisation import State
+from engine.runs.progress import Estimate
 
 REMEMBERED = 20  # episodes
 
@@ -31,6 +33,17 @@ class EpisodeReturns:
         mean = np.mean(self.returns) if self.returns else np.nan
         # A task that has never paid anything may have no reward: its return is unknown, not 0.
         return float(mean) if self.paid and np.isfinite(mean) else None
+
+    @property
+    def estimate(self) -> Estimate | None:
+        """`recent`, with how sure it is."""
+        if self.recent is None:
+            return None
+        count = len(returns := np.array(self.returns))
+        if count == 1:
+            return Estimate(float(returns[0]), None, 1)
+        margin = stdtrit(count - 1, 0.975) * returns.std(ddof=1) / np.sqrt(count)
+        return Estimate(float(returns.mean()), float(margin), count)
 
     def state(self) -> State:
         return dict(vars(self))

@@ -21,7 +21,7 @@ class DemoPlayback(Loop):
         return "The engine is starting…", []
 
     def step(self, by: int) -> bool:
-        if by > 0 and self.position == self._length - 1:
+        if by > 0 and self.position == self.length - 1:
             self._episode += 1
             self._request(ShowDemonstration(self._episode), self._arrived)
         return super().step(by)

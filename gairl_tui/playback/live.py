@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from gairl_tui.playback.mode import (
     Picture,
     PlaybackMode,
     Request,
+    favoured,
 )
 
 END_HOLD_SECONDS = 1.5  # pause at an episode's end, to press goal or failed
@@ -25,8 +27,14 @@ AHEAD_SECONDS = 1.0
 
 
 class Live(PlaybackMode):
-    def __init__(self, live_buffer: LiveBuffer, judged_seconds: float = JUDGED_SECONDS) -> None:
-        self.live_buffer, self.judged_seconds = live_buffer, judged_seconds
+    """With `blind`, the learned reward is shown only as far as the last key."""
+
+    def __init__(
+        self, live_buffer: LiveBuffer, judged_seconds: float = JUDGED_SECONDS, blind: bool = False
+    ) -> None:
+        self.live_buffer, self.judged_seconds, self.blind = live_buffer, judged_seconds, blind
+        self._judged_to = -1  # the newest step that was on screen at a key
+        self._expected: Key | None = None
         self._shown: deque[tuple[float, int]] = deque(maxlen=400)  # (time shown, step)
 
     @property
@@ -34,9 +42,15 @@ class Live(PlaybackMode):
         return self.live_buffer.version
 
     def pictures(self) -> list[Picture]:
-        return self.live_buffer.pictures(
-            "Live" if self.live_buffer.position == self.live_buffer.furthest else "Rewound"
-        )
+        position = self.live_buffer.position
+        title = "Live" if position == self.live_buffer.furthest else "Rewound"
+        pictures = self.live_buffer.pictures(title)
+        if not (self.blind and pictures):
+            return pictures
+        (picture,) = pictures
+        steps = position - picture.position + np.arange(len(picture.rewards))
+        rewards = np.where(steps <= self._judged_to, picture.rewards, np.nan)
+        return [replace(picture, rewards=rewards)]
 
     def prompt(self, paused: bool) -> tuple[str, list[Hint]]:
         live_buffer = self.live_buffer
@@ -85,13 +99,29 @@ class Live(PlaybackMode):
         if ended and VERDICTS[key][0] == "outcome":
             last = len(episode) - 1
         rendered = live_buffer[episode.start + first : episode.start + last + 1]
-        return (rendered.clip(credit[first : last + 1]),)
+        credit = credit[first : last + 1]
+        self._judged_to = max(self._judged_to, shown[-1][1])
+        self._expected = favoured(float(credit @ rendered.rewards), "good", "bad")
+        return (rendered.clip(credit),)
+
+    def expected(self) -> Key | None:
+        return self._expected
 
     def rescore(self, request: Request, done: Callable[[], object]) -> None:
         self.live_buffer.rescore(done)
 
     def _hold(self) -> float:
         return END_HOLD_SECONDS if self.live_buffer.at_end else 0.0
+
+
+class Waiting(Live):
+    """Live play that is only watched, since the labels that are left belong to checks."""
+
+    def prompt(self, paused: bool) -> tuple[str, list[Hint]]:
+        return "Nothing to answer for now. Training goes on, and a check will follow.", []
+
+    def judge(self, key: Key, seen: float, paused: bool) -> tuple[Clip, ...]:
+        raise Declined("The labels that are left are for checks. Press e for more.")
 
 
 def _last_run(shown: list[tuple[float, int]], episode: range) -> tuple[list[float], list[int]]:

@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
+import numpy as np
+
 from engine.data.transitions import Array
 from engine.feedback.clips import Clip
 from engine.feedback.labels import Key
@@ -14,9 +16,10 @@ from engine.scenes.rendered_clip import RenderedClip
 Answer = TypeVar("Answer")
 Hint = tuple[str, str]  # a key, and what it does
 
-LOOP_HOLD_SECONDS = 0.7
 RATING_HINTS = [("+", "good"), ("-", "bad")]
 OUTCOME_HINTS = [("g", "goal"), ("x", "failed")]
+CHOICE_HINTS = [("←", "left"), ("→", "right"), ("↓", "equal")]
+SKIP: Hint = ("s", "skip")
 
 
 class Request(Protocol):
@@ -40,10 +43,27 @@ class Picture:
 
     title: str
     scene: Scene
-    rewards: Array  # of the whole clip, or of the episode so far
+    rewards: (
+        Array  # of the whole clip, or of the episode so far; NaN where they are not to be shown
+    )
     position: int
     ending: str  # how the episode ends on this step, if it does
     growing: bool = False
+    place: str = ""  # where the clip lies in its episode
+
+
+def hidden(rewards: Array) -> Array:
+    return np.full_like(rewards, np.nan)
+
+
+def place_of(rendered: RenderedClip) -> str:
+
+    if rendered.played_by or (start := rendered.start) is None:
+        return ""
+    if start == 0 and rendered.steps.ends[-1]:
+        return "a whole episode"
+    whose = "ending its episode" if rendered.steps.ends[-1] else "of its episode"
+    return f"steps {start + 1}-{start + len(rendered)} {whose}"
 
 
 def ending_at(rendered: RenderedClip, row: int) -> str:
@@ -56,9 +76,15 @@ def ending_at(rendered: RenderedClip, row: int) -> str:
     )
 
 
+def favoured(advantage: float, above: Key, below: Key) -> Key | None:
+    """The key that goes with a learned advantage. An untaught model has none."""
+    return above if advantage > 1e-6 else below if advantage < -1e-6 else None
+
+
 class PlaybackMode:
     """Decides which steps are on screen as time passes. This base class shows nothing."""
 
+    choosing = False  # whether a key chooses between two pictures
     _changes = 0
     _waited = 0.0
 
@@ -93,6 +119,14 @@ class PlaybackMode:
         """The clips that a key judges, if it was pressed on the pictures drawn at time `seen`."""
         raise Declined("There is nothing to judge yet.")
 
+    def expected(self) -> Key | None:
+        """The key that the reward model expected for what was last judged, if it had a view."""
+        return None
+
+    def skip(self) -> bool:
+        """Go on without an answer. Returns whether there was a question to skip."""
+        return False
+
     def rescore(self, request: Request, done: Callable[[], object]) -> None:
         """Bring the learned rewards up to date with the labels."""
         done()
@@ -103,6 +137,9 @@ class PlaybackMode:
 
 
 class Loop(PlaybackMode):
+    blind = False  # whether the learned reward is kept off the screen
+    end_hold = 0.7  # seconds on the last step
+
     def __init__(
         self, rendered_clips: Sequence[RenderedClip] = (), titles: Sequence[str] = ()
     ) -> None:
@@ -111,19 +148,21 @@ class Loop(PlaybackMode):
     def load(self, rendered_clips: Sequence[RenderedClip], titles: Sequence[str]) -> None:
         self.rendered_clips, self.titles = rendered_clips, titles
         self.position, self._waited = 0, 0.0
-        self._length = max(map(len, rendered_clips), default=0)
+        self.length = max(map(len, rendered_clips), default=0)
         self._changes += 1
 
     def pictures(self) -> list[Picture]:
-        rows = [min(self.position, len(rendered) - 1) for rendered in self.rendered_clips]
-        return [
-            Picture(title, rendered.scenes[row], rendered.rewards, row, ending_at(rendered, row))
-            for title, rendered, row in zip(self.titles, self.rendered_clips, rows, strict=True)
-        ]
+        return list(map(self._picture, self.titles, self.rendered_clips))
+
+    def _picture(self, title: str, rendered: RenderedClip) -> Picture:
+        row = min(self.position, len(rendered) - 1)
+        rewards = hidden(rendered.rewards) if self.blind else rendered.rewards
+        ending, place = ending_at(rendered, row), place_of(rendered)
+        return Picture(title, rendered.scenes[row], rewards, row, ending, place=place)
 
     def step(self, by: int) -> bool:
         if self.rendered_clips:
-            self.position = (self.position + by) % self._length
+            self.position = (self.position + by) % self.length
             self._changes += 1
         return bool(self.rendered_clips)
 
@@ -144,4 +183,4 @@ class Loop(PlaybackMode):
             request(Score(rendered.steps), rescored(rendered))
 
     def _hold(self) -> float:
-        return LOOP_HOLD_SECONDS if self.position == self._length - 1 else 0.0
+        return self.end_hold if self.position == self.length - 1 else 0.0

@@ -1,16 +1,19 @@
-"""The end of a run: its first policy and its result side by side, and their evaluation."""
+"""The end of a run: its verdict, its first policy beside its result, and their evaluation."""
 
 from typing import ClassVar, Literal
 
 from textual.app import ComposeResult
 from textual.content import Content
+from textual.widgets import Static
 
 from engine.ipc import protocol, showing
 from engine.ipc.protocol import Evaluation
+from engine.runs.verdict import Verdict
 from engine.scenes.rendered_clip import RenderedClip
 from gairl_tui import wording
 from gairl_tui.playback.mode import Hint, Loop
-from gairl_tui.screens.playing import PLAYBACK_HINTS, Playing, Send, keys
+from gairl_tui.screens.paced import Paced
+from gairl_tui.screens.playing import PLAYBACK_HINTS, Send, keys
 from gairl_tui.widgets.lines import Lines
 from gairl_tui.wording import MUTED
 
@@ -18,55 +21,77 @@ EPISODES = 100
 _NAMES = {"result": "after", "first": "before", "demos": "demonstrations"}
 
 Which = Literal["first", "result"]
+Choice = Literal["extend", "compare", "snapshots", "quit", "back"]
 
 
-class Closing(Playing):
-    """The closing screen. It is dismissed with "extend", "quit", or "" to go back."""
+class Closing(Paced):
+    """The closing screen. It is dismissed with a `Choice`."""
 
-    BINDINGS: ClassVar = keys(next="n", extend="e", quit="q,d", back="escape,f")
+    BINDINGS: ClassVar = keys(
+        next="n", extend="e", compare="c", snapshots="b", quit="q,d", back="escape,f"
+    )
 
-    def __init__(self, send: Send, run_name: str, reward_name: str) -> None:
+    def __init__(self, send: Send, run_name: str, reward_name: str, checks: bool) -> None:
+        """`checks` says whether the trainer can be asked to compare whole episodes."""
         super().__init__(send, reward_name)
-        self.run_name, self.scores = run_name, Lines(id="scores")
+        self.run_name, self.checks = run_name, checks
+        self.verdict, self.scores = Static(id="verdict"), Lines(id="scores")
         self.scores.border_title = f"True return over {EPISODES} frozen episodes"
         self._episode = 0
+        self._style = "bold"
         self._results: dict[str, str] = dict.fromkeys(("first", "result", "demos"), "playing…")
         self._cuts: dict[str, int] = {}
 
     def body(self) -> ComposeResult:
+        yield self.verdict
         yield self.monitors
         yield self.scores
 
     def heading(self) -> Content:
-        return wording.assemble(self.run_name, "  ", ("finished", "bold $success"))
+        return wording.assemble(self.run_name, "  ", ("finished", self._style))
 
     def question(self) -> tuple[str, list[Hint]]:
-        return "Training has finished, and the run is saved.", [("e", "extend it"), ("q", "quit")]
+        compare = [("c", "compare more, blind")] * self.checks
+        return "The run is saved.", [*compare, ("e", "extend it"), ("b", "snapshots")]
 
     def offered(self) -> tuple[list[Hint], list[Hint]]:
         return [("n", "another episode"), *PLAYBACK_HINTS], [("f", "back"), ("q", "quit")]
 
     def on_mount(self) -> None:
-        self._compare()
+        self.request(protocol.Standing(), lambda standing: self._pronounce(standing[0]))
+        self.ask_step_seconds()
+        self._show_episode()
         self.request(protocol.Hello(), lambda hello: self._tell("demos", hello.demos_return))
         self._evaluate("result")
-        self._evaluate("first")
 
     def action_next(self) -> None:
         if not self.repeating:
             self._episode += 1
-            self._compare()
+            self._show_episode()
 
     def action_extend(self) -> None:
         self.dismiss("extend")
+
+    def action_compare(self) -> None:
+        if self.checks:
+            self.dismiss("compare")
+        else:
+            self.complain("This run does not ask you about whole episodes. Try gairl compare.")
+
+    def action_snapshots(self) -> None:
+        self.dismiss("snapshots")
 
     def action_quit(self) -> None:
         self.dismiss("quit")
 
     def action_back(self) -> None:
-        self.dismiss("")
+        self.dismiss("back")
 
-    def _compare(self) -> None:
+    def _pronounce(self, verdict: Verdict) -> None:
+        self._style = "bold $success" if verdict.shown else "bold $warning"
+        self.verdict.update(Content.styled(verdict.words, self._style))
+
+    def _show_episode(self) -> None:
         def arrived(rendered_clips: tuple[RenderedClip, RenderedClip]) -> None:
             self.playback = Loop(rendered_clips, ["Before", "After"])
 
@@ -74,15 +99,22 @@ class Closing(Playing):
 
     def _evaluate(self, which: Which) -> None:
         def arrived(found: Evaluation | None) -> None:
-            if found is None or found.interval is None:
-                self._tell(which, None)
-            else:
-                std, low, high = map(wording.figure, (found.std, *found.interval))
-                self._tell(which, found.mean, f"  spread {std}, 95% interval {low} to {high}")
-                if found.cut:
-                    self._tell_cut(which, found)
+            if found is None and which == "result":
+                self.scores.display = False
+                self.say("The task gives no reward, so only comparisons can show what is better.")
+                return
+            self._tell(which, *((found.mean, wording.sureness(found)) if found else (None, "")))
+            if found and found.cut:
+                self._tell_cut(which, found)
+            if which == "result":
+                self._evaluate("first")
 
-        self.request(protocol.Evaluate(which, EPISODES), arrived, lambda _: self._tell(which, None))
+        def failed(reason: str) -> None:
+            self._tell(which, None)
+            self._tell("first", None)
+            self.complain(reason)
+
+        self.request(protocol.Evaluate(which, EPISODES), arrived, failed)
 
     def _tell_cut(self, which: Which, found: Evaluation) -> None:
         self._cuts[which] = found.cut
@@ -90,7 +122,7 @@ class Closing(Playing):
         self.scores.border_subtitle = f"Episodes cut at {found.cut_at:,} steps: {counts}"
 
     def _tell(self, which: str, mean: float | None, detail: str = "") -> None:
-        self._results[which] = f"{wording.figure(mean):>8}{detail}"
+        self._results[which] = f"{wording.figure(mean):>8}  {detail}"
         self.scores.put(
             *(
                 wording.assemble(

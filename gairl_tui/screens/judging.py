@@ -17,10 +17,11 @@ from gairl_tui import wording
 from gairl_tui.playback.driving import Driving
 from gairl_tui.playback.live import Live
 from gairl_tui.playback.live_buffer import LiveBuffer
-from gairl_tui.playback.mode import Declined, Hint
-from gairl_tui.playback.questions import Question, Questions
+from gairl_tui.playback.mode import Declined, Hint, PlaybackMode
+from gairl_tui.playback.questions import Asking, Question, Questions
 from gairl_tui.presses import REPEAT_SECONDS, Press
-from gairl_tui.screens.playing import Playing, Send, arrow_keys, keys, verdict_keys
+from gairl_tui.screens.paced import Paced
+from gairl_tui.screens.playing import Send, arrow_keys, keys, verdict_keys
 
 MODES: tuple[Mode, ...] = get_args(Mode)
 USUAL_SECONDS_A_KEY = 3.0
@@ -31,7 +32,7 @@ _ARROW_RATINGS: dict[str, Key] = {"up": "good", "down": "bad"}
 _ARROW_CHOICES: dict[str, Key] = {"left": "left", "right": "right", "down": "equal"}
 
 
-class Judging(Playing):
+class Judging(Paced):
     BINDINGS: ClassVar = [
         *verdict_keys(),
         *arrow_keys("up", "down", "left", "right"),
@@ -51,6 +52,7 @@ class Judging(Playing):
         self._key_times: deque[float] = deque(maxlen=21)
         self._doubtful: list[tuple[Key, float]] = []  # keys that may prove to be auto-repeats
         self._last_was_sent = False
+        self.unsaved = 0  # keys that are on their way to the engine
 
     @property
     def seconds_a_key(self) -> float:
@@ -75,14 +77,15 @@ class Judging(Playing):
             self._record(*self._doubtful.pop(0))
 
     def enter(self, mode: Mode) -> None:
-        assert self.live_buffer is not None
         self.hand_back()
-        self.mode, self.paused = mode, False
-        self.playback = (
-            Live(self.live_buffer, self.settings.judged_seconds)
-            if mode == "live"
-            else Questions(self.request, mode == "pairs")
-        )
+        self.mode, self.paused, self.playback = mode, False, self.playback_for(mode)
+
+    def playback_for(self, mode: Mode) -> PlaybackMode:
+        assert self.live_buffer is not None
+        if mode != "live":
+            return Questions(self.request, mode == "pairs")
+        judged = self.settings.teacher_spec.kind == "person" and self.method.uses_labels
+        return Live(self.live_buffer, self.settings.judged_seconds, blind=judged)
 
     def hand_back(self) -> None:
         """Send the engine whatever the present playback mode has not sent yet."""
@@ -103,9 +106,9 @@ class Judging(Playing):
         if isinstance(self.playback, Driving):
             if not self.repeating:
                 self.playback.steer(arrow)
-        elif key := (_ARROW_CHOICES if self.mode == "pairs" else _ARROW_RATINGS).get(arrow):
+        elif key := (_ARROW_CHOICES if self.playback.choosing else _ARROW_RATINGS).get(arrow):
             self.action_judge(key)
-        elif self.mode == "pairs":
+        elif self.playback.choosing:
             self.action_judge("good")
 
     def action_judge(self, key: Key) -> None:
@@ -122,8 +125,7 @@ class Judging(Playing):
                     self._undo(" taken back: a held key counts once")
 
     def action_skip(self) -> None:
-        if isinstance(self.playback, Questions) and not self.repeating:
-            self.playback.skip()
+        if not self.repeating and self.playback.skip():
             self.paused = False
             self.say("Skipped.")
 
@@ -139,7 +141,7 @@ class Judging(Playing):
     def action_redo(self) -> None:
         def restored(entry: Entry) -> None:
             self.confirm(wording.label(entry), " is back")
-            if isinstance(self.playback, Questions) and (question := self._asked.get(entry.id)):
+            if isinstance(self.playback, Asking) and (question := self._asked.get(entry.id)):
                 self.playback.withdraw(question)
             self.labels_changed()
 
@@ -173,22 +175,29 @@ class Judging(Playing):
 
     def _record(self, key: Key, seen: float) -> bool:
         try:
-            if self.mode == "pairs" and key not in _ARROW_CHOICES.values() and self.live_buffer:
-                raise Declined("Use ← or → for the better clip, or ↓ if they are equal.")
+            if self.playback.choosing and key not in _ARROW_CHOICES.values():
+                raise Declined("Use ← or → for the better one, or ↓ if they are equal.")
             clips = self.playback.judge(key, seen, self.paused)
         except Declined as reason:
             self._not_saved(str(reason))
             return False
-        question = self.playback.judged if isinstance(self.playback, Questions) else ()
+        question = self.playback.judged if isinstance(self.playback, Asking) else ()
+        expectation = wording.expectation(key, self.playback.expected())
+
+        def failed(reason: str) -> None:
+            self.unsaved -= 1
+            self._not_saved(reason)
 
         def saved(entry: Entry) -> None:
-            self.confirm(wording.label(entry), " saved")
+            self.unsaved -= 1
+            self.confirm(wording.label(entry), " saved", expectation)
             self.still_until = time.monotonic() + PAINT_SECONDS
             self._asked[entry.id] = question
             self._asked.pop(entry.id - ASKED_AGAIN, None)
             self.labels_changed()
 
-        self.request(protocol.AddLabel(key, clips, self.mode), saved, self._not_saved)
+        self.unsaved += 1
+        self.request(protocol.AddLabel(key, clips, self.mode), saved, failed)
         self._key_times.append(now := time.monotonic())
         self.still_until = now + ACKNOWLEDGEMENT_SECONDS
         if question:
@@ -198,7 +207,7 @@ class Judging(Playing):
     def _undo(self, words: str) -> None:
         def undone(entry: Entry) -> None:
             self.confirm(wording.label(entry), words)
-            if isinstance(self.playback, Questions):
+            if isinstance(self.playback, Asking):
                 self.playback.ask_again(self._asked.get(entry.id, ()))
             self.labels_changed()
 

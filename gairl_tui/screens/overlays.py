@@ -13,10 +13,11 @@ from gairl_tui import wording
 from gairl_tui.wording import MUTED
 
 _ADVICE = (
-    "Good means better than the agent's usual play just now, not perfect. Raise the bar as it "
-    "improves, and use + and - about equally often.",
+    "Good means better than the usual play beside the clip, not perfect. That bar rises as the "
+    "agent improves, so use + and - about equally often.",
     "When an episode ends, say how: g if it reached the goal, x if it failed.",
     "Praise progress, not just calm, or it will dawdle. It forgives a slip.",
+    "Now and then a check asks about whole episodes. Your answers choose the run's result.",
     "Training waits for your keys, so take your time. Each is on disk when you see ✓.",
 )
 _KEYS = {
@@ -26,14 +27,14 @@ _KEYS = {
     "Modes": [("tab", "rate clips, compare pairs, or judge live"), ("t", "drive")],
     "Play": [("space", "pause"), (", .", "a step back or on"), ("[ ]", "slower, faster")],
     "Look": [("h", "label history"), ("w", "what it thinks you want"), ("v", "pop-out viewer")],
-    "Run": [("f", "finish with the labels so far"), ("e", "extend by a quarter")],
+    "Run": [("f", "finish with the labels so far"), ("e", "extend"), ("b", "snapshots")],
     "Leave": [("d", "detach, and leave it running"), ("q", "save and quit")],
 }
 _FIGURES = (
-    "Return is the task's own score, which the agent is never shown when it learns from you. "
-    "Learned reward, under the picture, is what your keys have taught: above zero is better than "
-    "usual. The discriminator tells demonstrations (expert) from the agent's play: near 50% they "
-    "look alike, and it rises as the agent goes its own way.",
+    "Return is the task's own score, which the agent is never shown when it learns from you; ± "
+    "is its 95% margin. Learned reward is what your keys have taught: above zero is better than "
+    "usual. It is shown only after your key. The discriminator tells demonstrations (expert) from "
+    "the agent's play: near 50% they look alike, and it rises as the agent goes its own way.",
     "In live mode a key goes to the second or so before you reacted. Step back with , and a key "
     "marks just that moment.",
 )

@@ -8,48 +8,45 @@ from typing import ClassVar, Literal
 
 from textual import events
 from textual.app import ComposeResult
-from textual.containers import Horizontal, Vertical
+from textual.containers import Horizontal
 from textual.content import Content
 from textual.widgets import Static
 
 from engine.errors import InputError, RunError
 from engine.ipc import protocol
-from engine.ipc.protocol import Ended, Insight, Status, Welcome
+from engine.ipc.protocol import Ended, Status, Welcome
 from engine.viewers.handle import Viewer
 from gairl_tui import wording
 from gairl_tui.connection import Connection
+from gairl_tui.outlook import went_back
 from gairl_tui.playback.demo import DemoPlayback
 from gairl_tui.playback.driving import Driving
 from gairl_tui.playback.live_buffer import LiveBuffer
 from gairl_tui.playback.mode import Hint, Picture, PlaybackMode
-from gairl_tui.screens.closing import Closing
+from gairl_tui.screens.closing import Choice, Closing
+from gairl_tui.screens.dashboard import Dashboard
 from gairl_tui.screens.history import History
-from gairl_tui.screens.judging import MODES, Judging
+from gairl_tui.screens.judging import MODES
 from gairl_tui.screens.overlays import Help
 from gairl_tui.screens.playing import PLAYBACK_HINTS, keys
 from gairl_tui.screens.reasons import WantsOverlay
-from gairl_tui.widgets.returns import Returns
-from gairl_tui.widgets.vitals import Vitals
-from gairl_tui.widgets.wants import Wants
+from gairl_tui.screens.snapshots import Snapshots
+from gairl_tui.screens.staging import Staging
 
 Departure = Literal["detach", "quit"]
 
-VITALS_SECONDS = 0.5
-FIGURES_SECONDS = 1.5
-# The seconds after a key in which the next is likely. Plots are not painted then, as they would
-# delay it.
-KEY_DUE = (0.15, 3.0)
-EXPLAIN_SECONDS = 3.0
 UNWATCHED_SECONDS = 300.0  # without a key, after which a waiting run's picture pauses
 ANSWER_SECONDS = 5.0  # how long quitting waits for an engine that does not answer
 EXTENSION = 0.25  # extending a run adds this share of its original budgets
-_RUN_HINTS = [("f", "finish"), ("e", "extend"), ("t", "drive"), ("v", "viewer")]
+COMPARISONS = 10  # how many more the closing screen offers at a time
+_RUN_HINTS = [("f", "finish"), ("b", "snapshots"), ("e", "extend"), ("t", "drive"), ("v", "viewer")]
 
 
-class Teach(Judging):
+class Teach(Staging):
     BINDINGS: ClassVar = keys(
         history="h",
         wants="w",
+        snapshots="b",
         viewer="v",
         finish="f",
         extend="e",
@@ -63,38 +60,32 @@ class Teach(Judging):
         """`notes` say how the demonstrations were read. They are shown until teaching begins."""
         super().__init__(connection.send, connection.run.settings)
         self.connection, self.run_name = connection, connection.run.folder.resolve().name
-        self.status: Status | None = None
-        self.welcome: Welcome | None = None
         self.ended: Ended | None = None
         self.viewer: Viewer | None = None
-        self.vitals, self.returns, self.wants = Vitals(), Returns(), Wants()
+        self.dashboard = Dashboard(self.request, self.settings, self.method.uses_labels)
         self.notes = Static(wording.assemble("\n".join(notes)), id="notes")
         self.notes.border_title, self.notes.display = (
             "How the demonstrations were read",
             bool(notes),
         )
         self._agent_since = math.inf  # when the agent first came on screen
-        self._insight: Insight | None = None
-        self._explained, self._explained_at = -1, 0.0
         self._scored, self._scoring = -1, False
-        self._vitals_at = self._figures_at = 0.0  # when each is next due
         self._revision = 0  # counts changes to the labels
 
     def body(self) -> ComposeResult:
+        yield from self.dashboard.lines()
         yield self.notes
         with Horizontal(id="body"):
             yield self.monitors
-            with Vertical(id="side"):
-                yield self.vitals
-                yield self.returns
-                if self.method.uses_labels:
-                    yield self.wants
+            yield self.dashboard.side
 
     def heading(self) -> Content:
         modes = [
             (f"[{mode}]", "bold $accent") if mode == self.mode else (f" {mode} ", wording.MUTED)
             for mode in (MODES if self.method.uses_labels else ())
         ]
+        if self.stage == "checking" and self.live_buffer:
+            modes = [(f"[check: {self.awaited} left]", "bold $accent")]
         progress = self.status and self.method.uses_labels and self.status.progress
         labels = f"  {progress.labels}/{progress.label_budget} labels" if progress else ""
         return wording.assemble(self.run_name[-20:], "  ", *modes, (labels, wording.MUTED))
@@ -114,7 +105,7 @@ class Teach(Judging):
         if not self.method.uses_labels:
             return PLAYBACK_HINTS + _RUN_HINTS[1:], always
         judging = [("u", "undo"), ("tab", "mode"), ("h", "history"), ("w", "wants")]
-        return judging + _RUN_HINTS[:1] + PLAYBACK_HINTS + [*_RUN_HINTS[1:], ("U", "redo")], always
+        return judging + _RUN_HINTS[:2] + PLAYBACK_HINTS + [*_RUN_HINTS[2:], ("U", "redo")], always
 
     def on_mount(self) -> None:
         self.run_worker(self._connect())
@@ -128,7 +119,7 @@ class Teach(Judging):
 
     def labels_changed(self) -> None:
         self._revision += 1
-        self._vitals_at = 0.0
+        self.dashboard.labels_changed()
 
     def tick(self) -> None:
         self._hear_viewer()
@@ -142,15 +133,19 @@ class Teach(Judging):
             self.notes.display = False
         if self.live_buffer and not self._scoring:
             self._rescore()
-        if now > self._vitals_at:
-            self._vitals_at = now + VITALS_SECONDS
-            self.vitals.show(self.status, self.seconds_a_key)
-        elif now > self._figures_at and not KEY_DUE[0] < now - self.app.pressed_at < KEY_DUE[1]:
-            self._figures_at = now + FIGURES_SECONDS
-            self._show_figures(now)
+        self.dashboard.paint(now, self.app.pressed_at, self.status, self.seconds_a_key)
+        # On a narrow screen, the panels give way to a second picture, or until there is a plot.
+        unplotted = self.method.uses_labels and not self.dashboard.returns.plotted
+        self.set_class(unplotted or self.has_class("-paired"), "-crowded")
+        progress = self.status and self.status.progress
+        resting = progress and (progress.labels_awaited or progress.finished)
+        if resting and not self.paused and now > self.app.pressed_at + UNWATCHED_SECONDS:
+            self.paused = True
+            self.say("Paused while you are away. Press space to go on.")
 
     def mirror(self, pictures: list[Picture]) -> None:
-        self.set_class(len(pictures) > 1, "-paired")
+        if pictures:
+            self.set_class(len(pictures) > 1, "-paired")
         if self.viewer and pictures:
             self.viewer.show(pictures[0].scene)
 
@@ -164,6 +159,19 @@ class Teach(Judging):
     def action_wants(self) -> None:
         if self._has_labels():
             self.app.push_screen(WantsOverlay(self.request))
+
+    def action_snapshots(self) -> None:
+        def closed(returned: bool | None) -> None:
+            if self.status and self.status.progress.finished and (returned or finished):
+                self._close_the_run()
+
+        if self.status is None:
+            self.complain("The engine is not running." if self.ended else "The engine is starting.")
+        elif self.stage == "checking":
+            self.complain("Finish the check first, so that it stays blind.")
+        else:
+            finished = self.status.progress.finished
+            self.app.push_screen(Snapshots(self.send, self.connection.run.folder, finished), closed)
 
     def action_viewer(self) -> None:
         if self.repeating:
@@ -230,15 +238,15 @@ class Teach(Judging):
             self._hear(Ended("failed", str(error)))
             return
         self.request(protocol.Hello(), self._welcomed)
+        self.ask_step_seconds()
         if self.live_buffer is None:
             self.playback = DemoPlayback(self.request)
 
     def _welcomed(self, welcome: Welcome) -> None:
-        self.welcome = welcome
+        self.dashboard.reset(welcome)
         self.mode = welcome.mode or self.mode
         if self.status:
             self._hear_status(self.status, None)
-        self._figures_at = 0.0
 
     def _hear(self, news: Status | Ended) -> None:
         if isinstance(news, Ended):
@@ -248,25 +256,32 @@ class Teach(Judging):
             self._hear_status(news, before)
 
     def _hear_status(self, news: Status, before: Status | None) -> None:
-        if self.welcome is None:
+        if self.dashboard.welcome is None:
             return
-        progress, returns = news.progress, self.welcome.returns
-        if progress.recent_return is not None and (not returns or returns[-1][0] < progress.steps):
-            returns.append((progress.steps, progress.recent_return))
+        progress = news.progress
+        self.dashboard.note(news)
         if before is None or before.progress.labels != progress.labels:
             self.labels_changed()
         if self.live_buffer is None and (news.open or progress.finished):
             self.live_buffer, self._agent_since = LiveBuffer(self.request), time.monotonic()
             self.enter(self.mode if news.open else "live")
             self.say("Press ? for how to teach well." * (news.patient and not progress.labels))
-        if progress.finished and not (before and before.progress.finished):
+        self.follow_stage()
+        gone_back = before and len(progress.went_back) > len(before.progress.went_back)
+        if gone_back:
+            why = "The check showed that training had gone wrong. " * bool(
+                before and before.progress.checking
+            )
+            self.say(Content.styled(why + went_back(progress.went_back[-1][1]), "$warning"))
+        if progress.finished and (gone_back or not (before and before.progress.finished)):
             self._close_the_run()
 
     def _lose_engine(self, ended: Ended) -> None:
         if isinstance(self.playback, Driving):
             self.speed = self._watching_speed
         self.ended, self.live_buffer, self.status, self.playback = ended, None, None, PlaybackMode()
-        self.welcome, self._scoring, self._explained_at = None, False, 0.0
+        self._scoring = False
+        self.dashboard.reset(None)
         self.pop_until_active()
         if ended.reason == "finished":  # A headless engine does not stay for the closing screen.
             self.action_restart()
@@ -276,16 +291,23 @@ class Teach(Judging):
             self.call_later(self.say, ended.message or "It saved the run.")
 
     def _close_the_run(self) -> None:
-        def closed(choice: str | None) -> None:
+        def closed(choice: Choice | None) -> None:
             if choice == "extend":
                 self.action_extend()
-            elif choice:
+            elif choice == "compare":
+                self.request(protocol.CheckNow(COMPARISONS), lambda _: None)
+            elif choice == "snapshots":
+                self.action_snapshots()
+            elif choice == "quit":
                 self._depart("quit")
 
         if isinstance(self.playback, Driving) or self.app.screen is not self:
             self.confirm("Training has finished. Press f for the result.")
         else:
-            self.app.push_screen(Closing(self.send, self.run_name, self.reward_name), closed)
+            settings = self.settings
+            checks = settings.teacher_spec.kind == "person" and settings.check_share > 0
+            closing = Closing(self.send, self.run_name, self.reward_name, checks)
+            self.app.push_screen(closing, closed)
 
     def _rescore(self) -> None:
         def done() -> None:
@@ -294,26 +316,6 @@ class Teach(Judging):
         if self._scored != self._revision and self.method.uses_labels:
             self._scored, self._scoring = self._revision, True
             self.playback.rescore(self.request, done)
-
-    def _show_figures(self, now: float) -> None:
-        status = self.status
-        if self.welcome:
-            steps = status.progress.total_steps if status else self.settings.steps
-            self.returns.show(self.welcome.returns, self.welcome.demos_return, steps)
-        if self.wants.is_mounted and self.wants.display:
-            self.wants.show(self._insight)
-            due = self._explained != self._revision and now > self._explained_at + EXPLAIN_SECONDS
-            if due and status and status.open:
-                self._explained, self._explained_at = self._revision, math.inf
-                self.request(protocol.Explain(), self._explain)
-        resting = status and (status.progress.labels_awaited or status.progress.finished)
-        if resting and not self.paused and now > self.app.pressed_at + UNWATCHED_SECONDS:
-            self.paused = True
-            self.say("Paused while you are away. Press space to go on.")
-
-    def _explain(self, insight: Insight) -> None:
-        self._insight, self._explained_at = insight, time.monotonic()
-        self._figures_at = 0.0
 
     def _hear_viewer(self) -> None:
         if not self.viewer:

@@ -6,28 +6,47 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 from textual.content import Content
 
+from engine.scenes.geometry import Scene
 from gairl_tui.playback.mode import Picture
 from gairl_tui.widgets.scene_view import SceneView
 from gairl_tui.widgets.timeline import Timeline
+
+MOST_GAUGES, GAUGE_WIDTH = 3, 26
 
 
 class Monitor(Vertical):
     def __init__(self) -> None:
         super().__init__()
         self.picture: Picture | None = None
-        self._view, self._timeline = SceneView(), Timeline()
+        self._view, self._gauges, self._timeline = SceneView(), SceneView(), Timeline()
+        self._gauges.styles.height = 0
 
     def compose(self) -> ComposeResult:
         yield self._view
+        yield self._gauges
         yield self._timeline
 
     def show(self, picture: Picture | None, reward_name: str) -> None:
         before, self.picture = self.picture, picture
         if (title := picture and picture.title) != (before and before.title):
             self.border_title = Content(title or "")  # Setting it repaints the whole frame.
-        if (scene := picture.scene if picture else None) is not self._view.scene:
-            self._view.show(scene)
+        if (place := picture and picture.place) != (before and before.place):
+            self.border_subtitle = Content(place or "")
+        if (scene := picture.scene if picture else None) is not (before and before.scene):
+            self._show_scene(scene)
         self._timeline.show(picture, reward_name)
+
+    def on_resize(self) -> None:
+        self._show_scene(self.picture.scene if self.picture else None)
+
+    def _show_scene(self, scene: Scene | None) -> None:
+        """Gauges that do not fit on the picture's last line get a line each, under it."""
+        gauges = scene.gauges[:MOST_GAUGES] if scene and (scene.window or scene.picture) else ()
+        if len(gauges) < 2 or self.size.width >= GAUGE_WIDTH * len(gauges):
+            gauges = ()
+        self._gauges.styles.height = len(gauges)
+        self._gauges.show(Scene(gauges=gauges))
+        self._view.show(scene._replace(gauges=()) if scene and gauges else scene)
 
 
 class Monitors(Horizontal):

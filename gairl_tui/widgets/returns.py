@@ -8,6 +8,7 @@ from textual.containers import Vertical
 from textual_plot import HiResMode, NumericAxisFormatter, PlotWidget
 
 from engine.data.transitions import Array
+from engine.runs.progress import Estimate
 from gairl_tui import wording
 from gairl_tui.widgets.lines import Lines
 
@@ -32,6 +33,7 @@ class Returns(Vertical):
         self._legend, self._plot = Lines(), PlotWidget(allow_pan_and_zoom=False)
         self._plot.can_focus = False
         self._drawn: object = None
+        self.plotted = False  # The plot takes no room until it has a line.
 
     def compose(self) -> ComposeResult:
         yield self._legend
@@ -42,21 +44,29 @@ class Returns(Vertical):
         plot.margin_top, plot.margin_bottom, plot.margin_left = 0, 2, 6
         plot.set_x_formatter(_Axis())
         plot.set_y_formatter(_Axis())
-        plot.visible = False
 
-    def show(self, points: Sequence[tuple[int, float]], demos: float | None, steps: int) -> None:
-        if self._drawn == (state := (len(points), demos, steps)):
+    def show(
+        self,
+        points: Sequence[tuple[int, float]],
+        recent: Estimate | None,
+        demos: float | None,
+        steps: int,
+    ) -> None:
+        if self._drawn == (state := (len(points), recent, demos, steps)):
             return
         self._drawn, plot, theme = state, self._plot, self.app.current_theme
-        agent = wording.figure(points[-1][1]) if points else "?"
-        legend = wording.assemble(("⣀ ", "$primary"), f"agent {agent}")
+        legend = [wording.assemble(("⣀ ", "$primary"), f"agent {wording.estimate(recent)}")]
         if demos is not None:
-            legend += wording.assemble(("  ┄ ", "$accent"), f"demos {wording.figure(demos)}")
-        self._legend.put(legend)
-        plot.visible = bool(points)
-        if not points:
+            legend.append(wording.assemble(("┄ ", "$accent"), f"demos {wording.figure(demos)}"))
+        self._legend.put(*legend)
+        self.border_subtitle = (
+            f"over {wording.plural(recent.episodes, 'episode')}" if recent else ""
+        )
+        x, y = _binned(np.array(points), max(steps, 1) / BINS) if points else np.empty((2, 0))
+        self.plotted = len(x) > 1
+        self.set_class(self.plotted, "-plotted")
+        if not self.plotted:
             return
-        x, y = _binned(np.array(points), max(steps, 1) / BINS)
         levels = y if demos is None else np.append(y, demos)
         low, high = float(levels.min()), float(levels.max())
         margin = 0.1 * (high - low) or 0.1 * abs(high) or 1.0

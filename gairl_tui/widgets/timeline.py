@@ -38,6 +38,7 @@ class Timeline(Widget):
 
     def show(self, picture: Picture | None, reward_name: str) -> None:
         self._picture, self._reward_name = picture, reward_name
+        self.set_class(not (picture and (picture.growing or self._scored(picture))), "-bare")
         before, self._rows = self._rows, self._lay_out()
         for y, (old, new) in enumerate(zip(before, self._rows, strict=True)):
             if len(old) != len(new):
@@ -64,6 +65,10 @@ class Timeline(Widget):
         parts = {part: self.get_component_rich_style(f"timeline--{part}") for part in _PARTS}
         return parts | {"": self.rich_style}
 
+    def _scored(self, picture: Picture) -> int:
+        """For how many steps, from the first, there is a reward to show."""
+        return int(np.cumprod(np.isfinite(picture.rewards)).sum()) if self._reward_name else 0
+
     def _lay_out(self) -> Sequence[Row]:
         picture, width = self._picture, self.size.width - GUTTER
         if picture is None or width < 2:
@@ -83,12 +88,15 @@ class Timeline(Widget):
         elif len(where) >= GUTTER:
             where = where.removeprefix("step ")
         rows = [_gutter(where, "played" if picture.ending else "") + track, [], []]
-        if self._reward_name and np.isfinite(picture.rewards).all():
-            smooth = _smoothed(picture.rewards, max(SMOOTHED_STEPS, span // width))
-            heights = np.tanh(smooth[steps] / _scale(smooth))
-            now = float(smooth[picture.position])
+        if scored := self._scored(picture):
+            smooth = _smoothed(picture.rewards[:scored], max(SMOOTHED_STEPS, span // width))
+            heights = np.tanh(smooth[steps[steps < scored]] / _scale(smooth))
+            figure = ""
+            if picture.position < scored:
+                now = float(smooth[picture.position])
+                figure = f"{now:+z.{1 if abs(now) < 100 else 0}f}"
             rows[1] = _gutter(self._reward_name, "") + _bars(heights, _ABOVE, "up")
-            rows[2] = _gutter(f"reward {now:+z.{1 if abs(now) < 100 else 0}f}", "")
+            rows[2] = _gutter(f"reward {figure}", "")
             rows[2] += _bars(-heights, _BELOW, "down")
         return tuple(row + [(" ", "")] * (self.size.width - len(row)) for row in rows)
 

@@ -15,7 +15,9 @@ from gairl_tui.wording import MUTED
 def activity(status: Status) -> Content:
     progress = status.progress
     if progress.finished:
-        return Content.styled("finished", "bold $success")
+        return Content.styled("finished", "bold")
+    if progress.checking:
+        return Content.styled("checking", "$accent")
     if progress.labels_awaited:
         return Content.styled(f"needs {wording.plural(progress.labels_awaited, 'key')}", "$accent")
     return Content.styled("training", "$success")
@@ -36,16 +38,21 @@ class Vitals(Lines):
 
     def __init__(self) -> None:
         super().__init__()
+        self.brief = Content()  # the same in one line, for when the panel has no room
         self._recent: deque[Progress] = deque(maxlen=10)
 
     def show(self, status: Status | None, seconds_a_key: float) -> None:
         if status is None:
             self._recent.clear()
-            self.put(Content.styled("loading and cloning…", MUTED))
+            self.brief = Content.styled("loading and cloning…", MUTED)
+            self.put(self.brief)
             return
         progress, metrics = status.progress, status.progress.metrics
         rate = self._rate(progress) if status.open else None
         left = seconds_left(status, rate, seconds_a_key)
+        steps = f"  {wording.count(progress.steps)}/{wording.count(progress.total_steps)} steps"
+        time_left = "" if left is None else f"  ~{wording.duration(left)} left"
+        self.brief = wording.assemble(activity(status), (steps + time_left, MUTED))
         lines = [self._line(f"phase {progress.phase}", activity(status))]
         if progress.label_budget or progress.labels:
             lines.append(self._gauge("labels", progress.labels, progress.label_budget))

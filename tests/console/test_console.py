@@ -28,9 +28,9 @@ from gairl_tui.screens.start import Start
 async def test_three_modes_feed_one_journal_and_any_question_can_be_skipped():
     async with teaching() as trainer:
         await trainer.until("[b]run")
-        skipped = trainer.app.screen.playback.rendered_clips
+        skipped = trainer.app.screen.playback.question
         await trainer.press("s", "Skipped")
-        assert trainer.app.screen.playback.rendered_clips is not skipped
+        assert trainer.app.screen.playback.question is not skipped
         await trainer.press("up", "✓ #1 good saved")
         await trainer.press("tab", "Which is better?")
         await trainer.press("plus", "Not saved")
@@ -43,10 +43,10 @@ async def test_three_modes_feed_one_journal_and_any_question_can_be_skipped():
 
 async def test_undo_removes_the_label_and_asks_again():
     async with teaching() as trainer:
-        asked = trainer.app.screen.playback.rendered_clips
+        asked = trainer.app.screen.playback.question
         await trainer.press("minus", "#1 bad saved")
         await trainer.press("u", "#1 bad undone")
-        assert trainer.labels == [] and trainer.app.screen.playback.rendered_clips is asked
+        assert trainer.labels == [] and trainer.app.screen.playback.question is asked
         await trainer.press("u", "no label of yours")
 
 
@@ -112,12 +112,16 @@ async def test_every_figure_stays_in_sight_through_resizes_without_colour(monkey
     monkeypatch.setenv("NO_COLOR", "1")
     monkeypatch.delenv("DISPLAY", raising=False)
     monkeypatch.delenv("WAYLAND_DISPLAY", raising=False)
-    figures = ("phase", "0/40", "steps/s", "time left", "demos 211", "reward", "? help")
+    figures = {
+        200: ("phase", "0/40", "steps/s", "time left", "demos 211", "Too early", "? help"),
+        20: (),
+        80: ("needs ", "0/40", "steps", "left", "Too early", "Usual play", "? help"),
+    }
     async with teaching() as trainer:
         for size in ((200, 50), (20, 6), (80, 24)):
             trainer.app.post_message(events.Resize(Size(*size), Size(*size)))
             await trainer.until(lambda size=size: trainer.app.screen.size == size)
-            for words in figures if size[0] >= 80 else ():
+            for words in figures[size[0]]:
                 await trainer.until(words)
         await trainer.press("question_mark", "How to teach well")
         await trainer.press("question_mark", lambda: "How to teach" not in trainer.text)

@@ -61,7 +61,8 @@ def test_a_key_reaches_the_journal_and_the_reward_and_outlives_console_and_engin
     Path("engine.py").write_text("raise SystemExit('shadowed')")
     options = brief(workers=1, clone_updates=50, steps=20_000, rollout_steps=256)
     with Terminal("teach", "cartpole", *options, env={"NO_COLOR": "1"}) as terminal:
-        terminal.wait_for("─ Clip ─")
+        terminal.wait_for("A whole episode")
+        terminal.wait_for("─ Usual play")
         client = Client(RUN)
         rate(terminal, "+", 1)
         rate(terminal, "-", 2)

@@ -106,8 +106,9 @@ def test_the_tape_holds_this_episode_and_the_last():
 def test_a_key_goes_to_the_clip_that_had_reached_the_screen():
     numbers = iter(range(0, 1000, 10))
 
-    def answer(command: protocol.Questions, then, otherwise=None):
-        then([(rendered(start := next(numbers), start + 5),) for _ in range(command.count)])
+    def answer(command, then, otherwise=None):
+        if isinstance(command, protocol.Questions):
+            then([(rendered(start := next(numbers), start + 5),) for _ in range(command.count)])
 
     def judged(seen):
         return questions.judge("good", seen, False)[0].steps.observations[0, 0]

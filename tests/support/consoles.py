@@ -25,6 +25,11 @@ class Trainer:
     def text(self):
         return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
 
+    def colour_of(self, words):
+        strips = self.app.screen._compositor.render_strips()
+        found = next(piece for strip in strips for piece in strip if words in piece.text)
+        return found.style.color.get_truecolor().hex
+
     @property
     def labels(self):
         return Journal(self.run.journal_path).in_force()
@@ -62,5 +67,8 @@ async def teaching(size=(80, 24), **settings):
     run = cartpole_run(**{"folder": "[b]run", **settings})
     with served(run, attended=True), closing(Connection(run)) as connection:
         async with opened(partial(Teach, connection), run, size) as trainer:
+            await trainer.until(lambda: trainer.app.screen.live_buffer)
+            if trainer.app.screen.stage == "opening":
+                await trainer.press("s")
             await trainer.until(lambda: trainer.picture and trainer.picture.title in AGENT_TITLES)
             yield trainer

@@ -1,0 +1,87 @@
+"""Follows the run through its stages, and puts on screen what each one asks of the trainer."""
+
+from typing import Literal
+
+from engine.config.settings import Mode, Settings
+from engine.ipc.protocol import Status
+from gairl_tui import wording
+from gairl_tui.playback.driving import Driving
+from gairl_tui.playback.episodes import Check, Opening
+from gairl_tui.playback.live import Live, Waiting
+from gairl_tui.playback.mode import PlaybackMode
+from gairl_tui.playback.questions import Questions
+from gairl_tui.screens.judging import Judging
+from gairl_tui.screens.paced import clip_speed
+from gairl_tui.screens.playing import WATCHABLE, Send
+
+Stage = Literal["opening", "teaching", "checking", "waiting"]
+
+
+def stage_of(status: Status | None, introduced: bool) -> Stage:
+    """`introduced` says whether the trainer has seen the agent play."""
+    if not (status and status.patient) or (progress := status.progress).finished:
+        return "teaching"
+    if progress.checking:
+        return "checking"
+    if progress.labels_kept and progress.label_budget - progress.labels <= progress.labels_kept:
+        return "waiting"
+    return "teaching" if introduced or progress.labels else "opening"
+
+
+class Staging(Judging):
+    def __init__(self, send: Send, settings: Settings) -> None:
+        super().__init__(send, settings)
+        self.status: Status | None = None
+        self.stage: Stage = "teaching"
+        self._introduced = False
+
+    @property
+    def awaited(self) -> int:
+        """How many more keys training waits for, counting those on their way to it."""
+        return max(0, self.status.progress.labels_awaited - self.unsaved) if self.status else 0
+
+    def playback_for(self, mode: Mode) -> PlaybackMode:
+        assert self.live_buffer is not None
+        self.stage = stage_of(self.status, self._introduced or mode == "live")
+        self._introduced = self.stage != "opening"
+        match self.stage:
+            case "opening":
+                return Opening(self.request)
+            case "checking":
+                return Check(self.request, lambda: self.awaited)
+            case "waiting":
+                return Waiting(self.live_buffer)
+        return super().playback_for(mode)
+
+    def follow_stage(self) -> None:
+        """Switch at once if the stage has changed. Questions fetched ahead are dropped."""
+        if self.live_buffer is None or isinstance(self.playback, Driving):
+            return
+        if isinstance(self.playback, Opening) and self.playback.done:
+            self._introduced = True
+        if (before := self.stage) == stage_of(self.status, self._introduced):
+            return
+        self.playback, self.paused = self.playback_for(self.mode), False
+        if self.stage == "checking":
+            questions = wording.plural(self.awaited, "question")
+            self.say(f"A check of {questions}. You are not told which policy played.")
+        elif before == "opening":
+            self.say("Press ? for how to teach well.")
+
+    def suited_speed(self, step_seconds: float) -> float | None:
+        if isinstance(self.playback, Questions):
+            return clip_speed(self.settings.clip_steps, step_seconds)
+        if isinstance(self.playback, Live):
+            return WATCHABLE
+        return super().suited_speed(step_seconds)
+
+    def tick(self) -> None:
+        self.follow_stage()
+        super().tick()
+
+    def action_next_mode(self) -> None:
+        if self.stage == "checking" and not isinstance(self.playback, Driving):
+            self.complain("Modes are for clips, which come back after this check.")
+        else:
+            self._introduced = True
+            super().action_next_mode()
