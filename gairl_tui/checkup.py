@@ -13,6 +13,7 @@ from rich.console import Console
 
 from engine.config.tasks import TASKS
 from engine.envs.make import EnvFactory, describe
+from engine.envs.simulators import SIMULATORS
 from engine.envs.workers import Worker, allowed_cores
 from engine.errors import InputError, RunError
 from engine.launch.options import bundled_demos, task_alone
@@ -22,12 +23,6 @@ from engine.scenes.episodes import episode_scenes, film_episode
 from engine.viewers import display
 
 SMALLEST_TERMINAL = (80, 24)
-_PACKAGES = {
-    "lunarlander": "box2d",
-    "double-pendulum": "mujoco",
-    "hopper": "pybullet",
-    "halfcheetah": "pybullet",
-}
 
 
 class Finding(NamedTuple):
@@ -65,9 +60,6 @@ def _library(subject: str, package: str, errand: Callable[[], object]) -> Findin
     try:
         version = metadata.version(package)
     except metadata.PackageNotFoundError:
-        if package == "pybullet":
-            remedy = "pip install pybullet-envs-gymnasium (it may need a C++ compiler)"
-            return Finding("note", subject, "PyBullet is not installed", remedy)
         return Finding("broken", subject, f"{package} is not installed", f"pip install {package}")
     if trouble := _trouble(errand):
         return Finding("broken", subject, trouble, f"pip install --force-reinstall {package}")
@@ -93,7 +85,11 @@ def _play_and_draw(task: str) -> None:
 
 
 def _task(name: str) -> Finding:
-    finding = _library(name, _PACKAGES.get(name, "gymnasium"), partial(_play_and_draw, name))
+    simulator = next((each for each in SIMULATORS if name in each.tasks), None)
+    package = simulator.installed() if simulator else "gymnasium"
+    if simulator and not package:
+        return Finding("note", name, f"{simulator.name} is not installed", simulator.remedy)
+    finding = _library(name, package, partial(_play_and_draw, name))
     if finding.verdict == "ok" and bundled_demos(TASKS[name]) is None:
         remedy = "Reinstall gairl, or give your own with --demos."
         return Finding("note", name, "its demonstrations are missing", remedy)

@@ -3,11 +3,12 @@
 import math
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from engine.data.frames import STACK, are_frames, pixels
+from engine.data.parts import Levers, Part
 from engine.data.relations import Relations
 from engine.data.transitions import Array
 
@@ -35,6 +36,20 @@ class Spaces:
     frame: list[int] | None = None  # height, width and channels, where observations are images
     action_names: list[str] | None = None  # where the environment has them
     relation_inputs: int = 0  # how many numbers the normaliser adds to an observation
+    parts: list[Part] = field(default_factory=list)  # of a user's task: what its states are made of
+    unseen: list[str] = field(default_factory=list)  # the cameras and texts that are left out
+    levers: Levers | None = None  # where the task's own action is several choices at once
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        """The inverse of `dataclasses.asdict`."""
+        parts, levers = [Part(**part) for part in state.get("parts", ())], state.get("levers")
+        return cls(**{**state, "parts": parts, "levers": levers and Levers(**levers)})
+
+    @property
+    def notes(self) -> list[str]:
+        """What a user should know of how the task is read."""
+        return [f"The agent does not see: {', '.join(self.unseen)}."] if self.unseen else []
 
     @property
     def observation_size(self) -> int:
@@ -72,6 +87,8 @@ class Spaces:
         if self.discrete:
             return samples + int(self.low[0])
         centre, half_width = self.action_scaling
+        if self.levers:
+            return self.levers.nearest(centre + half_width * samples)
         return np.minimum(np.maximum(centre + half_width * samples, self.low), self.high)
 
     def samples(self, actions: Array) -> Array:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from engine.data.frames import STACK, are_frames, frame_shape, from_stacks
+from engine.data.parts import Levers
 from engine.data.spaces import Spaces
 from engine.data.transitions import Array, Transitions
 from engine.demos.limits import check_size
@@ -19,20 +20,23 @@ _FLAGS = ("terminations", "truncations", "dones", "stops", "followed")
 ROUNDING = 1e-4  # share of an action's range by which a rounded value may exceed its bound
 
 
-def standardised(recording: Recording) -> Recording:
-    """The recording with float32 observation rows, flat rewards and boolean flags, all checked."""
+def standardised(recording: Recording, stacks: bool = True) -> Recording:
+    """The recording with float32 observation rows, flat rewards and boolean flags, all checked.
+
+    With `stacks`, observations shaped like stacks of images become frames.
+    """
     actions = _rows("actions", recording.actions)
     if not len(actions):
         raise InputError("It holds no steps.")
     check_size(steps=len(actions))
     whole = actions.dtype.kind in "biu" and actions.shape[1] == 1
-    seen = _observations("observations", recording.observations)
+    seen = _observations("observations", recording.observations, stacks)
     changes: dict[str, Any] = {
         "observations": seen,
         "actions": actions[:, 0].astype(np.int64) if whole else _single(actions),
     }
     if recording.next_observations is not None:
-        following = _observations("next observations", recording.next_observations)
+        following = _observations("next observations", recording.next_observations, stacks)
         if not following.shape == seen.shape == (len(actions), seen.shape[1]):
             raise InputError(
                 f"Its observations have shape {seen.shape} and its next observations "
@@ -88,20 +92,26 @@ def observed(steps: Transitions) -> str:
     return f"{STACK} frames of {frame}" if frame else counted(steps.observations.shape[1], "number")
 
 
-def fitted(steps: Transitions, spaces: Spaces, place: Place, clip: bool) -> Transitions:
-    """Check a recording against the task's spaces, and give its actions the task's type."""
+def fitted(
+    steps: Transitions, spaces: Spaces, place: Place, clip: bool, numbered: bool = False
+) -> Transitions:
+    """Check a recording against the task's spaces, and put it in the form that learners take.
+
+    With `numbered`, an action of one number is a combination of the task's levers.
+    """
     if frame_shape(steps.observations) != spaces.frame:
         own = f"{STACK} uint8 frames of {spaces.frame}" if spaces.frame else "not images"
         raise InputError(
             f"Its observations are {observed(steps)} each, but the task's are {own}. "
             "Is it for another task?"
         )
-    if (size := steps.observations.shape[1]) != spaces.observation_size:
-        raise InputError(
-            f"Its observations have {counted(size, 'number')}, but the task's have "
-            f"{spaces.observation_size}. Is it for another task, or another version of this one?"
-        )
+    if steps.observations.shape[1] != spaces.observation_size:
+        seen, following = steps.observations, steps.next_observations
+        seen, following = (_one_hot(rows, spaces, place) for rows in (seen, following))
+        steps = replace(steps, observations=seen, next_observations=following)
     actions = steps.actions.reshape(len(steps), -1)
+    if spaces.levers and not (numbered and spaces.discrete and steps.actions.ndim == 1):
+        return replace(steps, actions=_lever_actions(actions, spaces.levers, place))
     if actions.shape[1] != len(spaces.low):
         own = "are one whole number" if spaces.discrete else f"have {len(spaces.low)}"
         raise InputError(
@@ -125,8 +135,50 @@ def fitted(steps: Transitions, spaces: Spaces, place: Place, clip: bool) -> Tran
     return replace(steps, actions=_single(np.clip(actions, low, high)))
 
 
-def _observations(name: str, values: Array) -> Array:
-    frames = values if are_frames(values) else from_stacks(values)
+def _one_hot(rows: Array, spaces: Spaces, place: Place) -> Array:
+    """Observations whose discrete parts are stored as their values, made one-hot."""
+    sizes = [part.size for part in spaces.parts]
+    if rows.shape[1] != sum(sizes):
+        own = f"{spaces.observation_size}"
+        if 0 < sum(sizes) != spaces.observation_size:
+            own = f"{sum(sizes)}, or {own} with its choices one-hot"
+        unseen = f", not counting {', '.join(spaces.unseen)}" if spaces.unseen else ""
+        raise InputError(
+            f"Its observations have {counted(rows.shape[1], 'number')}, but the task's have "
+            f"{own}{unseen}. Is it for another task, or another version of this one?"
+        )
+    flat = []
+    for part, values in zip(spaces.parts, np.hsplit(rows, np.cumsum(sizes)[:-1]), strict=True):
+        if part.starts and part.counts:
+            _check_choices(part.name or "observation", values, part.starts, part.counts, place)
+        flat.append(part.rows(values) if part.counts else values)
+    return _single(np.hstack(flat))
+
+
+def _lever_actions(positions: Array, levers: Levers, place: Place) -> Array:
+    if positions.shape[1] != len(levers.counts):
+        raise InputError(
+            f"Its actions have {counted(positions.shape[1], 'number')}, but the task's have "
+            f"{len(levers.counts)}."
+        )
+    _check_choices("action", positions, levers.starts, levers.counts, place)
+    return levers.actions(positions)
+
+
+def _check_choices(
+    name: str, values: Array, starts: list[int], counts: list[int], place: Place
+) -> None:
+    ends = np.add(starts, counts)
+    if wrong := _first((values < starts) | (values >= ends) | (values % 1 != 0)):
+        which = f"Number {wrong[1]} of the {name}" if len(counts) > 1 else f"The {name}"
+        raise InputError(
+            f"{which} {place(wrong[0])} is {values[wrong]:g}, but the task's are the whole "
+            f"numbers from {starts[wrong[1]]} to {ends[wrong[1]] - 1}."
+        )
+
+
+def _observations(name: str, values: Array, stacks: bool) -> Array:
+    frames = values if are_frames(values) else from_stacks(values) if stacks else None
     return _single(_rows(name, values)) if frames is None else _rows(name, frames)
 
 

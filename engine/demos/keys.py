@@ -1,10 +1,15 @@
 """Matches the named parts of observations, such as a Dict's keys, to the task's by name."""
 
+import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 
+from engine.data.gym_spaces import is_picture
+from engine.data.parts import Part
 from engine.data.transitions import Array
 from engine.demos.names import is_flat, listed, locate
 from engine.demos.types import Recording, as_rows
@@ -13,18 +18,32 @@ from engine.errors import InputError
 Naming = Sequence[str]  # a name for each number of a task's flat observation
 
 
-def chosen_keys(
-    shapes: Mapping[str, tuple[int, ...]], given: Sequence[str]
-) -> tuple[list[str], list[str]]:
-    """The keys that the user gave, or else all that are not images, and a note on the others."""
-    states = [key for key, shape in shapes.items() if len(shape) <= 2]
-    keys = [key.strip() for key in given] or states
-    if not states:
-        raise InputError("It has no observations but images, which are not read in this format.")
-    if unknown := [key for key in keys if key not in states or keys.count(key) > 1]:
-        raise InputError(f"Cannot read '{unknown[0]}'. Choose, once each, from {listed(states)}.")
-    unread = [key for key in shapes if key not in keys]
-    return keys, [f"Observations not read: {', '.join(unread)}."] if unread else []
+@dataclass(frozen=True)
+class Wanted:
+    """Which of a dataset's keys to read."""
+
+    given: Sequence[str]  # by the user
+    parts: Sequence[Part]  # of the task's observation
+
+    def keys(self, shapes: Mapping[str, tuple[int, ...]]) -> tuple[list[str], list[str]]:
+        """The keys that the user gave, or else all but images, and a note on the others."""
+        grids = [tuple(part.shape) for part in self.parts]
+        states = [
+            key
+            for key, shape in shapes.items()
+            if shape in grids or not (len(shape) > 2 or is_picture(shape))
+        ]
+        keys = [key.strip() for key in self.given] or states
+        if not states:
+            raise InputError(
+                "It has no observations but images, which are not read in this format."
+            )
+        if unknown := [key for key in keys if key not in states or keys.count(key) > 1]:
+            raise InputError(
+                f"Cannot read '{unknown[0]}'. Choose, once each, from {listed(states)}."
+            )
+        unread = [key for key in shapes if key not in keys]
+        return keys, [f"Observations not read: {', '.join(unread)}."] if unread else []
 
 
 def side_by_side(parts: Mapping[str, Array]) -> tuple[Array, list[str]]:
@@ -41,16 +60,17 @@ def side_by_side(parts: Mapping[str, Array]) -> tuple[Array, list[str]]:
 def in_task_order(recording: Recording, namings: Sequence[Naming]) -> Recording:
     """Reorder the observation's columns so that their names match the task's order."""
     names = recording.names
-    matches = [(naming, locate(naming, names)) for naming in namings if not is_flat(names)]
-    for naming, found in matches:
-        order = [place for place in found if place is not None]
+    for spelling, naming in product((names, *recording.aliases), namings):
+        order = [place for place in locate(naming, spelling) if place is not None]
         # A dataset's extra keys are dropped, but never columns that the user listed.
-        if len(set(order)) == len(naming) and (
-            recording.unordered_keys or len(order) == len(names)
+        if (
+            len(set(order)) == len(naming)
+            and not is_flat(spelling)
+            and (len(order) == len(names) or (recording.unordered_keys and _whole(spelling, order)))
         ):
-            return _reordered(recording, order)
-    for naming, found in matches:
-        for own, place in enumerate(found):
+            return _reordered(replace(recording, names=spelling), order)
+    for naming in () if is_flat(names) else namings:
+        for own, place in enumerate(locate(naming, names)):
             if len(naming) == len(names) and place not in (None, own):
                 raise InputError(
                     f"Its observations are {listed(names)}, but the task's are {listed(naming)}: "
@@ -58,12 +78,29 @@ def in_task_order(recording: Recording, namings: Sequence[Naming]) -> Recording:
                     "Give them the task's names, or the task's order."
                 )
     if len(recording.unordered_keys) > 1:
+        due = f" ({_sizes(namings[0])})" if namings else ""
         raise InputError(
-            f"Its observations have the keys {listed(recording.unordered_keys)}, which are not "
-            "the task's, so their order is unknown. List the ones that the task observes, in its "
-            "order, with `gairl demos import --observations KEY,KEY`."
+            f"Its observations have the keys {_sizes(names)}, which are not the task's{due}, so "
+            "their order is unknown. List the ones that the task observes, in its order, with "
+            "`gairl demos import --observations KEY,KEY`."
         )
     return recording
+
+
+def _keys(names: Sequence[str]) -> list[str]:
+    return [re.sub(r"_\d+$", "", name) for name in names]
+
+
+def _sizes(names: Sequence[str]) -> str:
+    sizes = [f"{key[:60]!r} of {size}" for key, size in Counter(_keys(names)).items()]
+    return ", ".join(sizes[:30]) + ("…" if len(sizes) > 30 else "")
+
+
+def _whole(names: Sequence[str], order: list[int]) -> bool:
+    """Whether the chosen columns leave no key half read, as one of the wrong size would be."""
+    keys, chosen = _keys(names), set(order)
+    left_out = {key for place, key in enumerate(keys) if place not in chosen}
+    return left_out.isdisjoint(keys[place] for place in order)
 
 
 def _reordered(recording: Recording, order: list[int]) -> Recording:

@@ -1,10 +1,10 @@
 """Reads demonstrations in any format. All other code goes through `read_demos`."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
+from engine.data.parts import column_names
 from engine.data.spaces import Spaces
 from engine.demos.checks import check_finite, fitted, places, standardised
 from engine.demos.formats.arrays import HOW_TO_SAVE, npy_header, open_hdf5, open_npz, unknown_layout
@@ -19,7 +19,7 @@ from engine.demos.formats.native import read_native
 from engine.demos.formats.robomimic import read_robomimic
 from engine.demos.formats.stable_baselines import read_stable_baselines
 from engine.demos.formats.table import read_table
-from engine.demos.keys import Naming, in_task_order
+from engine.demos.keys import Naming, Wanted, in_task_order
 from engine.demos.limits import unpacking
 from engine.demos.names import is_flat
 from engine.demos.pairing import pair_steps
@@ -66,9 +66,11 @@ def read_demos(
         if not each.exists():
             raise InputError(f"There are no demonstrations at {each}: no such file or folder.")
     try:
-        namings = _namings(spaces, target)
+        namings, parts = _namings(spaces), spaces.parts if spaces else []
+        wanted = Wanted(hints.columns.get("observations", ()), parts)
         recording = standardised(
-            _read(path, hints, namings, images=not spaces or bool(spaces.frame))
+            _read(path, hints, namings, wanted, images=not spaces or bool(spaces.frame)),
+            stacks=all(len(part.shape) < 3 for part in parts),
         )
         _check_options(recording.format, hints.columns)
         if spaces is not None:
@@ -77,7 +79,7 @@ def read_demos(
         place = places(steps, recording.lines)
         check_finite(steps, place)
         if spaces is not None:
-            steps = fitted(steps, spaces, place, hints.clip_actions)
+            steps = fitted(steps, spaces, place, hints.clip_actions, recording.format == "gairl")
         if target is not None:
             _check_task(recording.metadata.get("task"), target)
     except InputError as error:
@@ -89,10 +91,13 @@ def read_demos(
     return Demos(path, recording.format, steps, recording.metadata, (*recording.notes, *notes))
 
 
-def _namings(spaces: Spaces | None, target: Target | None) -> list[Naming]:
-    """The task's two sets of observation names: its Dict's keys, and the displayed ones."""
-    namings = [target.keys if target else (), spaces.observation_names if spaces else ()]
-    return [naming for naming in namings if not is_flat(naming)]
+def _namings(spaces: Spaces | None) -> list[Naming]:
+    """The task's names for its observations: its Dict's keys, and the displayed ones."""
+    if spaces is None:
+        return []
+    keyed = any(part.name for part in spaces.parts)
+    keys = [column_names(spaces.parts, one_hot) for one_hot in (True, False)] if keyed else []
+    return [*keys] if is_flat(spaces.observation_names) else [*keys, spaces.observation_names]
 
 
 def _check_options(format: str, columns: Names) -> None:
@@ -109,21 +114,23 @@ def _check_task(named: object, target: Target) -> None:
         )
 
 
-def _read(path: Path, hints: Hints, namings: list[Naming], images: bool) -> Recording:
-    suffix, keys = path.suffix.lower(), hints.columns.get("observations", ())
+def _read(
+    path: Path, hints: Hints, namings: list[Naming], wanted: Wanted, images: bool
+) -> Recording:
+    suffix = path.suffix.lower()
     if hints.actions_file:
         return read_headerless(path, hints.actions_file)
     if path.is_dir():
-        return _read_folder(path, keys, images)
+        return _read_folder(path, wanted, images)
     if not path.is_file():
         raise InputError("It is not an ordinary file. Save it as one first.")
     if path.name in _DATASET_PARTS or suffix == ".arrow":
-        return _read_folder(path.parent, keys, images)
+        return _read_folder(path.parent, wanted, images)
     _refuse_unreadable(path, suffix)
     if suffix not in _CONTAINERS:
         return read_table(path, hints.columns, namings)
     with _CONTAINERS[suffix](path) as arrays:
-        for layout in (*_LAYOUTS, partial(read_robomimic, given=keys)):
+        for layout in (*_LAYOUTS, partial(read_robomimic, wanted=wanted)):
             if recording := layout(arrays):
                 return recording
         roles = {role for role in USUAL if arrays.named_for(role)}
@@ -132,10 +139,10 @@ def _read(path: Path, hints: Hints, namings: list[Naming], images: bool) -> Reco
         raise unknown_layout(arrays.headers)
 
 
-def _read_folder(folder: Path, keys: Sequence[str], images: bool) -> Recording:
+def _read_folder(folder: Path, wanted: Wanted, images: bool) -> Recording:
     if recording := (
         read_minari(folder, images)
-        or read_lerobot(folder, keys)
+        or read_lerobot(folder, wanted)
         or read_imitation_folder(folder)
         or read_headerless_folder(folder)
     ):

@@ -1,7 +1,6 @@
 """Checks whether demonstrations or labels were made on the task that they are to be used on."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -11,15 +10,11 @@ from engine.config.tasks import find_task
 @dataclass(frozen=True)
 class Target:
     name: str
-    keys: Sequence[str] = ()  # for each number of a flat observation, the Dict key that it is from
     variant_of: str | None = None  # another task whose demonstrations and labels the user accepts
 
     @classmethod
     def of(cls, name: str, env: Any, variant_of: str | None = None) -> Self:
-        """Build one from the task's name and an environment that its `EnvFactory` made."""
-        flat = "flat_observation_names"
-        keys = env.get_wrapper_attr(flat) if env.has_wrapper_attr(flat) else ()
-        return cls(find_task(name).name, keys, variant_of)
+        return cls(find_task(name).name, variant_of)
 
     def accepts(self, task: str) -> bool:
         return any(same_task(task, own) for own in (self.name, self.variant_of) if own)

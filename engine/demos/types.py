@@ -59,6 +59,7 @@ class Recording:
     followed: Array | None = None  # whether the next observation is known, as in `Transitions`
     lines: Array | None = None  # each step's line number, in a text file
     names: Sequence[str] = ()  # of each number of an observation, where the format has them
+    aliases: Sequence[Sequence[str]] = ()  # other lists of names for the same numbers
     unordered_keys: Sequence[str] = ()  # its keys, if the format keeps them in no order
     metadata: dict[str, Any] = field(default_factory=dict)
     notes: Sequence[str] = ()

@@ -1,5 +1,6 @@
 """Tasks that observe images, including Atari games with Gymnasium's standard preprocessing."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import gymnasium as gym
@@ -7,12 +8,14 @@ import numpy as np
 from gymnasium.spaces import Box
 
 from engine.data.frames import CHANNELS, STACK, frame_of
+from engine.data.gym_spaces import LEAST_SIDE
 from engine.data.transitions import Array
 from engine.envs.loading import silenced
 from engine.errors import InputError
 
-SIDES = range(20, 257)  # pixels; the encoder's two layers need at least 20
+SIDES = range(LEAST_SIDE, 257)  # pixels; the encoder's two layers need at least 20
 ATARI_FRAME_SKIP = 4
+ATARI_WAIT = 30  # frames at most
 
 
 def is_atari(env_id: str) -> bool:
@@ -35,7 +38,11 @@ def make_atari(env_id: str, options: dict[str, Any]) -> gym.Env:
         env = gym.make(env_id, disable_env_checker=True, frameskip=skip if ram else 1, **options)
     env.unwrapped.dt = skip / 60  # type: ignore[attr-defined]
     if not ram:
-        env = gym.wrappers.AtariPreprocessing(env, frame_skip=skip, grayscale_newaxis=True)
+        # An episode starts with a random wait, in games that have an action for waiting.
+        waits = env.get_wrapper_attr("get_action_meanings")()[0] == "NOOP"
+        env = gym.wrappers.AtariPreprocessing(
+            env, noop_max=ATARI_WAIT if waits else 0, frame_skip=skip, grayscale_newaxis=True
+        )
     return gym.wrappers.TimeLimit(env, limit) if limit else env
 
 
@@ -44,6 +51,27 @@ def is_image(space: gym.Space) -> bool:
     if not (isinstance(space, Box) and space.dtype == np.uint8 and len(space.shape) == 3):
         return False
     return space.shape[0] in SIDES and space.shape[1] in SIDES and space.shape[2] in CHANNELS
+
+
+def side_by_side(cameras: Sequence[Array]) -> Array:
+    """One uint8 picture, [height, width, 3], with the shorter cameras padded below."""
+    pictures = [_rgb(np.asarray(camera)) for camera in cameras]
+    height = max(map(len, pictures))
+    return np.hstack([np.pad(x, ((0, height - len(x)), (0, 0), (0, 0))) for x in pictures])
+
+
+def _rgb(image: Array) -> Array:
+    image = np.atleast_3d(image)
+    if image.shape[2] >= LEAST_SIDE:  # The channels come first.
+        image = np.moveaxis(image, 0, 2)
+    image = image[..., :3]
+    if image.dtype != np.uint8:
+        # Colours run to 1 or to 255. A depth map has no such range, and is stretched to its own.
+        image = np.nan_to_num(image.astype(np.float32), posinf=0, neginf=0)
+        low, high = min(0, image.min()), max(1, image.max())
+        high = 255 if image.shape[2] == 3 and 1 < high <= 255 else high
+        image = np.rint((image - low) * (255 / (high - low))).astype(np.uint8)
+    return np.broadcast_to(image, (*image.shape[:2], 3))
 
 
 class FrameSpace(gym.Space):

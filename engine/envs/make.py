@@ -1,8 +1,9 @@
 """Making a task's environment, with flat observations and flat float32 or integer actions."""
 
 import difflib
+import sys
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from numbers import Real
 from pathlib import Path
@@ -11,20 +12,28 @@ from typing import Any, Self
 import gymnasium as gym
 import numpy as np
 from gymnasium.envs.registration import find_highest_version, parse_env_id
-from gymnasium.spaces import Box, Dict, Discrete, Tuple
+from gymnasium.spaces import Box, Discrete
 
 from engine.config.settings import Settings
 from engine.config.tasks import TASKS, Task, find_task
 from engine.data.frames import STACK
-from engine.data.spaces import Spaces, true_bounds
-from engine.data.transitions import Array
+from engine.data.gym_spaces import Observed
+from engine.data.parts import column_names
+from engine.data.spaces import Spaces
 from engine.envs import bullet, images
+from engine.envs.flat import flatten
 from engine.envs.loading import BULLET_TASKS, loading
-from engine.envs.plain import Plain, exited
+from engine.envs.plain import exited
+from engine.envs.simulators import missing_simulator
 from engine.envs.workers import Worker
 from engine.errors import InputError, describe_exception
 
 ENDLESS_EPISODE = 10_000  # steps, at which every episode of an endless task is cut
+_PORT = (
+    "Write `import gymnasium as gym`, give `reset` the keywords `seed` and `options` and have it "
+    "return (observation, info), and have `step` return (observation, reward, terminated, "
+    "truncated, info)."
+)
 
 
 @dataclass(frozen=True)
@@ -54,7 +63,7 @@ class EnvFactory:
             raise exited(error) from error
         except Exception as error:
             raise InputError(self._explain(error)) from error
-        return env if self.task.built_in else _flatten(env, self.task.name)
+        return env if self.task.built_in else flatten(env, self.task.name)
 
     def is_registered(self) -> bool:
         return self.task.env_id in gym.registry
@@ -70,10 +79,12 @@ class EnvFactory:
     def _explain(self, error: Exception) -> str:
         name, module = self.task.name, self.task.module
         env_id = self.task.env_id.rpartition(":")[2]
+        if _is_old_gym(env_id, error):
+            return f"{name} is written for the old `gym` package, and gairl uses Gymnasium. {_PORT}"
         if "BulletEnv" in env_id and module in ("", "pybullet_envs"):
             return f"PyBullet's tasks are named with their module: {BULLET_TASKS}:{env_id}"
-        if isinstance(error, ImportError) and "pybullet" in str(error):
-            return f"{name} needs PyBullet. Install it with: pip install pybullet-envs-gymnasium"
+        if simulator := missing_simulator(error):
+            return f"{name} needs {simulator.name}, which is not installed. {simulator.remedy}"
         if (file := Path(module or name)).suffix == ".py" or "/" in module:
             where = f", with --set module_folder={file.parent}" if file.parent.name else ""
             wanted = f"{file.stem}:{env_id if module else 'Id-v0'}"
@@ -91,6 +102,18 @@ class EnvFactory:
         return f"Making the task '{name}' raised {describe_exception(cause or error)}."
 
 
+def _is_old_gym(env_id: str, error: Exception) -> bool:
+    """Whether a task imports the old `gym`, is registered with it, or subclasses its Env."""
+    if any(
+        isinstance(x, ModuleNotFoundError) and x.name == "gym" for x in (error, error.__cause__)
+    ):
+        return True
+    if isinstance(error, TypeError):
+        return "gymnasium.Env" in str(error) and "gym.Env" in str(error)
+    registry = getattr(sys.modules.get("gym.envs.registration"), "registry", ())
+    return env_id not in gym.registry and env_id in getattr(registry, "env_specs", registry)
+
+
 def _unknown(env_id: str, module: str) -> str:
     close = difflib.get_close_matches(env_id, [*TASKS, *gym.registry], n=1, cutoff=0.7)
     guess = f" Did you mean '{close[0]}'?" if close else ""
@@ -100,66 +123,6 @@ def _unknown(env_id: str, module: str) -> str:
         f"Unknown task '{env_id}'.{guess} A task is one of {', '.join(TASKS)}, "
         "a Gymnasium id, or module:Id-v0 for your own."
     )
-
-
-def _is_state(space: gym.Space) -> bool:
-    """Whether a space is a state vector of modest size, and not an image, a text or a graph."""
-    if isinstance(space, Dict):
-        return all(map(_is_state, space.values()))
-    if isinstance(space, Tuple):
-        return all(map(_is_state, space))
-    return space.shape is not None and len(space.shape) <= 2
-
-
-def _flatten(env: gym.Env, name: str) -> gym.Env:
-    for needed in ("observation_space", "action_space"):
-        if not isinstance(getattr(env, needed, None), gym.Space):
-            raise InputError(f"{name} must set its {needed} to a space from gymnasium.spaces.")
-    observed, acted = env.observation_space, env.action_space
-    if not isinstance(acted, Box | Discrete):
-        raise InputError(
-            f"{name} acts in {acted}, but actions must be a Box or a Discrete. "
-            "Register it inside a gymnasium.ActionWrapper that takes one of those."
-        )
-    if images.is_image(observed):
-        env = images.Stacked(env)
-    elif _is_state(observed):
-        env = _Flat(env)
-    else:
-        raise InputError(
-            f"{name} observes {observed}, but observations must be a state (a Box of one or two "
-            "dimensions, a Discrete, or a Dict of those) or an image (uint8, "
-            f"{images.SIDES[0]} to {images.SIDES[-1]} high and wide, then 1 or 3 channels). "
-            "Register it inside a gymnasium.ObservationWrapper that gives one."
-        )
-    env = Plain(env)
-    if isinstance(acted, Box):
-        low, high = (x.ravel().astype(np.float32) for x in true_bounds(acted.low, acted.high))
-        same = np.array_equal(low, acted.low) and np.array_equal(high, acted.high)
-        if not same or acted.dtype != np.float32:
-            env = gym.wrappers.TransformAction(env, partial(native_action, acted), Box(low, high))
-    return env
-
-
-def native_action(space: Box, action: Array) -> Array:
-    """Convert a flat float32 action to the space's own shape and type."""
-    # Clipped again, since a bound can move outwards when it is rounded to float32.
-    action = np.clip(action.reshape(space.shape).astype(float), space.low, space.high)
-    whole = not np.issubdtype(space.dtype, np.floating)
-    return np.asarray(action.round() if whole else action, space.dtype)
-
-
-class _Flat(gym.wrappers.FlattenObservation):
-    @property
-    def flat_observation_names(self) -> list[str]:
-        return _names(self.env.observation_space, "")
-
-
-def _names(space: gym.Space, stem: str) -> list[str]:
-    if isinstance(space, Dict):
-        return [n for key in space for n in _names(space[key], f"{stem} {key}".lstrip())]
-    size = gym.spaces.flatdim(space)
-    return [stem] if stem and size == 1 else [f"{stem or 'obs'}_{n}" for n in range(size)]
 
 
 def describe(env: gym.Env, settings: Settings) -> Spaces:
@@ -182,7 +145,15 @@ def describe(env: gym.Env, settings: Settings) -> Spaces:
     limit = env.spec.max_episode_steps if env.spec else None
     meanings = core.get_action_meanings() if hasattr(core, "get_action_meanings") else None
     discrete, frame = isinstance(acted, Discrete), frame and list(frame)
-    return Spaces(names, float(seconds), discrete, low, high, limit, frame, meanings)
+    spaces = Spaces(names, float(seconds), discrete, low, high, limit, frame, meanings)
+    if env.has_wrapper_attr("flat_observed"):
+        observed = env.get_wrapper_attr("flat_observed")
+        spaces = replace(spaces, parts=observed.states, unseen=observed.unseen)
+    if env.has_wrapper_attr("flat_levers"):
+        levers = env.get_wrapper_attr("flat_levers")
+        meanings = [str(row) for row in levers.table.tolist()] if levers.combined else None
+        spaces = replace(spaces, levers=levers, action_names=meanings)
+    return spaces
 
 
 def _observation_names(env: gym.Env, settings: Settings) -> list[str]:
@@ -193,8 +164,8 @@ def _observation_names(env: gym.Env, settings: Settings) -> list[str]:
     if names is None and len(task.observation_names) == size:
         names = task.observation_names
     if names is None and not task.built_in:
-        names = env.get_wrapper_attr("flat_observation_names")
-    return [str(name) for name in names or _names(env.observation_space, "")]
+        names = column_names(env.get_wrapper_attr("flat_observed").states)
+    return [str(name) for name in names or column_names(Observed.of(env.observation_space).states)]
 
 
 def check_unchanged(settings: Settings, trained: Spaces) -> None:

@@ -137,7 +137,7 @@ class Policy:
         if "relations" in scaling:
             scaling["relations"] = Relations(**scaling["relations"])
         nested = {
-            "spaces": Spaces(**state["spaces"]),
+            "spaces": Spaces.from_state(state["spaces"]),
             "normaliser": ObservationNormaliser(**scaling),
         }
         encoder = [Convolution(**each) for each in state.get("encoder", ())]

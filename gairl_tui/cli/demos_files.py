@@ -38,7 +38,7 @@ def info(
         raise InputError("--set changes a task. Name one with --task.")
     spaces, target = (None, None) if task is None else _describe(task, overrides)
     demos = read_demos(user_path(path), spaces, target=target)
-    _report(demos, task, as_json)
+    _report(demos, task, spaces, as_json)
 
 
 def import_(
@@ -95,7 +95,7 @@ def import_(
     demos = read_demos(user_path(path), spaces, hints, target)
     origin = {"task": target.name, "imported_from": path.name}
     write_native(out, demos.steps, demos.metadata | origin)
-    _report(demos, task, as_json)
+    _report(demos, task, spaces, as_json)
     if not as_json:
         print(f"Wrote {out}.")
 
@@ -112,12 +112,14 @@ def _describe(
         return describe(env, settings), Target.of(task, env, variant_of)
 
 
-def _report(demos: "Demos", task: str | None, as_json: bool) -> None:
+def _report(demos: "Demos", task: str | None, spaces: "Spaces | None", as_json: bool) -> None:
     from engine.demos.checks import observed
     from engine.demos.types import counted
 
     steps, marked = demos.steps, demos.episodes is not None
-    returns, discrete = steps.returns() if marked else None, steps.actions.ndim == 1
+    levers = spaces and spaces.levers
+    actions = levers.positions(steps.actions) if levers else steps.actions
+    returns, discrete = steps.returns() if marked else None, actions.ndim == 1
     terminations, truncations = int(steps.terminations.sum()), int(steps.truncations.sum())
     if as_json:
         return print_json(
@@ -130,17 +132,17 @@ def _report(demos: "Demos", task: str | None, as_json: bool) -> None:
                 "terminations": terminations if marked else None,
                 "truncations": truncations if marked else None,
                 "observation_size": steps.observations.shape[1],
-                "action_size": steps.actions[0].size,
-                "discrete": discrete,
+                "action_size": actions[0].size,
+                "discrete": discrete or bool(levers),
                 "metadata": demos.metadata,
                 "notes": demos.notes,
             }
         )
-    kind = "whole numbers" if discrete else f"{counted(steps.actions.shape[1], 'number')} each,"
+    kind = "whole numbers" if discrete else f"{counted(actions.shape[1], 'number')} each,"
     rows = {
         "format": demos.format,
         "observations": f"{observed(steps)} each",
-        "actions": f"{kind} from {steps.actions.min():g} to {steps.actions.max():g}",
+        "actions": f"{kind} from {actions.min():g} to {actions.max():g}",
         "endings": marked and f"{terminations:,} terminated, {truncations:,} timed out or cut off",
         "returns": returns is not None and f"{returns.min():.2f} to {returns.max():.2f}",
         "fits": task,

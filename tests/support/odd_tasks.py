@@ -2,14 +2,14 @@
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.spaces import Box, Dict, Discrete, MultiDiscrete
+from gymnasium.spaces import Box, Dict, Discrete, Tuple
 
 OBSERVATIONS = {
     "box": lambda: Box(-9, 9, (2,)),
     "grid": lambda: Box(-9, 9, (2, 2), np.float64),
     "discrete": lambda: Discrete(3, start=1),
     "dict": lambda: Dict(tip=Box(-9, 9, (2,)), gear=Discrete(2), load=Box(-9, 9, (1,))),
-    "image": lambda: Box(0, 255, (8, 8, 3), np.uint8),
+    "image": lambda: Box(0, 255, (300, 300, 3), np.uint8),
 }
 ACTIONS = {
     "discrete": lambda: Discrete(3, start=-1),
@@ -17,7 +17,7 @@ ACTIONS = {
     "unbounded": lambda: Box(-np.inf, np.inf, (1,)),
     "scalar": lambda: Box(0, 2, ()),
     "whole": lambda: Box(0, 5, (1, 2), np.int64),
-    "several": lambda: MultiDiscrete([2, 2]),
+    "several": lambda: Tuple([Discrete(2), Box(-1, 1)]),
 }
 
 

@@ -4,25 +4,25 @@ Version 2 has a file for each episode and version 3 many episodes in a file, wit
 """
 
 import json
-from collections.abc import Sequence
+import re
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from engine.data.transitions import Array
 from engine.demos.checks import flags
 from engine.demos.formats.nested import arrow_rows
-from engine.demos.keys import chosen_keys, side_by_side
+from engine.demos.keys import Wanted, side_by_side
 from engine.demos.limits import check_size, unpacking
 from engine.demos.types import Recording
 from engine.errors import InputError
 
 _REQUIRED = ("action", "episode_index", "frame_index")
-_OPTIONAL = ("next.reward", "next.done")
+_OPTIONAL = ("next.reward", "next.done", "next.truncated")
 
 
-def read_lerobot(folder: Path, given: Sequence[str]) -> Recording | None:
-    """`given` names the features to observe. Without it, all that are not images are read."""
+def read_lerobot(folder: Path, wanted: Wanted) -> Recording | None:
     if not (folder / "meta" / "info.json").is_file():
         return None
     with unpacking("Its meta/info.json"):
@@ -35,7 +35,7 @@ def read_lerobot(folder: Path, given: Sequence[str]) -> Recording | None:
         }
     if version not in ("2", "3"):
         raise InputError(f"Only versions 2 and 3 of LeRobot's format are read, not {version}.")
-    keys, notes = chosen_keys(shapes, given)
+    keys, notes = wanted.keys(shapes)
     columns = _read_files(sorted(folder.glob("data/*/*.parquet")), keys)
     order = np.lexsort((columns["frame_index"][:, 0], columns["episode_index"][:, 0]))
     columns = {name: column[order] for name, column in columns.items()}
@@ -45,20 +45,38 @@ def read_lerobot(folder: Path, given: Sequence[str]) -> Recording | None:
         raise InputError(f"Its files hold the frames of episode {episode} more than once.")
     if len(stops) != total:
         notes.append(f"Its files hold {len(stops):,} steps of the {total} in meta/info.json.")
-    done = columns.get("next.done")
+    # Some datasets set a flag on the last two frames of an episode.
+    done, truncated = (
+        flags(name, columns[name], len(stops)) & stops if name in columns else None
+        for name in ("next.done", "next.truncated")
+    )
     observations, names = side_by_side({key: columns[key] for key in keys})
     return Recording(
         f"LeRobot {version}",
         observations,
         columns["action"],
         rewards=columns.get("next.reward"),
-        # Some datasets set it on the last two frames of an episode.
-        dones=None if done is None else flags("next.done", done, len(stops)) & stops,
+        dones=done,
+        truncations=truncated,
         stops=stops,
         names=names,
-        unordered_keys=() if given else keys,
+        aliases=[
+            # LeRobot stores a Gymnasium task's `agent_pos` as `observation.state`.
+            [re.sub(r"^observation\.state(?=_\d+$|$)", "agent_pos", name) for name in names],
+            [name for key in keys for name in _member_names(info["features"][key], columns[key])],
+        ],
+        unordered_keys=() if wanted.given else keys,
         notes=notes,
     )
+
+
+def _member_names(feature: dict[str, Any], column: Array) -> list[str]:
+    """A feature's names for its numbers, such as an arm's motors. Blank where it has none."""
+    names = feature.get("names")
+    if isinstance(names, dict):  # as in {"motors": [...]}
+        names = next(iter(names.values()), None)
+    named = isinstance(names, list) and len(names) == column.shape[1]
+    return [str(name) for name in names or ()] if named else [""] * column.shape[1]
 
 
 def _read_files(paths: list[Path], keys: list[str]) -> dict[str, Array]:

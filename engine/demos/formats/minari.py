@@ -5,10 +5,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, flatdim
 
 from engine.data.frames import CHANNELS, STACK, from_pixels
+from engine.data.gym_spaces import Observed
+from engine.data.parts import column_names
 from engine.data.transitions import Array
-from engine.demos.keys import side_by_side
 from engine.demos.limits import check_size, unpacking
 from engine.demos.types import Recording, last_rows
 from engine.errors import InputError
@@ -35,25 +37,29 @@ def read_minari(folder: Path, images: bool) -> Recording | None:
     try:
         from minari.dataset.minari_storage import MinariStorage
     except ImportError as error:
-        raise InputError("Minari datasets need Minari: pip install minari") from error
+        raise InputError(
+            "Minari datasets need the minari extra. In gairl's folder: pip install '.[minari]'"
+        ) from error
     with unpacking("This Minari dataset"):
         return _read_episodes(MinariStorage.read(data), described, images)
 
 
 def _read_episodes(storage: Any, described: dict[str, Any], images: bool) -> Recording:
-    from gymnasium.spaces import Box, Discrete, flatdim
-
     observed, acted = storage.observation_space, storage.action_space
-    if not (isinstance(acted, Box | Discrete) and observed.is_np_flattenable):
+    found = Observed.of(observed)
+    if not (
+        isinstance(acted, Box | Discrete | MultiDiscrete | MultiBinary)
+        and (found.usable or isinstance(observed, Box))
+    ):
         raise InputError(f"No task here observes {observed} and acts in {acted}.")
-    row_size = 4 * (flatdim(observed) + flatdim(acted))
+    row_size = 4 * (sum(part.flat_size for part in found.states + found.refused) + flatdim(acted))
     check_size(storage.total_steps, storage.total_steps * row_size)
     parts: dict[str, list[Array]] = {
         name: [] for name in ("observations", "actions", "rewards", "terminations", "truncations")
     }
-    steps, names = 0, list[str]()
+    steps = 0
     for episode in storage.get_episodes(range(storage.total_episodes)):
-        episode["observations"], names = _observations(observed, episode["observations"], images)
+        episode["observations"] = _observations(observed, episode["observations"], images)
         length = len(episode["actions"])
         steps += length
         check_size(steps, steps * row_size)
@@ -73,39 +79,15 @@ def _read_episodes(storage: Any, described: dict[str, Any], images: bool) -> Rec
     # Only the id is taken from the spec: making one would import what it names.
     if task := json.loads(described.get("env_spec") or "{}").get("id"):
         metadata["task"] = task
-    return Recording("Minari", **columns, stops=stops, names=names, metadata=metadata)
+    names = column_names(found.states) if isinstance(observed, Dict) else []
+    notes = [f"Observations not read: {', '.join(found.unseen)}."] if found.unseen else []
+    return Recording("Minari", **columns, stops=stops, names=names, metadata=metadata, notes=notes)
 
 
-def _observations(space: Any, values: Any, images: bool) -> tuple[Array, list[str]]:
-    """An episode's observations as the task gives them, with names if they are a Dict's."""
-    from gymnasium.spaces import Dict
-
+def _observations(space: Any, values: Any, images: bool) -> Array:
+    """An episode's observations as the task gives them."""
     if images and space.dtype == np.uint8 and len(space.shape) == 3 and space.shape[2] in CHANNELS:
         recent = np.arange(len(values))[:, None] + np.arange(1 - STACK, 1)
-        return from_pixels(values)[np.maximum(recent, 0)], []
-    if isinstance(space, Dict):
-        return side_by_side(_parts(space, values))
-    return _flatten(space, values), []
-
-
-def _parts(space: Any, values: Any, stem: str = "") -> dict[str, Array]:
-    """A Dict's leaves, each named by the keys that lead to it."""
-    from gymnasium.spaces import Dict
-
-    if not isinstance(space, Dict):
-        return {stem: _flatten(space, values)}
-    nested = (_parts(part, values[key], f"{stem} {key}".lstrip()) for key, part in space.items())
-    return {name: rows for parts in nested for name, rows in parts.items()}
-
-
-def _flatten(space: Any, values: Any) -> Array:
-    """Gymnasium's flattening, for a whole episode at once."""
-    from gymnasium import spaces
-
-    if isinstance(space, spaces.Dict):
-        return side_by_side(_parts(space, values))[0]
-    if isinstance(space, spaces.Tuple):
-        return np.hstack([_flatten(*each) for each in zip(space, values, strict=True)])
-    if isinstance(space, spaces.Box):
-        return np.reshape(values, (len(values), -1))
-    return np.array([spaces.flatten(space, value) for value in values], np.float32)
+        return from_pixels(values)[np.maximum(recent, 0)]
+    observed = Observed.of(space)
+    return np.hstack([part.rows(part.pick(values)) for part in observed.states + observed.refused])

@@ -1,19 +1,17 @@
 """robomimic's HDF5: a group `data/demo_N` for each episode, with an array for each key it saw."""
 
 import re
-from collections.abc import Sequence
 
 from engine.demos.checks import flags
 from engine.demos.formats.arrays import Arrays
-from engine.demos.keys import chosen_keys, side_by_side
+from engine.demos.keys import Wanted, side_by_side
 from engine.demos.types import Recording, last_rows
 from engine.errors import InputError
 
 _ACTIONS = re.compile(r"(data/demo_(\d+)/)actions")
 
 
-def read_robomimic(arrays: Arrays, given: Sequence[str]) -> Recording | None:
-    """`given` names the keys to read. Without it, all that are not images are read."""
+def read_robomimic(arrays: Arrays, wanted: Wanted) -> Recording | None:
     found = filter(None, map(_ACTIONS.fullmatch, arrays.headers))
     groups = [match[1] for match in sorted(found, key=lambda match: int(match[2]))]
     if not groups:
@@ -29,7 +27,7 @@ def read_robomimic(arrays: Arrays, given: Sequence[str]) -> Recording | None:
             "It holds a simulator's states but no observations. Extract them with robomimic's "
             "dataset_states_to_obs.py."
         )
-    keys, notes = chosen_keys(shapes, given)
+    keys, notes = wanted.keys(shapes)
     seen, following = ([f"{group}/{key}" for key in keys] for group in ("obs", "next_obs"))
     names = ["actions", *seen, *(name for name in ("rewards", "dones") if name in first)]
     names += following if first.keys() >= set(following) else []
@@ -53,6 +51,6 @@ def read_robomimic(arrays: Arrays, given: Sequence[str]) -> Recording | None:
         dones=dones,
         stops=stops,
         names=labels,
-        unordered_keys=() if given else keys,
+        unordered_keys=() if wanted.given else keys,
         notes=notes,
     )

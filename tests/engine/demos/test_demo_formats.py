@@ -207,7 +207,7 @@ def test_minari_is_not_let_make_the_environment_that_a_dataset_names():
 def test_without_minari_the_message_says_what_to_install(monkeypatch):
     path = minari()
     monkeypatch.setitem(sys.modules, "minari.dataset.minari_storage", None)
-    with pytest.raises(InputError, match="pip install minari"):
+    with pytest.raises(InputError, match=r"pip install '.\[minari\]'"):
         read_demos(path)
 
 
