@@ -31,10 +31,10 @@ REASONS = 5
 
 def measure(experiment: Experiment, seed: int, workers: int) -> dict:
     """One run, and frozen episodes of its first and last policies. Only training is timed."""
-    recorded, demonstrated = _recorded(experiment)
+    path, demonstrated = recorded(experiment)
     task = experiment.robot.task if experiment.robot else experiment.task
     values = {**experiment.settings, "workers": workers}
-    plan = plan_run(Options(task, demos=recorded, seed=seed, values=values))
+    plan = plan_run(Options(task, demos=path, seed=seed, values=values))
     demos = plan.demos.steps if plan.demos else None
     with tempfile.TemporaryDirectory() as scratch:
         began, spent = time.perf_counter(), _processor_seconds()
@@ -50,15 +50,15 @@ def measure(experiment: Experiment, seed: int, workers: int) -> dict:
     return {
         "experiment": experiment.name,
         "seed": seed,
-        **_figures(experiment, factory, result, episodes, seed),
+        **figures(experiment, factory, result, episodes, seed),
         "verdict": verdict.words,
         "shown": verdict.shown,
         "last": None
         if verdict.last
-        else _figures(experiment, factory, training.policy, episodes, seed),
+        else figures(experiment, factory, training.policy, episodes, seed),
         "went_back": last.went_back,
         "clone": plan.demos
-        and _figures(experiment, factory, clone, min(CLONE_EPISODES, episodes), seed),
+        and figures(experiment, factory, clone, min(CLONE_EPISODES, episodes), seed),
         "demonstrations": None if demos is None else demos.returns().round(1).tolist(),
         "demonstrations_success_rate": demonstrated,
         "steps": last.steps,
@@ -76,7 +76,7 @@ def measure(experiment: Experiment, seed: int, workers: int) -> dict:
     }
 
 
-def _recorded(experiment: Experiment) -> tuple[str | None, float | None]:
+def recorded(experiment: Experiment) -> tuple[str | None, float | None]:
     """A robot's demonstrations, and the share of them that succeed."""
     robot = experiment.robot
     if robot is None or robot.demonstrator is None:
@@ -87,7 +87,7 @@ def _recorded(experiment: Experiment) -> tuple[str | None, float | None]:
     return str(path), share
 
 
-def _figures(
+def figures(
     experiment: Experiment, factory: EnvFactory, policy: Policy, episodes: int, seed: int
 ) -> dict:
     early = experiment.robot and experiment.robot.ends_at_success

@@ -1,10 +1,10 @@
 """What the training loop expects of a learner."""
 
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from engine.data.rollout import Rollout
 from engine.data.serialisation import Stateful
-from engine.data.transitions import Transitions
+from engine.data.transitions import Array, Transitions
 from engine.interfaces.reward import Metrics, Reward
 from engine.policy.frozen import Policy
 
@@ -29,3 +29,11 @@ class Learner(Stateful, Protocol):
         """Update from one rollout. `progress` runs from 0 to 1 over the run, or over its part."""
 
     def policy(self) -> Policy: ...
+
+
+@runtime_checkable
+class Correctable(Protocol):
+    """A learner that does as the trainer did, in states like those where it was corrected."""
+
+    def correct(self, steps: Transitions, usual: Array) -> None:
+        """`steps` are all the corrections so far. `usual` holds observations of recent play."""

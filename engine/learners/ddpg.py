@@ -17,6 +17,7 @@ from engine.data.serialisation import State
 from engine.data.transitions import Array, Transitions
 from engine.interfaces.reward import Metrics, Reward
 from engine.interfaces.setup import Setup
+from engine.learners.corrections import Corrections
 from engine.learners.n_step_replay import Ahead, NStepReplayBuffer
 from engine.learners.off_policy import Batch, OffPolicy
 from engine.learners.td3 import ACTOR_DELAY, TARGET_NOISE, TARGET_NOISE_LIMIT
@@ -26,7 +27,7 @@ from engine.nn.critic import NormalisedCritic
 from engine.nn.layers import load_policy
 from engine.nn.mlp import Mlp
 from engine.nn.networks import freeze, polyak_update
-from engine.nn.optimiser import Adam, annealed
+from engine.nn.optimiser import Adam, annealed, gradients_of
 from engine.policy.frozen import Policy
 
 DEMONSTRATED_SHARE, RECENT_SHARE = 0.125, 0.25  # of a batch; the rest is from the whole replay
@@ -38,6 +39,7 @@ ANCHOR_WEIGHT = 4.0  # of the squared distance from the first policy's actions, 
 # it is noise, so with no confidence at all only a stiff anchor keeps the policy as it was.
 CONFIDENCES, STIFFNESSES = (0.0, 0.15, 1.0), (10.0, 0.85, 0.0)
 ANCHORED_SHARE = 0.15  # of the run, over which that fades however sure the labels are
+CORRECTION_WEIGHT = 4.0  # like the anchor's, of the distance from a trainer's corrections
 SATURATION_WEIGHT = 0.01  # of the actor's squared outputs, which keeps their tanh off its bounds
 PERSISTENCE = 0.5  # the correlation of exploration from one step to the next
 # Exploration's first and last size in units of `initial_std`, with a policy to refine and without.
@@ -72,6 +74,7 @@ class DDPG(OffPolicy):
         self.can_end = setup.demos is not None and bool(setup.demos.terminations.any())
         self.gradient_size = 0.0  # a running mean, of the critic's gradient in the actions
         self._anchor_weight = 0.0
+        self.corrections = Corrections(setup, squash=True)
 
     def take_over(self, start: Policy, play: Transitions | None) -> Metrics:
         plan = Distillation(updates=600, learning_rate=2e-3)
@@ -84,6 +87,9 @@ class DDPG(OffPolicy):
         for batch in self.batches(self.settings.warm_up_updates, reward):
             self.updates += 1
             self.fit_critics(batch)
+
+    def correct(self, steps: Transitions, usual: Array) -> None:
+        self.corrections.replace(steps, usual, self.actor, self.anchor)
 
     def remember(self, rollout: Rollout) -> None:
         self.replay.add_play(rollout)
@@ -158,7 +164,12 @@ class DDPG(OffPolicy):
         if self._anchor_weight:
             gradient.add_(samples - self.anchor(inputs).tanh_(), alpha=self._anchor_weight)
         gradient.mul_(1 - samples.square()).add_(acted[-1], alpha=SATURATION_WEIGHT)
-        self.actor_optimiser.step([self.actor.gradient(acted, gradient.div_(len(inputs)))])
+        total = self.actor.gradient(acted, gradient.div_(len(inputs)))
+        if self.corrections:
+            weight = CORRECTION_WEIGHT * self.spaces.action_size / (2 * self.action_unit**2)
+            loss = weight * self.corrections.loss(self.actor)
+            total = total.clone().add_(gradients_of(loss, [self.actor.flat])[0])
+        self.actor_optimiser.step([total])
 
     def policy(self) -> Policy:
         sizes = REFINING if self.anchored else SEARCHING
@@ -179,11 +190,13 @@ class DDPG(OffPolicy):
         }
 
     def state(self) -> State:
-        return super().state() | {"gradient_size": self.gradient_size, "can_end": self.can_end}
+        own = {"gradient_size": self.gradient_size, "can_end": self.can_end}
+        return super().state() | own | {"corrections": self.corrections.taught}
 
     def restore(self, state: State) -> None:
         super().restore(state)
         self.gradient_size, self.can_end = state["gradient_size"], state["can_end"]
+        self.corrections.taught = state.get("corrections", 0)
 
 
 def _typical_action(setup: Setup) -> float:

@@ -7,10 +7,11 @@ from torch import Tensor, nn
 
 from engine.data.rollout import Rollout
 from engine.data.serialisation import State
-from engine.data.transitions import Transitions
+from engine.data.transitions import Array, Transitions
 from engine.interfaces.reward import Metrics, Reward
 from engine.interfaces.setup import Setup
 from engine.learners.actor_critic import ActorCritic
+from engine.learners.corrections import Corrections
 from engine.nn import losses
 from engine.nn.distributions import Categorical
 from engine.nn.networks import minibatches, polyak_update, restore_torch_state, torch_state
@@ -22,6 +23,7 @@ WARM_UP = 0.02
 # The weights of two regularisers that preserve exploration. Both fade out before the run ends.
 BARRIER = 0.05  # a log barrier, which keeps every discrete action's probability above 0
 PULL = 0.0075  # an L2 penalty that pulls mean actions off their bounds, where noise is clipped
+CORRECTION_WEIGHT = 0.1  # of the loss on a trainer's corrections
 
 
 class PPO(ActorCritic):
@@ -37,11 +39,15 @@ class PPO(ActorCritic):
         self.anchor = copy.deepcopy(self.actor).requires_grad_(False)
         self.optimiser = Adam(self.actor.parameters(), self.settings.learning_rate, eps=1e-5)
         self.step_size = self.settings.learning_rate / 4
+        self.corrections = Corrections(setup)
 
     def prepare(self, play: Transitions | None, reward: Reward) -> Metrics:
         metrics = super().prepare(play, reward)
         polyak_update(self.anchor, self.actor, rate=1.0)
         return metrics
+
+    def correct(self, steps: Transitions, usual: Array) -> None:
+        self.corrections.replace(steps, usual, self.actor.network, self.anchor.network)
 
     def learn(self, rollout: Rollout, reward: Reward, progress: float) -> Metrics:
         settings, batch = self.settings, self.batch(rollout, reward)
@@ -94,17 +100,21 @@ class PPO(ActorCritic):
             loss = loss + PULL * openness * scaled_means.square().sum(dim=1).mean()
         if kl_weight:
             loss = loss + kl_weight * policy.kl(self.anchor.distribution(anchors)).mean()
+        if self.corrections:
+            loss = loss + CORRECTION_WEIGHT * self.corrections.loss(self.actor.network)
         return loss, _approximate_kl(log_ratios.detach())
 
     def modules(self) -> dict[str, nn.Module | Adam]:
         return super().modules() | {"optimiser": self.optimiser}
 
     def state(self) -> State:
-        return super().state() | torch_state(anchor=self.anchor) | {"step_size": self.step_size}
+        own = {"step_size": self.step_size, "corrections": self.corrections.taught}
+        return super().state() | torch_state(anchor=self.anchor) | own
 
     def restore(self, state: State) -> None:
         super().restore(state)
         self.step_size = state["step_size"]
+        self.corrections.taught = state.get("corrections", 0)
         if "anchor" in state:  # Otherwise the anchor keeps the start policy's weights.
             restore_torch_state(state, anchor=self.anchor)
 

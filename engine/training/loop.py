@@ -12,7 +12,7 @@ from engine.config.pacing import Pacing
 from engine.data.rollout import Rollout
 from engine.data.transitions import Transitions
 from engine.errors import InputError, RunError
-from engine.interfaces.learner import Learner
+from engine.interfaces.learner import Correctable, Learner
 from engine.interfaces.reward import Imitator, Metrics, Reward
 from engine.policy.frozen import Policy
 from engine.rewards.mixture import Mixture
@@ -56,6 +56,7 @@ class Training:
         self.checks = assembly.checks
         self.went_back: list[tuple[int, int]] = []  # from a step, to a snapshot
         self._requests: SimpleQueue[Callable[[], None]] = SimpleQueue()
+        self._driven: Transitions | None = None
         self.episode_returns = EpisodeReturns(self.settings.envs)
         self.seconds, self.earlier_updates = 0.0, 0
         self.metrics: Metrics = {}
@@ -102,6 +103,7 @@ class Training:
             self.earlier_updates += self.learner.updates
             self.schedule.index += 1
             self._begin_phase(self.policy)
+            self._correct()
         if self.schedule.length_left:
             self._collect()
 
@@ -121,6 +123,8 @@ class Training:
         self.schedule.began, self.pending_rollout = self.steps, None
         self._begin_phase(policy)
         self.policy = policy
+        if not self._spent:
+            self._correct()
 
     def _visible(self, rollout: Rollout) -> Rollout:
         """Play as learners and rewards may see it."""
@@ -255,17 +259,30 @@ class Training:
     def extend(self, steps: int, labels: int) -> None:
         self.pacing = self.pacing.extended(steps, labels, self.steps, len(self.journal))
         self.feedback.recall()
+        self._requests.put(self._correct)  # with any that came after the run had finished
         self.run.append_metrics(asdict(self.progress()))  # so that it is not listed as finished
 
     def add_demonstrations(self, steps: Transitions) -> bool:
-        """Imitate these steps too, in place of any added before. Returns whether the method can."""
+        """Learn from the steps that the trainer drove or corrected, in place of any added before.
+
+        Returns whether the method can.
+        """
+        self._driven = steps.without_true_reward()
+        if correctable := isinstance(self.learner, Correctable) and not self.finished:
+            self._requests.put(self._correct)
         discriminator, demos = self._assembly.sources.get("discriminator"), self.setup.demos
         ahead = self.method.phases[self.schedule.index :]
         learning = any(phase.learns("discriminator") for phase in ahead)
         if demos is None or not (learning and isinstance(discriminator, Imitator)):
-            return False
-        discriminator.imitate(Transitions.join([demos, steps.without_true_reward()]))
+            return correctable
+        discriminator.imitate(Transitions.join([demos, self._driven]))
         return True
+
+    def _correct(self) -> None:
+        if self._driven and isinstance(self.learner, Correctable):
+            usual = self.feedback.recent.steps if self.feedback.has_play else self._driven
+            self.learner.correct(self._driven, usual.observations)
+            self._publish()
 
     def progress(self) -> Progress:
         return Progress(
