@@ -1,11 +1,11 @@
-"""The Python API: train, act, evaluate, export, reuse the learned reward, and label a live run.
+"""The Python API: train, evaluate, compare, export, reuse the learned reward, and label a run.
 
 Bad input raises InputError, and a run that cannot continue raises RunError.
 """
 
 import signal
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from engine.data.serialisation import write_atomically
 from engine.envs.make import EnvFactory
 from engine.envs.sharing import shares_world
 from engine.errors import InputError, RunError
+from engine.evaluation.comparison import Comparison
 from engine.evaluation.summary import Assessment, assess
 from engine.ipc.labeller import Labeller
 from engine.launch.options import Options
@@ -22,6 +23,7 @@ from engine.launch.plan import plan_run
 from engine.runs.folder import Run, find_run
 from engine.runs.permissions import open_run
 from engine.runs.progress import Progress
+from engine.service.contest import open_contest
 from engine.service.headless import train_headless
 
 __all__ = [
@@ -30,6 +32,7 @@ __all__ = [
     "Labeller",
     "LearnedReward",
     "RunError",
+    "compare",
     "evaluate",
     "export",
     "resume",
@@ -40,11 +43,16 @@ Report = Callable[[Progress], object]
 
 
 def train(
-    task: str, *, out: str | Path | None = None, report: Report | None = None, **settings: Any
+    task: str,
+    *,
+    out: str | Path | None = None,
+    origin: str | Path | None = None,
+    report: Report | None = None,
+    **settings: Any,
 ) -> Path:
     """Train a new run, as `gairl train` does, and return its folder.
 
-    Other keywords are settings, such as `steps=50_000`.
+    `origin` is its `--from`. Other keywords are settings, such as `steps=50_000`.
     """
     if settings.get("workers") != 0 and EnvFactory(find_task(task)).is_private():
         if settings.get("workers"):
@@ -53,7 +61,8 @@ def train(
                 f"workers, or register it in a module and name it module:{task}."
             )
         settings["workers"] = 0
-    plan = plan_run(Options(task, out=Path(out) if out else None, values=_plain(settings)))
+    folder = Path(out) if out else None
+    plan = plan_run(Options(task, origin=origin, out=folder, values=_plain(settings)))
     # This may refuse the task, so it comes before the run's folder is made.
     shares_world(EnvFactory.of(plan.settings))
     run = plan.create()
@@ -70,7 +79,7 @@ def resume(
     report: Report | None = None,
 ) -> Path:
     """Continue a run, as `gairl resume` does. `steps` and `labels` are new totals."""
-    return _train(open_run(run, trust), report, steps, labels, finish)
+    return _train(open_run(run, trust).whole("train"), report, steps, labels, finish)
 
 
 def evaluate(
@@ -85,6 +94,22 @@ def evaluate(
     if episodes < 1 or seed < 0:
         raise InputError("episodes must be 1 or more, and seed 0 or more.")
     return assess(open_run(run, trust), episodes, seed, Path(teacher) if teacher else None)
+
+
+def compare(
+    a: str | Path,
+    b: str | Path,
+    *,
+    teacher: str | Path,
+    episodes: int = 100,
+    seed: int = 0,
+    trust: bool = False,
+) -> Comparison:
+    """Have a teacher file or a simulated teacher compare A with B, as `gairl compare` does."""
+    if episodes < 1 or seed < 0:
+        raise InputError("episodes must be 1 or more, and seed 0 or more.")
+    with closing(open_contest(str(a), str(b), episodes, seed, trust)) as contest:
+        return contest.judged_by(str(teacher))
 
 
 def export(run: str | Path, file: str | Path) -> None:

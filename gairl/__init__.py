@@ -1,4 +1,4 @@
-"""The Python API: train, act, evaluate, export, reuse the learned reward, and label a live run.
+"""The Python API: train, evaluate, compare, export, reuse the learned reward, and label a run.
 
 Bad input raises InputError, and a run that cannot continue raises RunError.
 """
@@ -9,6 +9,7 @@ from engine.api import (
     Labeller,
     LearnedReward,
     RunError,
+    compare,
     evaluate,
     export,
     resume,
@@ -21,6 +22,7 @@ __all__ = [
     "Labeller",
     "LearnedReward",
     "RunError",
+    "compare",
     "evaluate",
     "export",
     "resume",

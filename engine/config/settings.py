@@ -31,7 +31,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     steps: Count
     seed: Whole = 0
     phase: Literal[1, 2] | None = None  # of a method in two parts, the one to run. None: both
-    origin: str | None = None  # the run whose first part this one goes on from
+    origin: str | None = None  # --from: the policy to start from, or with `phase` 2 a first part
     variant_of: str | None = None  # another task, whose demonstrations and labels may be used
     tensorboard: bool = False  # also write the metrics to the run's tensorboard/ folder
 
@@ -117,6 +117,10 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     @property
     def teacher_spec(self) -> TeacherSpec:
         return TeacherSpec.parse(self.teacher)
+
+    @property
+    def starts_from_policy(self) -> bool:
+        return bool(self.origin) and self.phase != 2
 
     @property
     def reuses_labels(self) -> bool:

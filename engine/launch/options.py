@@ -79,9 +79,12 @@ def resolve(options: Options) -> Settings:
     values = {**method.defaults, "steps": task.steps, "labels": task.labels}
     values |= method.by_task.get(task.name, {})
     values |= budget(whole, values, given) | given
+    origin = None
+    if given.get("origin") and given.get("phase") != 2:
+        origin = values["origin"] = _origin(given["origin"])
     values |= {
         "task": task.name,
-        "demos": _demos(given.get("demos"), task, method),
+        "demos": _demos(given.get("demos"), task, method, origin),
         "teacher": _teacher(given, task, method, options.at_console),
     }
     if values["teacher"] == NONE:
@@ -203,12 +206,26 @@ def _read_config(path: Path) -> dict[str, Any]:
     return paths_beside(given, path.parent)
 
 
-def _demos(named: str | None, task: Task, method: Method) -> str:
+def _origin(name: str) -> str:
+    """The policy to start from, by a name that does not depend on the working folder."""
+    from engine.runs.folder import Run, find_run  # Deferred, since it loads NumPy.
+
+    if user_path(name).is_file():
+        return _absolute(name)
+    try:
+        run = find_run(name)
+    except InputError as error:
+        raise InputError(f"--from takes a run, FILE.onnx or FILE.zip. {error}") from error
+    return Run(run.folder.absolute(), run.snapshot).name
+
+
+def _demos(named: str | None, task: Task, method: Method, origin: str | None) -> str:
+    """Unless some are named, a policy that the run starts from plays its demonstrations."""
     if named == NONE or (named is None and not method.uses_demos):
         return NONE
     if not method.uses_demos:
         raise InputError(f"The method {method.name} uses no demonstrations. Leave out --demos.")
-    return str(bundled_demos(task) or NONE) if named is None else _absolute(named)
+    return str(origin or bundled_demos(task) or NONE) if named is None else _absolute(named)
 
 
 def _teacher(given: dict[str, Any], task: Task, method: Method, at_console: bool) -> str:
@@ -251,7 +268,7 @@ def _named_teacher(name: str) -> str:
     if spec.kind == "file" and not spec.path.is_dir():
         return _absolute(name)
     try:
-        return f"{find_run(name).folder.absolute()}/"
+        return f"{find_run(name).whole('reuse the labels of').folder.absolute()}/"
     except InputError as error:
         raise InputError(
             f"--teacher takes simulated, simulated:VARIANT, none, person, FILE.py or a run. {error}"

@@ -27,11 +27,13 @@ from engine.feedback.labels import Label
 from engine.feedback.validation import check_label
 from engine.launch.defaults import suited_defaults
 from engine.launch.options import NONE, Options, chosen, resolve
+from engine.launch.starting import demonstrate, read_start, shaped_like
 from engine.launch.two_part import check_parts
 from engine.paths import user_path
 from engine.runs.first_part import FirstPart
 from engine.runs.folder import RUNS, Run, check_vacant, find_run
 from engine.runs.permissions import grant_trust
+from engine.runs.start import Start
 from engine.runs.tensorboard_log import require_tensorboard
 from engine.teachers.objectives import objective_from_file
 
@@ -45,11 +47,17 @@ class Plan:
     out: Path | None = None
     demos: Demos | None = None
     labels: Sequence[Label] = ()  # reused from another run
+    start: Start | None = None
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was found or assumed about the run's inputs, a sentence each, for the user."""
+        return tuple(note for each in (self.start, self.demos) if each for note in each.notes)
 
     def create(self) -> Run:
         folder = self.out or _unused_folder(self.settings.task)
         demos = None if self.demos is None else self.demos.steps
-        run = Run.create(folder, self.settings, demos, self.labels)
+        run = Run.create(folder, self.settings, demos, self.labels, self.start)
         grant_trust(run)
         return run
 
@@ -71,6 +79,10 @@ def plan_run(options: Options) -> Plan:
     named = {key for key, value in given.items() if value is not None}
     changes = {k: v for k, v in suited_defaults(settings, spaces).items() if k not in named}
     settings = msgspec.structs.replace(settings, **changes)
+    start = read_start(settings, spaces, target) if settings.starts_from_policy else None
+    if start:
+        changes = {k: v for k, v in shaped_like(start, settings).items() if k not in named}
+        settings = msgspec.structs.replace(settings, **changes)
     reject_unused_settings(given, settings, spaces.discrete)
     check_parts(settings, method_of(settings))
     if settings.tensorboard:
@@ -82,17 +94,19 @@ def plan_run(options: Options) -> Plan:
             if played.terminations[rows][-1]:
                 objective.outcome(played[rows])
     demos = None
-    if settings.demos != NONE:
+    if start and settings.demos == settings.origin:
+        demos = demonstrate(start, settings)
+    elif settings.demos != NONE:
         demos = read_demos(Path(settings.demos), spaces, target=target)
     if demos and METHODS[settings.method].uses_true_reward:
         _check_rewarded(demos, settings.method)
-    if settings.origin:
+    if settings.origin and not start:
         FirstPart.load(Run(Path(settings.origin)))
     labels = []
     if settings.reuses_labels:
         labels = _reused_labels(find_run(settings.teacher), given.get("labels"), target, spaces)
         settings = msgspec.structs.replace(settings, labels=len(labels))
-    return Plan(settings, spaces, out, demos, labels)
+    return Plan(settings, spaces, out, demos, labels, start)
 
 
 def _check_device(device: str, spaces: Spaces) -> None:

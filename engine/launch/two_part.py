@@ -9,6 +9,7 @@ from engine.config.methods import METHODS, Method
 from engine.config.settings import Settings
 from engine.config.tasks import Task
 from engine.errors import InputError
+from engine.paths import user_path
 
 # Settings that the first part's networks and play depend on, so the second cannot change them.
 FIXED = (
@@ -41,25 +42,45 @@ def check_parts(settings: Settings, method: Method) -> None:
 def check_phase(method: Method, given: Mapping[str, Any]) -> None:
     if given.get("phase") and not method.in_parts:
         names = ", ".join(name for name, each in METHODS.items() if each.in_parts)
-        raise InputError(
-            f"The method {method.name} is not in two parts. --phase and --from are for {names}."
-        )
+        raise InputError(f"The method {method.name} is not in two parts. --phase is for {names}.")
     if given.get("phase") == 2 and not given.get("origin"):
         raise InputError("--phase 2 needs --from RUN, a run whose first part has ended.")
+
+
+def is_second_part(given: Mapping[str, Any]) -> bool:
+    """Whether `--from` names a first part to go on from, and not just a policy to start with."""
+    if not (origin := given.get("origin")):
+        return False
+    from engine.runs.folder import find_run  # Deferred: the start screen does not need NumPy.
+
+    method = METHODS.get(given.get("method", ""))
+    if user_path(origin).is_file():
+        if given.get("phase") or (method and method.in_parts):
+            raise InputError("A method in two parts goes on from a run's first part, not a file.")
+        return False
+    if given.get("phase") or "method" in given:
+        return bool(given.get("phase") or (method and method.in_parts))
+    try:
+        run = find_run(origin)
+    except InputError:
+        return False
+    return run.snapshot is None and METHODS[run.settings.method].in_parts
 
 
 def inherited(task: Task, given: Mapping[str, Any], at_console: bool) -> dict[str, Any]:
     """`given`, plus the settings that a second part inherits from the run that `--from` names.
 
-    Without `--from` it is empty. Nothing that names code to execute is ever inherited.
+    For any other run it is empty. Nothing that names code to execute is ever inherited.
     """
-    if not given.get("origin"):
+    if not is_second_part(given):
         return {}
     from engine.runs.folder import find_run  # Deferred: the start screen does not need NumPy.
 
     if given.get("phase") == 1:
         raise InputError("--from starts a second part. Leave out --phase 1, or give --phase 2.")
     run = find_run(given["origin"])
+    if run.snapshot is not None:
+        raise InputError(f"A second part goes on from a first part. Leave out @{run.snapshot}.")
     first, folder = run.settings, run.folder
     if not METHODS[first.method].in_parts:
         raise InputError(

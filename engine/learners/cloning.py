@@ -1,12 +1,19 @@
-"""Behavioural cloning: a policy fitted to the demonstrations, with noise left to explore."""
+"""Behavioural cloning: a policy fitted to the demonstrations, with noise left to explore.
 
+A run that was given a policy to start from keeps that one, and only its noise is chosen here.
+"""
+
+from dataclasses import replace
+
+import numpy as np
 import torch
+from scipy.special import softmax
 from torch import nn
 from torch.nn.functional import cross_entropy
 
 from engine.data.rollout import Rollout
 from engine.data.serialisation import State
-from engine.data.transitions import Transitions
+from engine.data.transitions import Array, Transitions
 from engine.interfaces.reward import Metrics, Reward
 from engine.interfaces.setup import Setup
 from engine.learners.warm_start import warm_start
@@ -23,6 +30,10 @@ LEAST_SIZE = 0.05  # the floor on the demonstrated actions' size, which scales e
 # Where there are relations, ten episodes are soon told apart by irrelevant numbers and learned by
 # heart. So the plain observations are blurred, and each input must earn its weights (group lasso).
 BLUR, GROUP_LASSO = 0.2, 2.0
+# A trained policy has all but stopped exploring, and could not find what a new wish asks for. So
+# its logits are halved until its best action has at most this chance, on average.
+SUREST, MOST_HALVINGS = 0.8, 12
+DISTILLING = 4  # times `clone_updates`, for the many examples of a given model
 
 
 class Cloning:
@@ -30,28 +41,32 @@ class Cloning:
         self.setup, self.start = setup, start
         self.actor = StochasticPolicy(setup.spaces, setup.normaliser, setup.settings)
         self.updates = 0
-        if start is not None:
+        self.given = start if setup.settings.starts_from_policy else None
+        if start is not None and self.given is None:
             self.actor.load_policy(start)
 
     def prepare(self, play: Transitions | None, reward: Reward) -> Metrics:
-        if self.start is not None:
+        if self.start is not None and self.given is None:
             warm_start(self.actor.network, self.start, self.setup, play)
-        demos, spaces = self.setup.demos, self.setup.spaces
-        updates = self.setup.settings.clone_updates
+        demos, spaces, settings = self.setup.demos, self.setup.spaces, self.setup.settings
         if demos is None:
             return {}
-        inputs = torch.tensor(self.setup.normaliser(demos.observations))
         targets = torch.tensor(spaces.samples(demos.actions))
-        if self.actor.log_std is not None and self.start is None:
+        if self.actor.log_std is not None and (self.start is None or self.given):
             # Noise that suits a runner's full torques would fell a pendulum balanced by touches.
             size = targets.square().mean().sqrt().clamp(min=LEAST_SIZE)
             self.actor.log_std.detach().add_(size.log())
+        if self.given:
+            self.given = _softened(self.given, demos.observations)
+            return {}
+        inputs = torch.tensor(self.setup.normaliser(demos.observations))
+        updates = settings.clone_updates * (DISTILLING if settings.starts_from_policy else 1)
         network = self.actor.network
         optimiser = Adam(network.parameters(), LEARNING_RATE)
         for update, rows in enumerate(torch.randint(len(demos), (updates, BATCH))):
             optimiser.lr = LEARNING_RATE * (1 - update / updates)
             seen, done = inputs.index_select(0, rows), targets.index_select(0, rows)
-            if spaces.relation_inputs:
+            if spaces.relation_inputs and not settings.starts_from_policy:
                 seen[:, : spaces.raw_size] += BLUR * torch.randn(BATCH, spaces.raw_size)
                 _shrink_inputs(network, GROUP_LASSO * optimiser.lr)
             if spaces.discrete:
@@ -67,13 +82,29 @@ class Cloning:
         return {}  # A clone has no use for its own play.
 
     def policy(self) -> Policy:
-        return self.actor.freeze()
+        own = self.actor.freeze()
+        if self.given is None:
+            return own
+        return replace(self.given, log_std=own.log_std, persistence=own.persistence)
 
     def state(self) -> State:
         return self.policy().state()
 
     def restore(self, state: State) -> None:
-        self.actor.load_policy(Policy.from_state(state))
+        self.actor.load_policy(policy := Policy.from_state(state))
+        self.given = self.given and policy
+
+
+def _softened(policy: Policy, observations: Array) -> Policy:
+    """With the same best actions, to the bit."""
+    if not policy.spaces.discrete or policy.epsilon is not None:
+        return policy
+    logits = policy.outputs(observations[:: 1 + len(observations) // 512])
+    for scale in np.float32(0.5) ** np.arange(MOST_HALVINGS, dtype=np.float32):
+        if softmax(scale * logits, axis=1).max(axis=1).mean() <= SUREST:
+            break
+    weights = [*policy.weights[:-1], scale * policy.weights[-1]]
+    return replace(policy, weights=weights, biases=[*policy.biases[:-1], scale * policy.biases[-1]])
 
 
 def _shrink_inputs(network: nn.Module, amount: float) -> None:

@@ -18,7 +18,7 @@ from engine.data.serialisation import write_atomically
 PAGE = "index.html"
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 _SECTIONS = (  # These are in some reports only.
-    *("curves", "labels", "returns"),
+    *("curves", "labels", "trainers", "agreement", "returns"),
     *("curves-discrete", "curves-continuous", "variance"),
 )
 _STYLE: dict[Any, Any] = {
@@ -70,10 +70,34 @@ class Section:
 
 
 @dataclass(frozen=True)
+class Film:
+    title: str
+    gif: bytes
+
+    @property
+    def encoded(self) -> str:
+        return base64.b64encode(self.gif).decode()
+
+
+@dataclass(frozen=True)
+class Opening:
+    """What a run's page starts with."""
+
+    verdict: str | None
+    films: Sequence[Film]
+    caption: str  # of the films, or why there are none
+    learned: Sequence[str]
+
+    def shown_learned(self) -> list[str]:
+        return [_shown(line) for line in self.learned]
+
+
+@dataclass(frozen=True)
 class Report:
     title: str
     sections: Sequence[Section]  # The first is the summary.
     notes: Sequence[str] = field(default_factory=list)
+    opening: Opening | None = None
 
     def shown_notes(self) -> list[str]:
         return [_shown(note) for note in self.notes]

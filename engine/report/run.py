@@ -1,4 +1,4 @@
-"""The report of one run: its curves and its labels."""
+"""The report of one run: its verdict, its policies at play, what it learned, and its curves."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -12,11 +12,14 @@ from matplotlib.ticker import MaxNLocator
 
 from engine.feedback.journal import Journal
 from engine.feedback.labels import Label
-from engine.report.page import Cell, Report, Section, Table
+from engine.report.films import film_run
+from engine.report.learned import learned_by
+from engine.report.page import Cell, Opening, Report, Section, Table
 from engine.report.panels import add_legend, count_along, panels
 from engine.report.privacy import public_value
 from engine.runs.folder import Run
 from engine.runs.overview import overview
+from engine.runs.verdict import Verdict
 
 _RETURN = "recent return"
 _COLOURS = {"good": "C2", "bad": "C3", "goal": "C0", "failed": "k", "left": "C4", "right": "C1"}
@@ -25,7 +28,8 @@ Row = dict[str, Any]
 
 
 def report_run(run: Run) -> Report:
-    settings, labels = run.settings, Journal(run.journal_path).in_force()
+    settings, journal = run.settings, Journal(run.journal_path)
+    labels, learned = journal.in_force(), learned_by(run, journal)
     rows = [
         {"steps": row["steps"], "phase": row.get("phase"), _RETURN: row["recent_return"]}
         | {key: row.get(key) for key in ("labels", "updates", "seconds")}
@@ -59,9 +63,12 @@ def report_run(run: Run) -> Report:
     )
     simulated = any(label.by.startswith("simulated") for label in labels)
     notes = ["Labels come from a simulated teacher, not from a person."] * simulated
-    return Report(
-        f"{run.folder.resolve().name}: {settings.method} on {settings.task}", sections, notes
+    verdict, filmed = Verdict.stated(run), film_run(run)
+    opening = Opening(
+        verdict.words if verdict else None, filmed.films, filmed.caption, learned.words
     )
+    title = f"{run.folder.resolve().name}: {settings.method} on {settings.task}"
+    return Report(title, sections, notes, opening)
 
 
 def _summary(run: Run, labels: Sequence[Label], demonstrated: float | None) -> Table:

@@ -47,7 +47,7 @@ def load_checkpoint(folder: Path) -> State | None:
 
 def check_resumable(run: Run) -> None:
     """Refuse to resume a trained run that has no checkpoint: it would overwrite its policy."""
-    settings, name = run.settings, shlex.quote(str(run.folder))
+    settings, name = run.whole("train").settings, shlex.quote(str(run.folder))
     trained = [run.policy_path, *([] if settings.origin else [run.first_part_path])]
     kept = [path.name for path in trained if path.exists()]
     if kept and not _newest_first(run.checkpoints_path):

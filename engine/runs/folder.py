@@ -4,6 +4,7 @@ import contextlib
 import filecmp
 import json
 import os
+import shlex
 import shutil
 import time
 import uuid
@@ -29,10 +30,12 @@ from engine.feedback.labels import Label
 from engine.paths import user_path
 from engine.policy.frozen import Policy
 from engine.runs.holder import RECORD_NAME
+from engine.runs.start import Start
 from engine.runs.tensorboard_log import TensorBoardLog
 
 FORMAT = 1
 RUNS = Path("runs")
+FIRST = 0  # the step by which the starting policy is known
 _LIBRARIES = ("gairl", "torch", "numpy", "gymnasium", "mujoco", "box2d")
 
 
@@ -58,6 +61,7 @@ class Run:
     """A run's folder. Before any file is used, it is checked for links that lead outside it."""
 
     folder: Path
+    snapshot: str | None = None  # what followed the @ in its name. None: the run's result
 
     @classmethod
     def create(
@@ -66,6 +70,7 @@ class Run:
         settings: Settings,
         demos: Transitions | None = None,
         labels: Sequence[Label] = (),
+        start: Start | None = None,
     ) -> Self:
         """Make the folder, with copies of all its inputs. `labels` are reused from another run."""
         check_vacant(folder)
@@ -78,13 +83,19 @@ class Run:
         except OSError as error:
             raise InputError(f"Could not make the run {folder}: {error.strerror}.") from error
         try:
-            run._fill(settings, demos, labels)
+            run._fill(settings, demos, labels, start)
         except BaseException:
             shutil.rmtree(folder, ignore_errors=True)
             raise
         return run
 
-    def _fill(self, settings: Settings, demos: Transitions | None, labels: Sequence[Label]) -> None:
+    def _fill(
+        self,
+        settings: Settings,
+        demos: Transitions | None,
+        labels: Sequence[Label],
+        start: Start | None,
+    ) -> None:
         installed = (each for name in _LIBRARIES for each in metadata.distributions(name=name))
         versions = {each.name.lower(): each.version for each in installed}
         manifest = msgspec.to_builtins(
@@ -95,7 +106,9 @@ class Run:
                 write_native(self.demos_path, demos, {"task": settings.task})
             if settings.teacher_spec.kind == "file":
                 write_atomically(self.teacher_copy, settings.teacher_spec.path.read_bytes())
-            if settings.origin:
+            if start:
+                start.save(self.start_path)
+            elif settings.origin:
                 shutil.copyfile(Run(Path(settings.origin)).first_part_path, self.first_part_path)
             if labels:
                 Journal(self.journal_path).add(*labels)
@@ -104,6 +117,21 @@ class Run:
             write_atomically(self.folder / RECORD_NAME, json.dumps(manifest, indent=2).encode())
         except OSError as error:
             raise RunError(f"Could not write the run {self.folder}: {error}.") from error
+
+    @property
+    def name(self) -> str:
+        """As a user would type it, with its snapshot."""
+        return str(self.folder) if self.snapshot is None else f"{self.folder}@{self.snapshot}"
+
+    def whole(self, verb: str) -> Self:
+        """Itself, for a command that works on a run and not on one of its policies."""
+        if self.snapshot is not None:
+            raise InputError(
+                f"{self.name} is a snapshot, and you can only {verb} a whole run: leave out "
+                f"@{self.snapshot}. To go on from the snapshot, start a new run: gairl teach "
+                f"{shlex.quote(self.settings.task)} --from {shlex.quote(self.name)}"
+            )
+        return self
 
     def path(self, name: str) -> Path:
         return self._checked_folder / name
@@ -168,6 +196,15 @@ class Run:
     def snapshots_path(self) -> Path:
         return self.path("snapshots")
 
+    def snapshot_path(self, step: int) -> Path:
+        if step == FIRST:
+            return self.path("first-policy.safetensors")
+        return self.snapshots_path / f"{step:012d}.safetensors"
+
+    @property
+    def start_path(self) -> Path:
+        return self.path("start.safetensors")
+
     @property
     def verdict_path(self) -> Path:
         return self.path("verdict.json")
@@ -199,14 +236,45 @@ class Run:
     def save_policy(self, policy: Policy) -> None:
         save_state(self.policy_path, policy.state())
 
+    def at(self, snapshot: str | int | None) -> Self:
+        return type(self)(self.folder, None if snapshot is None else str(snapshot))
+
     def load_policy(self) -> Policy:
-        path = self.policy_path
+        """The snapshot that the run was named with, or else its result."""
+        path = self._policy_file()
+        rewritten = path.name in (self.policy_path.name, self.last_policy_path.name)
         try:
             return Policy.from_state(load_state(path))
         except FileNotFoundError as error:
-            raise InputError(f"{self.folder} has not saved a policy yet.") from error
+            if rewritten:
+                raise InputError(f"{self.folder} has not saved a policy yet.") from error
+            raise InputError(
+                f"{self.folder} has not kept the snapshot @{self.snapshot}. "
+                f"List those that it has with: gairl snapshots {shlex.quote(str(self.folder))}"
+            ) from error
         except (ValueError, KeyError, TypeError) as error:
-            raise InputError(f"{path} is damaged. `gairl resume` writes it again.") from error
+            advice = " `gairl resume` writes it again." * rewritten
+            raise InputError(f"{path} is damaged.{advice}") from error
+
+    def _policy_file(self) -> Path:
+        if self.snapshot is None:
+            return self.policy_path
+        if self.snapshot == "last":  # It is stored apart only while it is not the result.
+            return self.last_policy_path if self.last_policy_path.exists() else self.policy_path
+        digits = str(FIRST) if self.snapshot == "first" else self.snapshot.replace(",", "")
+        if not (digits.isdecimal() and len(digits) <= 12):
+            raise InputError(f"A snapshot is @first, @last or @STEP, not @{self.snapshot}.")
+        step = int(digits)
+        path = self.snapshot_path(step)
+        if step != FIRST and not path.exists() and step == self.last_step():
+            return self.at("last")._policy_file()
+        return path
+
+    def last_step(self) -> int:
+        """The step of the last save."""
+        saved = Path(os.fspath(self.checkpoints_path)).glob("[0-9]*.safetensors")
+        steps = [int(path.stem) for path in saved if path.stem.isdecimal()]
+        return max(steps or [row["steps"] for row in self.read_metrics()], default=FIRST)
 
     def append_metrics(self, row: dict[str, Any]) -> None:
         with self.metrics_path.open("a+b") as file:
@@ -241,10 +309,18 @@ def check_vacant(folder: Path) -> None:
 
 
 def find_run(name: str | Path) -> Run:
-    """Find a run to read, by folder or by name under runs/. To play or train it, use `open_run`."""
-    for folder in (user_path(name), RUNS / name):
-        if (folder / RECORD_NAME).is_file():
-            return Run(folder)
+    """Find a run to read, by folder or by name under runs/. To play or train it, use `open_run`.
+
+    What follows the last @ names a snapshot, unless a run's own name holds it.
+    """
+    stem, _, snapshot = str(name).rpartition("@")
+    readings: list[tuple[str | Path, str | None]] = [(name, None)]
+    if stem and "/" not in snapshot and not user_path(name).exists():
+        readings.append((stem, snapshot))
+    for typed, named in readings:
+        for folder in (user_path(typed), RUNS / typed):
+            if (folder / RECORD_NAME).is_file():
+                return Run(folder, named)
     raise InputError(f"There is no run '{name}', as a folder or under {RUNS}/.")
 
 

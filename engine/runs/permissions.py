@@ -24,6 +24,11 @@ def open_run(name: str | Path, trust: bool = False) -> Run:
     return run
 
 
+def may_make_task(run: Run) -> bool:
+    """Whether making the run's environment would execute no code that the user has not trusted."""
+    return not find_task(run.settings.task).own_module or _mark(run).exists()
+
+
 def grant_trust(run: Run) -> None:
     if _code(run):
         mark = _mark(run)

@@ -1,10 +1,12 @@
 """Which snapshot is a run's result, and the evidence that it is better than the start."""
 
+from dataclasses import asdict
 from math import comb
-from typing import Self
+from typing import Any, Self
 
 import msgspec
 
+from engine.config.methods import METHODS
 from engine.data.serialisation import write_atomically
 from engine.feedback.standings import Tally
 from engine.runs.folder import Run
@@ -39,6 +41,18 @@ class Verdict(msgspec.Struct, frozen=True):
             return f"{which}It is not shown to be better than the start: they were never compared."
         doubt = "" if self.shown else " That does not show that it is better."
         return f"{which}{who} preferred it {count}.{doubt}"
+
+    def fields(self) -> dict[str, Any]:
+        """For `--json`."""
+        own = msgspec.structs.asdict(self) | {"against_start": asdict(self.against_start)}
+        return own | {"shown": self.shown, "words": self.words}
+
+    @classmethod
+    def stated(cls, run: Run) -> Self | None:
+        """The verdict to tell the user: that of a run's result, if its method takes labels."""
+        if run.snapshot is not None or not METHODS[run.settings.method].uses_labels:
+            return None
+        return cls.load(run) or cls(run.last_step())
 
     def save(self, run: Run) -> None:
         write_atomically(run.verdict_path, msgspec.json.encode(self))

@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 from engine.collection.collector import Collector
 from engine.config.budget import reserved
 from engine.config.components import LEARNERS
-from engine.config.methods import Phase, method_of
+from engine.config.methods import CLONE, Phase, method_of
 from engine.config.settings import Settings
 from engine.data.relation_search import Demonstrated
 from engine.data.serialisation import State
@@ -24,9 +24,11 @@ from engine.interfaces.learner import Learner
 from engine.interfaces.reward import Reward
 from engine.interfaces.setup import Setup
 from engine.policy.frozen import Policy
+from engine.policy.importing import is_unscaled, rescaled
 from engine.rewards.mixture import Mixture
 from engine.runs.first_part import FirstPart
 from engine.runs.folder import Run
+from engine.runs.start import Start
 from engine.seeds import Stream, integer
 from engine.training.checks import Checks
 from engine.training.feedback_source import FeedbackSource
@@ -48,6 +50,7 @@ class Assembly:
     schedule: Schedule
     checks: Checks
     start: Policy | None  # what a new run starts from
+    examples: Transitions | None  # of a given model that is no `Policy`, to clone it from
     resources: ExitStack  # closes the workers and the simulated teacher's environment
 
     def settings_for(self, phase: Phase) -> Settings:
@@ -58,6 +61,10 @@ class Assembly:
     def learner_for(self, phase: Phase, start: Policy | None, from_snapshot: bool) -> Learner:
         component = LEARNERS[phase.learner_for(self.setup.spaces.discrete)]
         setup = replace(self.setup, settings=self.settings_for(phase), from_snapshot=from_snapshot)
+        if setup.settings.starts_from_policy:
+            setup = replace(setup, from_snapshot=True)
+        if phase.learner == CLONE.learner and self.examples is not None:
+            setup = replace(setup, demos=self.examples)
         return component.build(setup, start)
 
     def reward_for(self, phase: Phase) -> Mixture:
@@ -75,13 +82,16 @@ def assemble(
     # Training draws from the CPU's generator alone. `torch.manual_seed` would reseed CUDA's too.
     torch.default_generator.manual_seed(integer(settings.seed, Stream.TORCH))
     demos = usable_demos(settings, demos)
-    first = FirstPart.load(run) if settings.origin and not saved else None
+    given = Start.load(run.start_path) if settings.starts_from_policy and not saved else None
+    first = FirstPart.load(run) if settings.origin and not (saved or given) else None
     start = first.policy if first else None
     with ExitStack() as resources:
         collector = resources.enter_context(closing(Collector(settings)))
         if known := Policy.from_state(saved["policy"]) if saved else start:
             check_unchanged(settings, known.spaces)
             setup, steps = Setup(settings, known.spaces, known.normaliser, demos), 0
+        elif given and given.policy:
+            setup, steps, start = _adopt(settings, collector, demos, given.policy)
         else:
             setup, steps = _survey(settings, collector, demos)
         human = reward_model(run, setup, journal)
@@ -94,11 +104,24 @@ def assemble(
         schedule.steps = steps
         checks = resources.enter_context(closing(Checks(run, journal, human, schedule)))
         parts = (setup, collector, feedback, sources, schedule, checks, start)
-        return Assembly(*parts, resources.pop_all())
+        return Assembly(*parts, given.examples if given else None, resources.pop_all())
+
+
+def _adopt(
+    settings: Settings, collector: Collector, demos: Transitions | None, policy: Policy
+) -> tuple[Setup, int, Policy]:
+    """Share one scale of observations with a given policy, so that its weights can be copied."""
+    if not is_unscaled(policy):
+        return Setup(settings, policy.spaces, policy.normaliser, demos), 0, policy
+    setup, steps = _survey(settings, collector, demos, policy if demos is None else None)
+    return setup, steps, rescaled(policy, setup.spaces, setup.normaliser)
 
 
 def _survey(
-    settings: Settings, collector: Collector, demos: Transitions | None
+    settings: Settings,
+    collector: Collector,
+    demos: Transitions | None,
+    player: Policy | None = None,
 ) -> tuple[Setup, int]:
     """Find the spaces and the observations' scale and relations. Also returns the steps taken."""
     with closing(EnvFactory.of(settings).make()) as env:
@@ -108,7 +131,7 @@ def _survey(
     if method.plays:
         first_steps = settings.steps - reserved(method.phases[1:], settings)[0]
         length = max(1, min(SURVEY_STEPS, first_steps // 10) // settings.envs)
-        collector.start(Policy.random(spaces), length)
+        collector.start(player or Policy.random(spaces), length)
         survey = collector.take()
         collector.restart()
         seen.append(survey.steps.observations)

@@ -8,6 +8,7 @@ import typer
 from engine.errors import InputError, RunError
 from gairl_tui.cli import (
     cluster,
+    compare,
     console,
     demos_files,
     doctor,
@@ -38,6 +39,8 @@ app.command()(training.train)
 app.command()(training.resume)
 app.command("eval")(policy.evaluate)
 app.command()(policy.export)
+app.command()(compare.compare)
+app.command()(listing.snapshots)
 app.command()(listing.labels)
 app.command()(listing.runs)
 app.command()(study.study)

@@ -39,6 +39,10 @@ def generate(
     method = None if any(each.startswith("method=") for each in overrides) else "ppo"
     options = Options(task, method, "none", steps=steps, seed=seed, overrides=overrides)
     settings = plan_run(options).settings
+    if settings.origin:
+        raise InputError(
+            "To record a policy that you have, use: gairl eval RUN[@STEP] --record FILE.npz"
+        )
     if not METHODS[settings.method].uses_true_reward:
         raise InputError(f"The method {settings.method} does not learn from the true reward.")
 

@@ -1,4 +1,4 @@
-"""`gairl runs` and `gairl labels`. They only read, so they need no trust."""
+"""`gairl runs`, `snapshots` and `labels`. They only read, so they need no trust."""
 
 import socket
 import sys
@@ -45,12 +45,33 @@ def _run_row(run: "Overview") -> list[str]:
     ]
 
 
+def snapshots(name: RunName, as_json: Json = False) -> None:
+    """List the policies that a run has kept, and say which is its result."""
+    from engine.runs.folder import find_run
+    from engine.runs.kept import kept_policies
+    from engine.runs.verdict import Verdict
+
+    run = find_run(name).at(None)
+    found = kept_policies(run)
+    if as_json:
+        print_json([asdict(each) for each in found])
+    elif found:
+        rows = [
+            [each.name, f"{each.step:,}", each.record, "the result" * each.result] for each in found
+        ]
+        print_table(("snapshot", "step", "against the first", ""), rows)
+        if verdict := Verdict.stated(run):
+            print(verdict.words)
+    else:
+        print(f"{run.folder} has not saved a policy yet.")
+
+
 def labels(name: RunName, as_json: Json = False) -> None:
     """List a run's labels in force."""
     from engine.feedback.journal import Journal
     from engine.runs.folder import find_run
 
-    run = find_run(name)
+    run = find_run(name).whole("list the labels of")
     journal = Journal(run.journal_path)
     rows = [_label_fields(label) for label in journal.in_force()]
     if journal.torn:

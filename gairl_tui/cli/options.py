@@ -15,6 +15,13 @@ TaskName = Annotated[
     str, Argument(metavar="TASK", help=f"{', '.join(TASKS)}, a Gymnasium id, or module:Id-v0.")
 ]
 RunName = Annotated[str, Argument(metavar="RUN", help="A run's folder, or its name under runs/.")]
+PolicyName = Annotated[
+    str,
+    Argument(
+        metavar="RUN",
+        help="A run, for its result, or one of its snapshots: RUN@first, RUN@last or RUN@STEP.",
+    ),
+]
 Trust = Annotated[
     bool, Option("--trust", help="Let a run that was made elsewhere execute the code it names.")
 ]
@@ -61,7 +68,13 @@ def _run_options(
         int | None, Option(metavar="1|2", help="Run only this part of one of the paper's methods.")
     ] = None,
     origin: Annotated[
-        str | None, Option("--from", metavar="RUN", help="The run whose first part to go on from.")
+        str | None,
+        Option(
+            "--from",
+            metavar="RUN[@STEP]|FILE",
+            help="The policy to start from: a run, FILE.onnx or a Stable-Baselines3 FILE.zip. "
+            "For the paper's methods, the run whose first part to go on from.",
+        ),
     ] = None,
     config: Annotated[
         Path | None, Option(metavar="FILE.toml", help="Settings; options go over them.")

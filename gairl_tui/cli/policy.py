@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from gairl_tui.cli.options import Json, RunName, Trust
+from gairl_tui.cli.options import Json, PolicyName, Trust
 from gairl_tui.cli.output import check_new_file, print_json, print_table, stdout_reserved
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def evaluate(
-    name: RunName,
+    name: PolicyName,
     episodes: Annotated[int, Option(min=1, max=1_000_000, metavar="N")] = 100,
     seed: Annotated[int, Option(min=0, metavar="N", help="Chooses the episodes.")] = 0,
     teacher: Annotated[
@@ -32,6 +32,7 @@ def evaluate(
     from engine.demos.types import counted
     from engine.evaluation.summary import assess
     from engine.runs.permissions import open_run
+    from engine.runs.verdict import Verdict
 
     run = open_run(name, trust)
     if record:
@@ -40,17 +41,21 @@ def evaluate(
         found = assess(run, episodes, seed, teacher)
     if record:
         write_native(record, found.played, {"task": run.settings.task})
+    verdict = Verdict.stated(run)
     if as_json:
-        print_json({"run": str(run.folder), "episodes": episodes, "seed": seed, **_fields(found)})
+        asked = {"run": run.name, "episodes": episodes, "seed": seed}
+        print_json({**asked, **_fields(found), "verdict": verdict and verdict.fields()})
         return
     played, length = counted(episodes, "episode"), len(found.played) / episodes
-    print(f"{run.folder}: {run.settings.task}, {played} of {length:,.0f} steps on average")
+    print(f"{run.name}: {run.settings.task}, {played} of {length:,.0f} steps on average")
     rows = [_row("return", found.true, found.demos_true)]
     if teacher:
         rows += _score_rows(teacher.name, found)
     print_table(("", "mean", "std", "95% interval", "demonstrations"), rows)
     for line in _remarks(found, episodes):
         print(line)
+    if verdict:
+        print(verdict.words)
     if record:
         print(f"Wrote {record}.")
 
@@ -130,7 +135,7 @@ def _row(title: str, agent: "Returns | None", demos: "Returns | None") -> list[s
     return [title, number(agent.mean), number(agent.std), interval, shown]
 
 
-def export(name: RunName, file: Annotated[Path, Argument(metavar="FILE.onnx")]) -> None:
+def export(name: PolicyName, file: Annotated[Path, Argument(metavar="FILE.onnx")]) -> None:
     """Write a run's policy as ONNX, with its scaling inside."""
     from engine.data.serialisation import write_atomically
     from engine.runs.folder import find_run

@@ -70,13 +70,16 @@ def resume(
 def _introduce(run: "Run", plan: "Plan | None" = None, finish: bool = False) -> None:
     settings = run.settings
     lines = [f"{run.folder}: {settings.method} on {settings.task}, seed {settings.seed}."]
-    if settings.origin:
+    if settings.starts_from_policy:
+        lines.append(f"It starts from the policy of {settings.origin}.")
+    elif settings.origin:
         lines.append(f"Part 2 alone, from the first part of {settings.origin}.")
     elif settings.phase:
         folder = shlex.quote(str(run.folder))
         lines.append(f"Part 1 alone. Go on from it with --phase 2 --from {folder}")
-    if demos := plan and plan.demos:
-        lines += [f"Demonstrations: {demos.summary}.", *demos.notes]
+    if plan and plan.demos:
+        lines.append(f"Demonstrations: {plan.demos.summary}.")
+    lines += plan.notes if plan else ()
     if settings.reuses_labels:
         lines.append(f"Labels: {settings.labels} reused from {settings.teacher}")
     elif settings.teacher_spec.kind == "person" and finish:
@@ -104,6 +107,8 @@ def _train(
     labels: int | None = None,
     finish: bool = False,
 ) -> None:
+    from engine.runs.folder import Run
+    from engine.runs.verdict import Verdict
     from engine.service.headless import train_headless
     from gairl_tui.headless import progress_display
 
@@ -120,9 +125,13 @@ def _train(
     for phase, stop in now.stops.items():
         cause = "the discriminator's accuracy" if stop == "gate" else "its budget of steps"
         print(f"The phase '{phase}' was ended by {cause}.", file=sys.stderr)
+    verdict = Verdict.stated(Run(result.folder))
     if as_json:
-        print_json({"run": str(result.folder), **named, **asdict(now)})
+        fields = {"verdict": verdict and verdict.fields()}
+        print_json({"run": str(result.folder), **named, **asdict(now), **fields})
     elif now.finished:
+        if verdict:
+            print(verdict.words)
         print(f"Finished: {totals}. Score it with: gairl eval {folder}")
     else:
         stopped = f"{result.ended.message} Stopped and saved".lstrip()
