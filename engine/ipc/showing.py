@@ -15,6 +15,7 @@ class Evidence:
 
     recent_return: Estimate | None  # None until an episode has ended, or with no reward
     latest_check: Tally  # of the policy that was last set against the start
+    checked_at: int = 0  # the step of that check
 
 
 @dataclass(frozen=True)

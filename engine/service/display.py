@@ -57,7 +57,7 @@ class Display:
                 return self.renderer.best_effort(service.policy("newest"), 0)
             case showing.ShowEvidence():
                 estimate = service.training.episode_returns.estimate
-                return showing.Evidence(estimate, self._latest_check())
+                return showing.Evidence(estimate, *self._latest_check())
             case showing.Drive():
                 return self.renderer.controls()
             case showing.WindBack() | showing.Act():
@@ -91,12 +91,12 @@ class Display:
     def _start(self) -> str:
         return self._service.policy("first").fingerprint
 
-    def _latest_check(self) -> Tally:
+    def _latest_check(self) -> tuple[Tally, int]:
         labels = [x for x in self._service.training.journal.in_force() if len(x.players) == 2]
         for label in reversed(labels):
             if self._start in label.players and (others := set(label.players) - {self._start}):
-                return Tally.of(labels, others.pop(), self._start)
-        return Tally()
+                return Tally.of(labels, others.pop(), self._start), label.step
+        return Tally(), 0
 
     def _scored(self, rendered: RenderedClip, source: Source | None = None) -> RenderedClip:
         rewards = self.rewards(rendered.steps)

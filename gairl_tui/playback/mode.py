@@ -61,7 +61,7 @@ def place_of(rendered: RenderedClip) -> str:
     if rendered.played_by or (start := rendered.start) is None:
         return ""
     if start == 0 and rendered.steps.ends[-1]:
-        return "a whole episode"
+        return ""
     whose = "ending its episode" if rendered.steps.ends[-1] else "of its episode"
     return f"steps {start + 1}-{start + len(rendered)} {whose}"
 

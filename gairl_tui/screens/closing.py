@@ -31,9 +31,9 @@ class Closing(Paced):
         next="n", extend="e", compare="c", snapshots="b", quit="q,d", back="escape,f"
     )
 
-    def __init__(self, send: Send, run_name: str, reward_name: str, checks: bool) -> None:
+    def __init__(self, send: Send, run_name: str, checks: bool) -> None:
         """`checks` says whether the trainer can be asked to compare whole episodes."""
-        super().__init__(send, reward_name)
+        super().__init__(send)
         self.run_name, self.checks = run_name, checks
         self.verdict, self.scores = Static(id="verdict"), Lines(id="scores")
         self.scores.border_title = f"True return over {EPISODES} frozen episodes"

@@ -88,7 +88,7 @@ class Dashboard:
 
         def arrived(evidence: Evidence) -> None:
             self._evidence, self._weighing = evidence, False
-            self.outlook.put(outlook(progress, evidence.latest_check))
+            self.outlook.put(outlook(progress, evidence))
 
         state = progress.updates, progress.steps, progress.labels, progress.checking
         if state != self._weighed and not self._weighing:

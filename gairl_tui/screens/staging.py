@@ -2,9 +2,13 @@
 
 from typing import Literal
 
+from textual.content import Content
+
 from engine.config.settings import Mode, Settings
 from engine.ipc.protocol import Status
+from engine.runs.progress import Progress
 from gairl_tui import wording
+from gairl_tui.outlook import went_back
 from gairl_tui.playback.driving import Driving
 from gairl_tui.playback.episodes import Check, Opening
 from gairl_tui.playback.live import Live, Waiting
@@ -26,6 +30,10 @@ def stage_of(status: Status | None, introduced: bool) -> Stage:
     if progress.labels_kept and progress.label_budget - progress.labels <= progress.labels_kept:
         return "waiting"
     return "teaching" if introduced or progress.labels else "opening"
+
+
+def _due(progress: Progress) -> int:
+    return progress.labels + progress.labels_awaited
 
 
 class Staging(Judging):
@@ -63,10 +71,17 @@ class Staging(Judging):
             return
         self.playback, self.paused = self.playback_for(self.mode), False
         if self.stage == "checking":
-            questions = wording.plural(self.awaited, "question")
-            self.say(f"A check of {questions}. You are not told which policy played.")
+            self.say(f"A check begins: {wording.plural(self.awaited, 'question')}.")
         elif before == "opening":
             self.say("Press ? for how to teach well.")
+
+    def tell_changes(self, before: Progress, now: Progress) -> None:
+        """Say what the engine has made of a check's answers, or of a return to a snapshot."""
+        if len(now.went_back) > len(before.went_back):
+            why = "The check showed that training had gone wrong. " * before.checking
+            self.say(Content.styled(why + went_back(now.went_back[-1][1]), "$warning"))
+        elif before.checking and now.checking and _due(now) > _due(before):
+            self.say("Your answers leave some doubt, so the check has one more question.")
 
     def suited_speed(self, step_seconds: float) -> float | None:
         if isinstance(self.playback, Questions):

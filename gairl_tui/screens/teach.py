@@ -18,7 +18,6 @@ from engine.ipc.protocol import Ended, Status, Welcome
 from engine.viewers.handle import Viewer
 from gairl_tui import wording
 from gairl_tui.connection import Connection
-from gairl_tui.outlook import went_back
 from gairl_tui.playback.demo import DemoPlayback
 from gairl_tui.playback.driving import Driving
 from gairl_tui.playback.live_buffer import LiveBuffer
@@ -267,13 +266,12 @@ class Teach(Staging):
             self.enter(self.mode if news.open else "live")
             self.say("Press ? for how to teach well." * (news.patient and not progress.labels))
         self.follow_stage()
-        gone_back = before and len(progress.went_back) > len(before.progress.went_back)
-        if gone_back:
-            why = "The check showed that training had gone wrong. " * bool(
-                before and before.progress.checking
-            )
-            self.say(Content.styled(why + went_back(progress.went_back[-1][1]), "$warning"))
-        if progress.finished and (gone_back or not (before and before.progress.finished)):
+        if before:
+            self.tell_changes(before.progress, progress)
+        told = (
+            before and before.progress.finished and before.progress.went_back == progress.went_back
+        )
+        if progress.finished and not told:
             self._close_the_run()
 
     def _lose_engine(self, ended: Ended) -> None:
@@ -306,8 +304,7 @@ class Teach(Staging):
         else:
             settings = self.settings
             checks = settings.teacher_spec.kind == "person" and settings.check_share > 0
-            closing = Closing(self.send, self.run_name, self.reward_name, checks)
-            self.app.push_screen(closing, closed)
+            self.app.push_screen(Closing(self.send, self.run_name, checks), closed)
 
     def _rescore(self) -> None:
         def done() -> None:

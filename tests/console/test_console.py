@@ -98,12 +98,18 @@ async def test_driving_latches_an_arrow_and_saves_a_demonstration():
         assert trainer.labels == []
 
 
-async def test_finishing_shows_before_and_after_and_extending_goes_on(monkeypatch):
-    monkeypatch.setattr("gairl_tui.screens.closing.EPISODES", 3)
-    async with teaching() as trainer:
+async def test_finishing_gives_a_verdict_that_can_be_checked_and_extending_goes_on(monkeypatch):
+    monkeypatch.setattr("gairl_tui.screens.closing.EPISODES", 2)
+    monkeypatch.setattr("gairl_tui.screens.teach.COMPARISONS", 1)
+    async with teaching(check_share=0.2) as trainer:
         await trainer.press("f", "─ After ─")
         assert isinstance(trainer.app.screen, Closing)
         await trainer.until(lambda: trainer.text.count("95% interval") == 2)
+        await trainer.until("never compared")
+        await trainer.press("c", "[check: ")
+        await trainer.answer_check("down")
+        await trainer.until("in 0 of 1, with 1 equal")
+        assert len(set(trainer.labels[0].players)) == 2
         await trainer.press("e", "Extended by 300 steps and 10 labels")
         await trainer.until("needs ")
 

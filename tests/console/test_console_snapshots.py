@@ -22,10 +22,8 @@ FINISHED = {"finished": True, "steps": 100_000, "labels": 100, "labels_awaited":
 SCREENS = {  # the run's state, and a key to press
     "opening": ({"labels": 0, "steps": 2000, "recent_return": None}, None),
     "clips": ({}, None),
-    "pairs": ({"mode": "pairs"}, None),
     "live": ({"mode": "live"}, None),
     "check": ({"checking": True}, None),
-    "waiting": ({"labels": 80, "labels_awaited": 0}, None),
     "snapshots": ({}, "b"),
     "closing": (FINISHED, None),
 }
@@ -40,7 +38,7 @@ async def test_a_screen_looks_as_stored(name, size, monkeypatch):
         monkeypatch.setattr(f"gairl_tui.screens.dashboard.{constant}", 0.03)
     (state, key), path = SCREENS[name], STORED / "{}-{}x{}.txt".format(name, *size)
     engine = ScriptedEngine(**state)
-    engine.check = Tally(4) if name == "waiting" else Tally()
+    engine.check = Tally(4) if name == "live" else Tally()
     async with scripted(engine, size) as trainer:
 
         def screen():

@@ -12,6 +12,7 @@ from toy_tasks import counted
 from engine.data.rollout import Rollout
 from engine.feedback.standings import Tally
 from engine.ipc import protocol
+from engine.ipc.showing import Evidence
 from engine.runs.progress import Estimate
 from engine.runs.verdict import Verdict
 from engine.scenes.geometry import Gauge, Scene, Window
@@ -57,9 +58,8 @@ async def test_a_check_interrupts_any_mode_and_takes_no_key_meant_for_a_clip(mod
         await trainer.press("down", "Not saved. This is a check", at=began + 1)
         assert np.isnan(trainer.picture.rewards).all()
         for key in ("left", "right"):
-            await trainer.until("Check:")
-            trainer.app.screen.draw(urgent=True)
-            await trainer.press(key, f"{key} is better saved", at=after_watching())
+            await trainer.answer_check(key)
+            await trainer.until(f"{key} is better saved")
         assert "guessed" not in trainer.text
         labels = engine.sent(protocol.AddLabel)
         assert [[clip.played_by for clip in label.clips] for label in labels] == [["a", "b"]] * 2
@@ -76,6 +76,9 @@ async def test_a_single_episode_takes_only_goal_or_failed():
     async with scripted(engine) as trainer:
         await trainer.press("plus", "Use g if it reached the goal", at=after_watching())
         await trainer.press("x", "#21 failed saved", at=after_watching())
+        engine.report(labels_awaited=1)
+        await trainer.until("one more question")
+        await trainer.until("was that the goal?")
 
 
 async def test_the_labels_kept_for_checks_are_not_spent_on_clips():
@@ -132,11 +135,15 @@ async def test_two_pictures_at_80_columns_keep_their_gauges():
         ({}, Tally(3, 1), "Promising: it beat the start in 3 of 4, which could be chance"),
         ({}, Tally(4), "Working"),
         ({"metrics": {"trust": 1.0}}, Tally(1, 3), "Not working yet"),
+        ({"went_back": [(30_000, 0)]}, Tally(0, 4), "Trying again"),
+        ({"went_back": [(9_000, 0)]}, Tally(1, 1), "No difference yet"),
         ({"checking": True}, Tally(1), "A check"),
     ],
 )
 def test_the_outlook_puts_checks_before_the_models_own_confidence(changes, check, words):
-    assert outlook(replace(TEACHING, **changes), check).plain.startswith(words)
+    assert outlook(replace(TEACHING, **changes), Evidence(None, check, 30_000)).plain.startswith(
+        words
+    )
 
 
 def test_a_return_comes_with_its_margin_or_not_at_all():

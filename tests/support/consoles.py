@@ -54,6 +54,13 @@ class Trainer:
         if then:
             await self.until(then)
 
+    async def answer_check(self, key):
+        """Press a key on a check's next question, as if it had been watched for a while."""
+        screen = self.app.screen
+        await self.until(lambda: screen.question()[0].startswith("Check:"))
+        screen.draw(urgent=True)
+        await self.press(key, at=time.monotonic() + 5)
+
 
 @asynccontextmanager
 async def opened(screen, run=None, size=(80, 24)):
