@@ -5,7 +5,9 @@ import math
 from engine.config.methods import METHODS
 from engine.config.settings import Settings
 from engine.config.tasks import find_task
+from engine.data.rollout import SHORTEST_SEGMENT
 from engine.data.spaces import Spaces
+from engine.data.transitions import Transitions
 from engine.errors import InputError
 
 REPLAY_STEPS, REPLAY_NUMBERS = 250_000, 25_000_000  # Of wide observations, DDPG keeps fewer steps.
@@ -34,6 +36,11 @@ def _clip_steps(spaces: Spaces) -> int:
     fewest, most = CLIP_STEPS
     steps = min(CLIP_SECONDS / spaces.step_seconds, (spaces.time_limit or math.inf) / 4)
     return round(min(most, max(fewest, steps)))
+
+
+def clip_steps_within(played: Transitions) -> int:
+    """Half an episode. A clip that ends one is judged by its ending, and not by its manner."""
+    return max(SHORTEST_SEGMENT, len(played) // len(played.episodes()) // 2)
 
 
 def _for_ddpg(settings: Settings, spaces: Spaces) -> dict[str, object]:
