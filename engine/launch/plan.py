@@ -52,7 +52,8 @@ class Plan:
     @property
     def notes(self) -> tuple[str, ...]:
         """What was found or assumed about the run's inputs, a sentence each, for the user."""
-        return tuple(note for each in (self.start, self.demos) if each for note in each.notes)
+        inputs = (self.spaces, self.start, self.demos)
+        return tuple(note for each in inputs if each for note in each.notes)
 
     def create(self) -> Run:
         folder = self.out or _unused_folder(self.settings.task)

@@ -5,6 +5,7 @@ makes of the graph. Any other can only be asked for actions. A graph is arithmet
 code: onnxruntime is given no library of operators, and no file beside the model's own weights.
 """
 
+import copy
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -21,12 +22,14 @@ from engine.data.frames import from_pixels, pixels
 from engine.data.relations import ORIGIN, Relations
 from engine.data.spaces import ObservationNormaliser, Spaces
 from engine.data.transitions import Array
-from engine.errors import InputError
+from engine.errors import InputError, RunError
 from engine.policy.frozen import Convolution, Policy
 from engine.policy.importing import Layers, check_sizes, policy_from_layers, usual_noise
-from engine.policy.onnx_export import input_shape
+from engine.policy.onnx_export import input_shape, to_onnx
 
 TRIALS, TOLERANCE = 64, 1e-3  # observations on which weights are checked, and in half-ranges
+# A graph that is not laid out as expected fails in one of these ways.
+_UNEXPECTED = (InputError, RunError, LookupError, ValueError, TypeError)
 _RESHAPING = ("Cast", "Flatten", "Reshape", "Identity", "Squeeze", "Unsqueeze")
 # Scaling, then linear layers with one kind of activation between them, then no further layer.
 _LINEAR = r"(?:Gemm|MatMul) (?:Add )?"
@@ -92,7 +95,11 @@ def read_onnx(path: Path, spaces: Spaces) -> tuple[Policy, str | None]:
     except Exception as error:
         cause = " ".join(str(error).split())[:200]
         raise InputError(f"It is not an ONNX model, or is damaged ({cause}).") from error
-    graph = _Graph(model.graph)
+    graph, own = _Graph(model.graph), model.producer_name == "gairl"
+    task = next((x.value for x in model.metadata_props if own and x.key == "task"), None)
+    with suppress(*_UNEXPECTED):
+        if own and _same_model(policy := _own_policy(graph, spaces), model):
+            return policy, task
     graph.check_input(spaces)
     blank = replace(Policy.random(spaces), log_std=usual_noise(spaces))
     asked = OnnxPolicy(
@@ -101,15 +108,12 @@ def read_onnx(path: Path, spaces: Spaces) -> tuple[Policy, str | None]:
         output=graph.output,
         unit_actions=graph.ends_in_tanh and spaces.bounded,
     )
-    asked.outputs(_trial_observations(blank)[:1])
-    task = next((each.value for each in model.metadata_props if each.key == "task"), None)
-    own = model.producer_name == "gairl"
-    # A graph that is not laid out as expected fails in one of these ways.
-    with suppress(InputError, LookupError, ValueError, TypeError):
-        policy = _own_policy(graph, spaces) if own else _plain_policy(graph, spaces)
-        if _agree(policy, asked, _trial_observations(policy if own else blank)):
-            return policy, task if own else None
-    return asked, task if own else None
+    trials = _trial_observations(spaces)
+    asked.outputs(trials[:1])
+    with suppress(*_UNEXPECTED):
+        if _agree(policy := _plain_policy(graph, spaces), asked, trials):
+            return policy, task
+    return asked, task
 
 
 class _Graph:
@@ -119,11 +123,8 @@ class _Graph:
         self._constants = {each.name: each for each in graph.initializer}
         self.inputs = [each for each in graph.input if each.name not in self._constants]
         names = [each.name for each in graph.output]
-        if len(self.inputs) != 1 or not names:
-            raise InputError(
-                f"It has {len(self.inputs)} inputs and {len(names)} outputs. A policy takes one "
-                "flat observation, with no memory, and gives an action."
-            )
+        if not names:
+            raise InputError("It has no output.")
         self.output = next((x for x in names if x.lower() in ("action", "actions")), names[0])
         self.nodes: list[onnx.NodeProto] = []
         needed = {self.output}
@@ -135,11 +136,21 @@ class _Graph:
                 self.nodes.insert(0, node)
 
     def check_input(self, spaces: Spaces) -> None:
+        if len(self.inputs) != 1:
+            raise InputError(
+                f"It has {len(self.inputs)} inputs. A policy takes one flat observation, "
+                "and has no memory."
+            )
         shape = [each.dim_value for each in self.inputs[0].type.tensor_type.shape.dim]
         wanted = input_shape(spaces)
         if any(a and a != b for a, b in zip(shape[::-1], wanted[::-1], strict=False)):
             shown = shape[1:] or shape
             raise InputError(f"It observes shape {shown}, and this task gives {wanted}.")
+
+    def since(self, place: int) -> "_Graph":
+        rest = copy.copy(self)
+        rest.nodes = self.nodes[place:]
+        return rest
 
     def constants(self, node: onnx.NodeProto) -> list[Array]:
         known = (self._constants[name] for name in node.input if name in self._constants)
@@ -194,7 +205,8 @@ def _plain_policy(graph: _Graph, spaces: Spaces) -> Policy:
 
 def _own_policy(graph: _Graph, spaces: Spaces) -> Policy:
     """The inverse of `onnx_export`."""
-    (mean,), (std,) = (graph.constants(graph.of_kind(kind)[0]) for kind in ("Sub", "Div"))
+    graph = graph.since(graph.nodes.index(graph.of_kind("Div")[0]) - 1)
+    (mean,), (std,) = map(graph.constants, graph.nodes[:2])
     relations = Relations.none()
     if graph.of_kind("Pad"):
         first, second = (graph.constants(node)[0] for node in graph.of_kind("Gather")[:2])
@@ -220,14 +232,26 @@ def _own_policy(graph: _Graph, spaces: Spaces) -> Policy:
     )
 
 
-def _trial_observations(policy: Policy) -> Array:
-    """From well inside the policy's scale of observations to beyond it."""
-    spaces, normaliser = policy.spaces, policy.normaliser
+def _same_model(policy: Policy, model: onnx.ModelProto) -> bool:
+    """Whether exporting the policy gives this model's operators and constants back."""
+    spaces, scaled = policy.spaces, policy.normaliser.mean.shape
+    if scaled != tuple(spaces.frame or [spaces.raw_size]):
+        return False
+    if not spaces.frame:
+        check_sizes(len(policy.weights[0]) - spaces.relation_inputs, len(policy.biases[-1]), spaces)
+    policy.outputs(_trial_observations(spaces)[:1])
+    own, given = (
+        ([node.op_type for node in graph.node], [each.raw_data for each in graph.initializer])
+        for graph in (onnx.load_from_string(to_onnx(policy, "")).graph, model.graph)
+    )
+    return own == given
+
+
+def _trial_observations(spaces: Spaces) -> Array:
     draws = np.random.default_rng(0).normal(size=(TRIALS, *input_shape(spaces)))
     if spaces.frame:
         return from_pixels((128 + 40 * draws).clip(0, 255).astype(np.uint8))
-    draws *= np.geomspace(0.03, 2, TRIALS)[:, None]
-    return (normaliser.mean + normaliser.std * draws).astype(np.float32)
+    return (draws * np.geomspace(0.03, 2, TRIALS)[:, None]).astype(np.float32)
 
 
 def _agree(policy: Policy, asked: OnnxPolicy, observations: Array) -> bool:

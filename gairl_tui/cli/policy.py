@@ -144,11 +144,9 @@ def export(name: PolicyName, file: Annotated[Path, Argument(metavar="FILE.onnx")
     check_new_file(file, ".onnx")
     policy = run.load_policy()
 
-    from engine.policy.onnx_export import checks, input_shape, to_onnx
+    from engine.policy.onnx_export import checks, signature, to_onnx
 
     write_atomically(file, to_onnx(policy, run.settings.task))
     spaces = policy.spaces
-    action = "int64 [batch]" if spaces.discrete else f"float32 [batch, {spaces.action_size}]"
-    shape = ", ".join(map(str, input_shape(spaces)))
-    print(f"Wrote {file}: observation float32 [batch, {shape}] -> action {action}.")
+    print(f"Wrote {file}: {signature(spaces)}.")
     print(f"onnxruntime acts as the policy does on {checks(spaces):,} observations.")

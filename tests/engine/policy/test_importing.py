@@ -12,6 +12,7 @@ import pytest
 import torch
 from foreign_models import onnx_model
 
+from engine.data.parts import Part
 from engine.data.relations import ORIGIN, Relations
 from engine.data.spaces import ObservationNormaliser, Spaces
 from engine.errors import InputError
@@ -129,14 +130,22 @@ def test_a_zip_is_read_for_its_tensors_and_a_pickle_in_it_is_not_run():
     assert not Path("sprung").exists()
 
 
-def test_an_export_comes_back_with_its_weights_and_relations():
+IN_PARTS = replace(
+    BOX,
+    parts=[Part(["a"], "a", [3], "float32"), Part(["b"], "b", [3], "float32")],
+    unseen=["camera"],
+)
+
+
+@pytest.mark.parametrize("task_spaces", [BOX, IN_PARTS])
+def test_an_export_comes_back_with_its_weights_and_relations(task_spaces):
     relations = Relations.over(np.array([[0, 3, 2], [3, ORIGIN, 3]]), SEEN)
     normaliser = replace(ObservationNormaliser.fit(SEEN), relations=relations)
-    spaces = replace(BOX, relation_inputs=relations.input_size)
+    spaces = replace(task_spaces, relation_inputs=relations.input_size)
     weights, biases = map(list, zip(*layers(spaces.input_size, 8, 2), strict=True))
     policy = Policy(spaces, normaliser, weights, biases, "relu", squash=True)
     Path("own.onnx").write_bytes(to_onnx(policy, "Reach-v0"))
-    found, task = read_onnx(Path("own.onnx"), BOX)
+    found, task = read_onnx(Path("own.onnx"), task_spaces)
     assert (found.fingerprint, task) == (policy.fingerprint, "Reach-v0")
     assert (found.act(SEEN) == policy.act(SEEN)).all()
 

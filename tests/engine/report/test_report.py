@@ -1,4 +1,5 @@
 import csv
+import json
 import re
 from pathlib import Path
 
@@ -6,8 +7,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from engine.report.films import film_run
 from engine.report.gathering import gather
 from engine.report.study import report_study
+from engine.runs.folder import find_run
 from engine.study import records
 from engine.study.records import Job, Manifest, Point, Result
 
@@ -120,5 +123,18 @@ def test_a_runs_report_holds_its_curves_and_labels(gairl, taught):
     assert len(steps) > 2
     assert np.all(np.diff(steps) > 0)
     assert {path.name for path in Path("shown").glob("*.png")} == {"curves.png", "labels.png"}
+    page = Path("shown/index.html").read_text()
+    order = ("not shown to be better", "The starting policy", "The result<", "It takes", "Curves")
+    assert [page.index(each) for each in order] == sorted(page.index(each) for each in order)
+    assert page.count("data:image/gif;base64,R0lGOD") == 2
     assert "already exists" in gairl("report", "taught", "--out", "shown").mistake
     assert "no run or study" in gairl("report", "nothing").mistake
+
+
+def test_no_untrusted_module_is_run_for_the_pictures(taught):
+    Path("theirs.py").write_text("open('ran', 'w')")
+    stored = json.loads((taught / "run.json").read_text())
+    stored["settings"]["task"] = "theirs:Pole-v0"
+    (taught / "run.json").write_text(json.dumps(stored))
+    filmed = film_run(find_run(taught))
+    assert not filmed.films and "--trust" in filmed.caption and not Path("ran").exists()
