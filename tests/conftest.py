@@ -10,6 +10,20 @@ from dataclasses import dataclass
 import pytest
 from threadpoolctl import threadpool_limits
 
+from engine.envs.simulators import SIMULATORS
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    """A test that fails for want of a simulator that this machine really lacks is skipped."""
+    report = yield
+    for simulator in SIMULATORS if report.failed else ():
+        said = f"{call.excinfo and call.excinfo.value} {report.capstderr}"
+        if f"{simulator.name} is not installed" in said and not simulator.installed():
+            report.outcome = "skipped"
+            report.longrepr = (str(item.path), item.location[1], f"{simulator.name} is missing")
+    return report
+
 
 @pytest.fixture(autouse=True)
 def workplace(tmp_path, monkeypatch):

@@ -84,7 +84,7 @@ class EnvFactory:
         if "BulletEnv" in env_id and module in ("", "pybullet_envs"):
             return f"PyBullet's tasks are named with their module: {BULLET_TASKS}:{env_id}"
         if simulator := missing_simulator(error):
-            return f"{name} needs {simulator.name}, which is not installed. {simulator.remedy}"
+            return f"{simulator.name} is not installed, and {name} needs it. {simulator.remedy}"
         if (file := Path(module or name)).suffix == ".py" or "/" in module:
             where = f", with --set module_folder={file.parent}" if file.parent.name else ""
             wanted = f"{file.stem}:{env_id if module else 'Id-v0'}"
