@@ -105,6 +105,7 @@ async def test_the_player_steps_and_changes_episode(demos, monkeypatch):
 
 
 def test_the_doctor_names_what_is_broken_and_how_to_mend_it(gairl, monkeypatch, tmp_path):
+    pytest.importorskip("Box2D")
     (tmp_path / "Box2D.py").write_text("import os; os.abort()")
     (tmp_path / "torch.py").write_text("raise OSError('a library is missing')")
     monkeypatch.syspath_prepend(tmp_path)

@@ -68,9 +68,13 @@ def robomimic(dones=LAST):
     )
 
 
-def lerobot(version="v2.1"):
+def lerobot(version="v2.1", **columns):
     features = {
-        "observation.cube": {"dtype": "float32", "shape": [2]},
+        "observation.cube": {
+            "dtype": "float32",
+            "shape": [2],
+            "names": {"motors": ["pan", "lift"]},
+        },
         "observation.state": {"dtype": "float32", "shape": [1]},
         "observation.images.top": {"dtype": "video", "shape": [96, 96, 3]},
     }
@@ -87,6 +91,7 @@ def lerobot(version="v2.1"):
             "next.done": LAST | np.roll(LAST, -1),
             "episode_index": EPISODE,
             "frame_index": FRAME,
+            **columns,
         }
     )
     files, name = (EPISODE, "episode_{:06d}") if version < "v3" else (EPISODE // 6, "file-{:03d}")
@@ -139,6 +144,24 @@ def test_keys_that_the_task_does_not_name_must_be_listed(write, prefix):
 def test_keys_that_the_task_does_not_observe_are_left_out():
     steps = read_demos(robomimic(), task("cube_0", "cube_1")).steps
     np.testing.assert_array_equal(steps.observations, SEEN[:, 1:])
+
+
+@pytest.mark.parametrize(
+    ("names", "order"), [(("cube_0", "cube_1", "agent_pos"), [1, 2, 0]), (("lift", "pan"), [2, 1])]
+)
+def test_lerobots_other_names_for_its_numbers_are_matched(names, order):
+    steps = read_demos(lerobot(), task(*names)).steps
+    np.testing.assert_array_equal(steps.observations, SEEN[:, order])
+
+
+def test_lerobots_time_outs_are_no_terminations():
+    steps = read_demos(lerobot(**{"next.truncated": LAST & (EPISODE == 0)}), KEYED).steps
+    assert steps.terminations[LAST].tolist() == [False] + [True] * 10
+
+
+def test_a_key_of_another_size_is_not_cut_to_fit():
+    with pytest.raises(InputError, match=r"'cube' of 2.*the task's \('state' of 1, 'cube' of 1"):
+        read_demos(robomimic(), task("state", "cube_0"))
 
 
 @pytest.mark.parametrize(

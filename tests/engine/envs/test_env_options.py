@@ -18,6 +18,7 @@ def options(task=TUNED, **given):
 
 @pytest.mark.parametrize("word", ["no", "false", "False", "off"])
 def test_no_wind_is_no_wind_wherever_it_is_said(word):
+    pytest.importorskip("Box2D")
     Path("calm.toml").write_text(f'env.enable_wind = "{word}"')
     for given in (
         {"overrides": [f"env.enable_wind={word}"]},
