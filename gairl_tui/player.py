@@ -12,6 +12,7 @@ from engine.errors import InputError, RunError
 from engine.viewers.handle import Viewer
 from engine.viewers.watch import Playlist
 from gairl_tui.guarded import GuardedApp
+from gairl_tui.widgets.scene_camera import CAMERA_KEYS, ByteBudget, move_camera
 from gairl_tui.widgets.scene_view import SceneView
 
 FRAME_RATE = 30
@@ -29,6 +30,8 @@ class Player(GuardedApp[RunError]):
         Binding("right_square_bracket", "speed(1)", show=False),
         Binding("left", "episode(-1)", "episode", key_display="← →"),
         Binding("right", "episode(1)", show=False),
+        Binding("m", "camera('next')", "camera"),
+        *CAMERA_KEYS,
         Binding("v", "viewer", "pop out"),
         Binding("q,ctrl+c", "quit", "quit"),
     ]
@@ -38,7 +41,7 @@ class Player(GuardedApp[RunError]):
         self.playlist, self.source = playlist, source
         self.paused, self.speed = False, 1.0
         self.viewer: Viewer | None = None
-        self._position = 0.0
+        self._position, self._budget, self._camera = 0.0, ByteBudget(), ""
         self._shown: int | None = None
         self._view, self._status = SceneView(), Static(id="status", markup=False)
         self._begin(index)
@@ -78,6 +81,9 @@ class Player(GuardedApp[RunError]):
         except RunError as error:
             self.exit(error)
 
+    def action_camera(self, move: str) -> None:
+        self._camera, self._shown = move_camera(self._view.scene, move), None
+
     def action_viewer(self) -> None:
         if self.viewer is not None:
             return self._close_viewer()
@@ -100,8 +106,12 @@ class Player(GuardedApp[RunError]):
             self._position += (self._ticked - before) * rate
             if self._position > len(self.episode.steps) + REST_SECONDS * rate:
                 self.action_episode(1)
-        if self.step != self._shown:
+        if self.step != self._shown and self._budget.allows([self._view], self._ticked):
             self._shown, scene = self.step, self.episode.scene(self.step)
+            try:
+                self.playlist.completed(scene)
+            except RunError as error:
+                self.notify(str(error), severity="warning", markup=False)
             self._view.show(scene)
             if self.viewer is not None:
                 self.viewer.show(scene)
@@ -115,11 +125,12 @@ class Player(GuardedApp[RunError]):
         parts = (
             f"episode {self.index + 1}" + (f" of {count}" if count else ""),
             "return " + ("unknown" if math.isnan(self._return) else f"{self._return:,.1f}"),
-            f"step {self.step + 1}/{len(self.episode.steps)}",
+            f"step {(self._shown or 0) + 1}/{len(self.episode.steps)}",
             "paused" if self.paused else f"{self.speed:g}×",
+            self._camera,
             self.source,
         )
-        return " · ".join(parts)
+        return " · ".join(filter(None, parts))
 
     def _attend(self, viewer: Viewer) -> None:
         for press in viewer.keys():  # noqa: SIM118

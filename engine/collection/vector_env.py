@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from engine.data.footage import Origin
+from engine.data.footage import Origin, Take
 from engine.data.frames import as_observations
 from engine.data.rollout import Rollout
 from engine.data.serialisation import State
@@ -18,25 +18,49 @@ from engine.envs.check import check_observed
 from engine.envs.make import EnvFactory
 from engine.policy.frozen import Policy
 from engine.scenes.camera import Camera
-from engine.scenes.cameras.select import camera_for
+from engine.scenes.episodes import new_camera
 from engine.seeds import Stream, generator, integer
+
+LONGEST_TAKE = 20_000  # steps. Replaying more would keep a trainer waiting.
 
 
 class EnvSlot:
     """One environment. Its state is restored by replaying the episode's actions from its seed."""
 
-    def __init__(self, factory: EnvFactory, seed: int, number: int, posed: bool) -> None:
-        self.env = factory.make()
-        self.camera = camera_for(self.env) if posed else Camera(self.env)
+    def __init__(
+        self, factory: EnvFactory, seed: int, number: int, posed: bool, alone: bool = False
+    ) -> None:
+        self.camera = (
+            new_camera(factory, draws=False, alone=alone) if posed else Camera(factory.make())
+        )
+        self.env = self.camera.env
+        self.origins: list[Origin] = []  # of the steps since the last rollout
+        self.captures: list[tuple[bytes, bytes]] = []  # of those that have no origin yet
         self.seed, self.number = seed, number
         self.played = 0
         self.begin(episode=0)
 
     def begin(self, episode: int) -> None:
         self.episode = episode
+        self._take: Take | None = None
         self.actions: list[Array] = []
-        seed = integer(self.seed, Stream.RESET, self.number, episode)
-        self.observation = self.env.reset(seed=seed)[0]
+        self._reset_seed = integer(self.seed, Stream.RESET, self.number, episode)
+        self.observation = self.env.reset(seed=self._reset_seed)[0]
+        self.camera.begin()
+
+    def note_origins(self) -> None:
+        """Give the newest steps their origins. Call it before their episode is left."""
+        if not self.captures:
+            return
+        if self.camera.keeps_takes and len(self.actions) <= LONGEST_TAKE:
+            earlier = [self._take.actions] if self._take else []
+            newer = np.array(self.actions[sum(map(len, earlier)) :])
+            self._take = Take(self._reset_seed, np.concatenate([*earlier, newer]))
+        else:
+            self._take = None
+        numbered = enumerate(self.captures, len(self.actions) - len(self.captures))
+        self.origins += [Origin(place, self._take, *capture) for place, capture in numbered]
+        self.captures = []
 
     def state(self) -> State:
         return {"episode": self.episode, "actions": np.array(self.actions), "played": self.played}
@@ -52,12 +76,20 @@ class EnvSlot:
 
 
 class VectorEnv:
-    """Plays the environments with the given `numbers`. If `posed`, it records their poses too."""
+    """Plays the environments with the given `numbers`. If `posed`, it records them for drawing.
+
+    If `alone`, each step is captured at the time, and no spare instance is made.
+    """
 
     def __init__(
-        self, factory: EnvFactory, seed: int, numbers: Sequence[int], posed: bool = True
+        self,
+        factory: EnvFactory,
+        seed: int,
+        numbers: Sequence[int],
+        posed: bool = True,
+        alone: bool = False,
     ) -> None:
-        self.slots = [EnvSlot(factory, seed, number, posed) for number in numbers]
+        self.slots = [EnvSlot(factory, seed, number, posed, alone) for number in numbers]
 
     def collect(self, policy: Policy, length: int, to_first_end: bool = False) -> Rollout:
         """Play `length` steps in every slot, with exploration.
@@ -73,7 +105,6 @@ class VectorEnv:
             axis=1,
         )
         acted, stepped = [], []
-        origins: dict[EnvSlot, list[Origin]] = {slot: [] for slot in slots}
         for moment in range(length):
             observations = as_observations([slot.observation for slot in slots])
             outputs = policy.outputs(observations)
@@ -85,15 +116,19 @@ class VectorEnv:
                 # Some environments hand out one array, and overwrite it on the next step.
                 following = slot.observation.copy()
                 stepped.append((following, terminated, truncated, reward, slot.camera.pose()))
-                origins[slot].append(Origin(len(slot.actions)))
+                slot.captures.append(slot.camera.capture())
                 slot.actions.append(action)
                 if terminated or truncated:
+                    slot.note_origins()
                     slot.begin(slot.episode + 1)
             if to_first_end and (terminated or truncated):
                 break
         length = len(acted)
+        origins: list[Origin] = []
         for slot in slots:
             slot.played += length
+            slot.note_origins()
+            origins, slot.origins = origins + slot.origins, []
 
         # Rows were gathered time-major. A `Rollout` holds them environment-major.
         by_env = np.arange(length * len(slots)).reshape(length, -1).T.ravel()
@@ -110,8 +145,7 @@ class VectorEnv:
             observations, actions, following, terminations, truncations & ~terminations, rewards
         )
         log_probs = policy.log_probs(outputs, samples)
-        noted = [origin for slot in slots for origin in origins[slot]]
-        return Rollout(len(slots), steps, samples, log_probs, poses, noted)
+        return Rollout(len(slots), steps, samples, log_probs, poses, origins)
 
     def restart(self) -> None:
         for slot in self.slots:

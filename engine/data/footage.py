@@ -23,7 +23,8 @@ class Origin(NamedTuple):
 
     place: int  # its index in its episode
     take: Take | None = None
-    capture: bytes = b""  # what a camera noted at the time, if the task does not replay
+    capture: bytes = b""  # what a camera noted at the time
+    scenery: bytes = b""  # and the part of that which seldom changes
 
 
 UNKNOWN = Origin(-1)
@@ -40,28 +41,32 @@ class Footage:
     places: Array
     take: Take | None
     captures: tuple[bytes, ...]  # each distinct one, once
-    chosen: Array  # each step's index into `captures`
+    chosen: Array  # [steps, 2]: each one's capture and scenery, as indices into `captures`
 
     @classmethod
     def of(cls, origins: Sequence[Origin]) -> Self | None:
         """None if the origins hold nothing to draw from."""
         if UNKNOWN in origins or not any(origin.take or origin.capture for origin in origins):
             return None
-        last, take, _ = origins[-1]
-        captures, chosen = _numbered([origin.capture for origin in origins])
+        last, take, *_ = origins[-1]
+        captures, chosen = _captures(origins)
         places = np.array([origin.place for origin in origins], np.int32)
         take = take and Take(take.seed, take.actions[: last + 1].copy())
         return cls(places, take, tuple(captures), chosen)
 
     def origins(self) -> list[Origin]:
         rows = zip(self.places.tolist(), self.chosen.tolist(), strict=True)
-        return [Origin(place, self.take, self.captures[index]) for place, index in rows]
+        held = self.captures
+        return [Origin(place, self.take, held[c], held[s]) for place, (c, s) in rows]
+
+    def without_captures(self) -> Self:
+        return type(self)(self.places, self.take, (b"",), np.zeros_like(self.chosen))
 
     def fits(self, steps: int) -> bool:
         """Whether it is well formed, for that many steps. A client may have made it."""
         columns = (self.places, self.chosen)
         return (
-            all(isinstance(c, np.ndarray) and c.shape == (steps,) for c in columns)
+            [getattr(c, "shape", None) for c in columns] == [(steps,), (steps, 2)]
             and all(c.dtype.kind == "i" and c.min() >= 0 for c in columns)
             and all(isinstance(capture, bytes) for capture in self.captures)
             and self.chosen.max() < len(self.captures)
@@ -81,7 +86,7 @@ def _is_take(take: object) -> bool:
 def origins_state(origins: Sequence[Origin]) -> State:
     """Origins as arrays and numbers, for a checkpoint."""
     takes, taken = _numbered([origin.take for origin in origins])
-    captures, chosen = _numbered([origin.capture for origin in origins])
+    captures, chosen = _captures(origins)
     return {
         "rows": np.column_stack([[origin.place for origin in origins], taken, chosen]),
         "takes": [take and dict(vars(take)) for take in takes],
@@ -93,7 +98,13 @@ def origins_state(origins: Sequence[Origin]) -> State:
 def restored_origins(state: State) -> list[Origin]:
     takes = [take and Take(**take) for take in state["takes"]]
     captures = [part.tobytes() for part in np.split(state["captures"], state["ends"][:-1])]
-    return [Origin(place, takes[t], captures[c]) for place, t, c in state["rows"].tolist()]
+    rows = state["rows"].tolist()
+    return [Origin(place, takes[t], captures[c], captures[s]) for place, t, c, s in rows]
+
+
+def _captures(origins: Sequence[Origin]) -> tuple[list[bytes], Array]:
+    captures, chosen = _numbered([each for origin in origins for each in origin[2:]])
+    return captures, chosen.reshape(-1, 2)
 
 
 def _numbered(values: Sequence) -> tuple[list, Array]:

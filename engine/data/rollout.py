@@ -42,7 +42,7 @@ class Rollout:
             Transitions.join([part.steps for part in parts]),
             np.concatenate([part.samples for part in parts]),
             np.concatenate([part.log_probs for part in parts]),
-            np.concatenate([part.poses for part in parts]),
+            np.concatenate([_poses(part, parts[-1].poses.shape[1]) for part in parts]),
             [origin for part in parts for origin in part.origins or _unknown(part)],
         )
 
@@ -111,6 +111,12 @@ class Rollout:
         if "origins" in state:
             fields["origins"] = restored_origins(state["origins"])
         return cls(fields.pop("lanes"), **fields)
+
+
+def _poses(rollout: Rollout, size: int) -> Array:
+    """Its poses, or NaN if an earlier release recorded them for another kind of camera."""
+    same = rollout.poses.shape[1] == size
+    return rollout.poses if same else np.full((len(rollout), size), np.nan, np.float32)
 
 
 def _unknown(rollout: Rollout) -> list[Origin]:

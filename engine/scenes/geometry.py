@@ -6,7 +6,11 @@ It is all that a terminal, a window or a GIF needs to show one step.
 import math
 from collections.abc import Iterable
 from enum import IntEnum
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from engine.scenes.reel import Reel
+    from engine.scenes.shading.shots import Shot
 
 Point = tuple[float, float]
 
@@ -87,7 +91,7 @@ class Gauge(NamedTuple):
 
 
 class Scene(NamedTuple):
-    """What to show for a step: geometry if it has a window, else a picture, else only gauges."""
+    """What to show for a step: geometry if it has a window, a shot, a picture, or only gauges."""
 
     window: Window | None = None
     backdrop: tuple[Shape, ...] = ()
@@ -97,6 +101,9 @@ class Scene(NamedTuple):
     gauges: tuple[Gauge, ...] = ()  # the most useful first: a narrow view drops the last
     picture: bytes | None = None  # a PNG or Netpbm file
     pose: tuple[float, ...] = ()  # for a viewer that shows the simulator's own model
+    shot: "Shot | None" = None  # of a three-dimensional model
+    reel: "Reel | None" = None  # set if there is a choice of view
+    row: int = 0  # in its reel
 
 
 def placed(points: Iterable[Point], origin: Point, angle: float = 0.0) -> tuple[Point, ...]:

@@ -9,6 +9,8 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from engine.scenes.geometry import Gauge, Ink, Scene
 from engine.scenes.painting import COLOURS, paint
+from engine.scenes.reel import as_viewed, view_for
+from engine.scenes.shading.lighting import shade
 
 GIF_SIZE = (480, 320)
 GIF_SECONDS = 30  # the longest GIF: every frame is in memory until the file is written
@@ -20,6 +22,8 @@ _ROW, _NARROWEST = 24, 150  # of a gauge, in pixels
 
 def picture(scene: Scene, width: int, height: int) -> Image.Image:
     image = Image.new("RGB", (width, height), COLOURS[Ink.BLANK])
+    if (scene := as_viewed(scene)).shot:
+        return Image.fromarray(shade(scene.shot, view_for(scene), width, height))
     if scene.picture is not None:
         shown = Image.open(io.BytesIO(scene.picture)).convert("RGB")
         return ImageOps.pad(shown, image.size, Image.Resampling.BILINEAR, COLOURS[Ink.BLANK])

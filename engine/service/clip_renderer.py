@@ -11,13 +11,19 @@ import numpy as np
 from engine.collection.display_env import DisplayEnv
 from engine.config.settings import Settings
 from engine.data.transitions import Array, Transitions
+from engine.envs.make import EnvFactory, describe
 from engine.envs.teleoperation import Controls, controls_for, steady_policy
+from engine.errors import InputError
 from engine.feedback.clips import Clip
 from engine.ipc.protocol import Command
 from engine.ipc.showing import Act, WindBack
+from engine.ipc.viewing import OwnPictures
 from engine.policy.frozen import Policy
-from engine.scenes.episodes import episode_scenes, film_episode, open_camera
+from engine.scenes.camera import Camera, bare_clip
+from engine.scenes.episodes import film_episode, open_camera
+from engine.scenes.geometry import Scene
 from engine.scenes.rendered_clip import RenderedClip
+from engine.scenes.studio import Studio
 from engine.seeds import Stream, integer
 
 PREVIEW_STEPS = 200  # of a demonstration
@@ -33,11 +39,13 @@ class _ClientEnv:
             secrets.randbits(31)
         )  # A trainer who comes back sees new episodes.
         self.trail: list[tuple[int, Array]] = []  # each step's episode and action
+        self.shown: Scene | None = None  # of the newest step
 
     def wind_back(self, keep: int) -> None:
         if keep < len(self.trail):
             episode = self.trail[keep][0]
             del self.trail[keep:]
+            self.shown = None
             actions = np.array([action for number, action in self.trail if number == episode])
             self.display_env.restore(
                 self.display_env.state() | {"episode": episode, "actions": actions}
@@ -45,31 +53,42 @@ class _ClientEnv:
 
 
 class ClipRenderer:
-    """Turns steps into scenes. Any thread may call `render`, but only one the other methods."""
+    """Turns steps into scenes. Any thread may render, but only one the other methods."""
 
-    def __init__(self, settings: Settings) -> None:
-        self.settings = settings
-        self.spaces, self._camera = open_camera(settings)
+    def __init__(self, settings: Settings, camera: Camera | None = None) -> None:
+        """With no `camera`, it opens an instance of the task for one."""
+        self.settings, self._studio = settings, Studio(EnvFactory.of(settings))
+        self.spaces, self._camera = (
+            (describe(camera.env, settings), camera) if camera else open_camera(settings)
+        )
         self._lock = threading.Lock()
         self._client_envs: dict[str, _ClientEnv] = {}
 
     def render(self, steps: Transitions, poses: Array | None = None) -> RenderedClip:
-        if poses is None or not poses.size:  # Demonstrations and a script's own steps have none.
-            with self._lock:
-                poses = self._camera.infer_poses(steps)
-        scenes, filming = [], episode_scenes(self._camera, steps, poses)
-        for _ in range(len(steps)):
-            # Lock for one scene at a time, since rendering one can take milliseconds.
-            with self._lock:
-                scenes.append(next(filming))
-        return RenderedClip(steps, poses, scenes, np.full(len(steps), np.nan, np.float32))
+        """Render steps that have no footage, such as a demonstration's."""
+        return self.render_clip(
+            bare_clip(steps, np.empty((len(steps), 0)) if poses is None else poses)
+        )
 
-    def render_clip(self, clip: Clip) -> RenderedClip:
-        rendered = self.render(clip.steps, clip.poses)
-        return replace(rendered, played_by=clip.played_by, start=clip.start)
+    def render_clip(self, clip: Clip, before: Scene | None = None) -> RenderedClip:
+        """`before` is the scene of the step before, so that the camera can stay where it is."""
+        with self._lock:
+            drawn = clip if clip.footage or clip.poses.size else self._camera.recovered(clip.steps)
+            scenes = self._camera.scenes(drawn, before)
+        return RenderedClip(
+            clip.steps,
+            drawn.poses,
+            scenes,
+            np.full(len(scenes), np.nan, np.float32),
+            played_by=clip.played_by,
+            start=clip.start,
+            origins=drawn.footage.origins() if drawn.footage else (),
+        )
 
     def handle(self, watcher: str, command: Command[Any]) -> object:
-        raise NotImplementedError(command)
+        if isinstance(command, OwnPictures):
+            return self._studio.pictures(command.clip)
+        raise InputError(f"This engine does not know the command {type(command).__name__}.")
 
     def preview(self, demos: Transitions, episode: int) -> RenderedClip:
         """Render the start of a demonstration. `episode` wraps round after the last one."""
@@ -81,7 +100,9 @@ class ClipRenderer:
         episode = client_env.display_env.slot.episode
         played = client_env.display_env.play(policy, steps)
         client_env.trail += [(episode, action) for action in played.steps.actions]
-        rendered = self.render_clip(Clip.cut(played, slice(None)))
+        clip = Clip.cut(played, slice(None))
+        rendered = self.render_clip(clip, client_env.shown if clip.start else None)
+        client_env.shown = rendered.scenes[-1]
         return replace(rendered, origins=played.origins)
 
     def controls(self) -> Controls:
@@ -107,6 +128,7 @@ class ClipRenderer:
 
     def close(self) -> None:
         self.keep_only(())
+        self._studio.close()
         with self._lock:
             self._camera.close()
             self._camera.env.close()

@@ -19,7 +19,7 @@ def require_display() -> None:
 def require_pygame() -> None:
     import pygame
 
-    if os.environ.get("SDL_VIDEODRIVER") == "dummy":  # as set for rendering off screen
+    if os.environ.get("SDL_VIDEODRIVER") in ("offscreen", "dummy"):  # as set for `render()`
         del os.environ["SDL_VIDEODRIVER"]
     pygame.display.init()
     if pygame.display.get_driver() in ("offscreen", "dummy"):

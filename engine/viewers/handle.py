@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from engine.config.settings import Settings
 from engine.scenes.geometry import Scene
+from engine.scenes.reel import as_viewed
 from engine.viewers.display import require_display
 
 OPENED = "opened"  # sent once the window is up; any other text is a reason for failure
@@ -62,7 +63,7 @@ class Viewer:
 
     def show(self, scene: Scene) -> None:
         """Send a scene to the window. A viewer that falls behind skips to the newest."""
-        self._newest = scene
+        self._newest = as_viewed(scene)._replace(reel=None)
         self._changed.set()
 
     def keys(self) -> list[Press]:

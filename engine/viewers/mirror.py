@@ -39,7 +39,7 @@ class _Inbox(threading.Thread):
 
 def _open(factory: EnvFactory, on_key: OnKey) -> Window:
     env: gym.Env = factory.make()
-    native = has_own_viewer(env, factory)
+    native = has_own_viewer(env)
     # On macOS MuJoCo's viewer runs only under its own interpreter, mjpython.
     if native and is_mujoco(env) and sys.platform != "darwin":
         from engine.viewers.mujoco_window import MujocoWindow

@@ -9,8 +9,9 @@ import mujoco.viewer
 import numpy as np
 
 from engine.data.transitions import Array
-from engine.scenes.cameras.mujoco_models import MujocoCamera, strike_pose
+from engine.scenes.cameras.mujoco_models import MujocoCamera
 from engine.scenes.geometry import Scene
+from engine.scenes.stages.mujoco_stage import strike_pose
 from engine.viewers.display import require_opengl
 from engine.viewers.window import ARROWS, CHARACTERS, OnKey
 

@@ -1,41 +1,51 @@
 """What `gairl watch` shows: a run's episodes, or a file's demonstrations."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
+
+import numpy as np
 
 from engine.config.settings import Settings
 from engine.config.tasks import TASKS, find_task
 from engine.data.spaces import Spaces
-from engine.data.transitions import Array, Transitions
 from engine.demos.reading import read_demos
-from engine.envs.make import check_unchanged
+from engine.envs.make import EnvFactory, check_unchanged
 from engine.errors import InputError, RunError, describe_exception
 from engine.evaluation.summary import is_rewarded
+from engine.feedback.clips import Clip
 from engine.launch.options import bundled_demos, task_alone
 from engine.paths import user_path
 from engine.runs.folder import find_run
 from engine.runs.permissions import open_run
 from engine.scenes.camera import Camera
-from engine.scenes.episodes import episode_scenes, film_episode, open_camera
+from engine.scenes.episodes import film_episode, open_camera
 from engine.scenes.geometry import Scene
+from engine.scenes.reel import camera_of
+from engine.scenes.studio import Studio
+from engine.scenes.view import OWN_RENDER
 from engine.seeds import Stream, integer
 
 
-@dataclass(frozen=True)
 class Episode:
-    steps: Transitions
-    poses: Array
-    camera: Camera
+    """Its steps are drawn a batch at a time, when they are first shown."""
+
+    def __init__(self, clip: Clip, camera: Camera) -> None:
+        self.steps, self._clip, self._camera = clip.steps, clip, camera
+        self._batches: dict[int, list[Scene]] = {}
 
     def scene(self, step: int) -> Scene:
-        steps = self.steps
-        return self.camera.scene(
-            self.poses[step], steps.next_observations[step], steps.actions[step]
-        )
+        size = self._camera.batch
+        batch, row = divmod(step, size)
+        if batch not in self._batches:
+            rows = np.arange(batch * size, min(len(self.steps), (batch + 1) * size))
+            before = self._batches.get(batch - 1, [None])[-1]
+            self._batches[batch] = self._camera.scenes(self._clip.picked(rows), before)
+        return self._batches[batch][row]
 
     def scenes(self) -> Iterator[Scene]:
-        return episode_scenes(self.camera, self.steps, self.poses)
+        return map(self.scene, range(len(self.steps)))
 
 
 @dataclass(frozen=True)
@@ -44,12 +54,25 @@ class Playlist:
     spaces: Spaces
     camera: Camera
     count: int | None  # the number of episodes; None for a policy, which never runs out
-    _take: Callable[[int], tuple[Transitions, Array]]
+    _take: Callable[[int], Clip]
 
     def episode(self, index: int) -> Episode:
-        return Episode(*self._take(index), self.camera)
+        return Episode(self._take(index), self.camera)
+
+    def completed(self, scene: Scene) -> Scene:
+        """The scene, with its picture from the task's own `render()` if that is the chosen view."""
+        reel = scene.reel
+        if reel and reel.clip and reel.own_pictures is None and camera_of(scene) == OWN_RENDER:
+            reel.own_pictures = []  # If it fails, it is not asked again.
+            reel.own_pictures = self._studio.pictures(reel.clip)
+        return scene
+
+    @cached_property
+    def _studio(self) -> Studio:
+        return Studio(EnvFactory.of(self.settings))
 
     def close(self) -> None:
+        self._studio.close()
         self.camera.close()
         self.camera.env.close()
 
@@ -74,15 +97,16 @@ def open_playlist(
     check_unchanged(run.settings, policy.spaces)
     spaces, camera = open_camera(run.settings)
 
-    def take(index: int) -> tuple[Transitions, Array]:
+    def take(index: int) -> Clip:
         try:
             filmed = film_episode(camera, policy, integer(seed, Stream.EVALUATION, index))
         except RunError:
             raise
         except Exception as error:
             raise RunError(f"The environment raised {describe_exception(error)}.") from error
-        steps, poses = filmed.steps, filmed.poses
-        return steps if is_rewarded(run, steps, demos) else steps.without_true_reward(), poses
+        if is_rewarded(run, filmed.steps, demos):
+            return filmed
+        return replace(filmed, steps=filmed.steps.without_true_reward())
 
     return Playlist(run.settings, spaces, camera, None, take)
 
@@ -102,7 +126,7 @@ def _demonstrations(path: Path, task: str | None, overrides: Sequence[str]) -> P
     steps = read_demos(path, spaces).steps
     episodes = steps.episodes()
 
-    def take(index: int) -> tuple[Transitions, Array]:
-        return steps[episodes[index]], camera.infer_poses(steps[episodes[index]])
+    def take(index: int) -> Clip:
+        return camera.recovered(steps[episodes[index]])
 
     return Playlist(settings, spaces, camera, len(episodes), take)

@@ -46,7 +46,7 @@ def watch(
             raise InputError(f"{source} has {playlist.count} episodes, not {episode}.")
         if gif is not None:
             shown, seconds = playlist.episode(episode - 1), playlist.spaces.step_seconds
-            write_atomically(gif, pictures.gif(shown.scenes(), seconds))
+            write_atomically(gif, pictures.gif(map(playlist.completed, shown.scenes()), seconds))
             cut = len(shown.steps) * seconds > pictures.GIF_SECONDS
             part = f"the first {pictures.GIF_SECONDS} s of " if cut else ""
             print(f"Wrote {part}episode {episode} to {gif}.")

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
+from functools import partial
 from typing import Any, ClassVar, TypeVar
 
 from textual.app import ComposeResult
@@ -13,12 +14,17 @@ from textual.screen import Screen
 
 from engine.errors import InputError, RunError
 from engine.ipc.protocol import Command
+from engine.ipc.viewing import OwnPictures
+from engine.scenes.reel import Reel, camera_of
+from engine.scenes.view import OWN_RENDER
 from gairl_tui import wording
 from gairl_tui.app import Console
 from gairl_tui.playback.mode import Hint, Picture, PlaybackMode
 from gairl_tui.presses import Press
 from gairl_tui.widgets.lines import KeyBar, Lines
 from gairl_tui.widgets.monitors import Monitors
+from gairl_tui.widgets.scene_camera import CAMERA_KEYS, ByteBudget, move_camera
+from gairl_tui.widgets.scene_view import SceneView
 
 TICKS = 40  # ticks a second; each speed divides it or is a multiple of it, so that motion is even
 SPEEDS = (1.25, 2.5, 5, 10, 20, 40, 80, 160)  # steps a second
@@ -26,6 +32,14 @@ WATCHABLE = 20
 LONGEST_TICK = 10  # After a stall, playback skips at most this many ticks' worth.
 SLOW_LINK_SECONDS = 0.08
 PLAYBACK_HINTS = [("space", "pause"), (", .", "step"), ("[ ]", "speed")]
+CAMERA_HINTS = [
+    ("j l", "turn"),
+    ("i k", "tilt"),
+    ("z Z", "zoom"),
+    ("m", "camera"),
+    ("p", "second view"),
+    ("o", "reset view"),
+]
 
 Answer = TypeVar("Answer")
 Send = Callable[[Command[Any]], Future[Any]]
@@ -50,7 +64,7 @@ class Playing(Screen[Any]):
 
     AUTO_FOCUS = ""
     ALLOW_SELECT = False
-    BINDINGS: ClassVar = keys(
+    BINDINGS: ClassVar = CAMERA_KEYS + keys(
         pause="space",
         step_on="full_stop",
         step_back="comma",
@@ -70,6 +84,7 @@ class Playing(Screen[Any]):
         self._drawn: object = None
         self._captioned: object = None
         self._ticked = time.monotonic()
+        self._budget, self._asking = ByteBudget(), False
 
     def compose(self) -> ComposeResult:
         yield self.top
@@ -90,6 +105,14 @@ class Playing(Screen[Any]):
     def offered(self) -> tuple[list[Hint], list[Hint]]:
         """Two lists of key hints: those that may be dropped to fit, and those that always show."""
         return PLAYBACK_HINTS, []
+
+    def camera_hints(self) -> list[Hint]:
+        """`CAMERA_HINTS`, if the picture on screen has a choice of view."""
+        return CAMERA_HINTS if any(view.scene and view.scene.reel for view in self._views) else []
+
+    @property
+    def _views(self) -> list[SceneView]:
+        return self.monitors.walk_children(SceneView)
 
     def mirror(self, pictures: list[Picture]) -> None:
         """Called with whatever has just been drawn."""
@@ -142,12 +165,41 @@ class Playing(Screen[Any]):
     def draw(self, urgent: bool = False) -> None:
         """Draw a frame. If the link is congested it is dropped, unless a key asked for it."""
         now, state = time.monotonic(), (self.playback, self.playback.version)
-        if state != self._drawn and self.app.claim_frame(now, urgent):
+        due = state != self._drawn and (self._budget.allows(self._views, now) or urgent)
+        if due and self.app.claim_frame(now, urgent):
             self._drawn, pictures = state, self.playback.pictures()
             self.monitors.show(pictures, self.reward_name)
             self.playback.drawn(now)
             self.mirror(pictures)
+        self._ask_for_own_pictures()
         self._caption()
+
+    def action_camera(self, move: str) -> None:
+        scenes = [view.scene for view in self._views if view.scene]
+        self.say(move_camera(scenes[0] if scenes else None, move))
+        self._redraw_views()
+
+    def _redraw_views(self) -> None:
+        for view in self._views:
+            view.show(view.scene)
+
+    def _ask_for_own_pictures(self) -> None:
+        """One clip at a time, so that a slow `render()` never has a queue."""
+
+        def arrived(reel: Reel, pictures: list[bytes | None], failure: str = "") -> None:
+            reel.own_pictures, self._asking = pictures, False
+            if failure:
+                self.complain(f"{failure} Press m for another camera.")
+            self._redraw_views()
+
+        for scene in (view.scene for view in self._views):
+            if self._asking or not (scene and (reel := scene.reel) and reel.clip):
+                continue
+            if reel.own_pictures is None and camera_of(scene) == OWN_RENDER:
+                self._asking = True
+                self.request(
+                    OwnPictures(reel.clip), partial(arrived, reel), partial(arrived, reel, [])
+                )
 
     def action_pause(self) -> None:
         if not self.repeating:

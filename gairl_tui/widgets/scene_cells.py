@@ -10,10 +10,14 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps
+from PIL import Image, ImageChops, ImageOps
 
 from engine.scenes.geometry import Gauge, Ink, Scene
 from engine.scenes.painting import COLOURS, paint
+from engine.scenes.reel import as_viewed, view_for
+from engine.scenes.shading.lighting import shade
+from engine.scenes.shading.shots import Shot
+from engine.scenes.view import View
 
 PLAIN = -1  # the colour that stands for the widget's own
 SPACE, BRAILLE, UPPER_HALF, LOWER_HALF = map(ord, " ⠀▀▄")
@@ -23,6 +27,10 @@ _SHORTEST_BAR, _LONGEST_BAR = 7, 21
 _GAP = 2
 # In dots. A jointed model changes everywhere in each frame, so a larger one costs more bytes.
 _WIDEST_MODEL = 180
+# In pixels: the largest shaded picture, and the largest whose edges are smoothed. Each limit keeps
+# a frame's time and bytes down.
+_LARGEST_SHADED, _LARGEST_SMOOTHED = 9000, 2600
+_WEIGHTS = [min(255, 48 + 2 * chroma) for chroma in range(256)]
 
 Piece = tuple[str, Ink]
 
@@ -78,13 +86,16 @@ def rasterise(scene: Scene, columns: int, rows: int, colour: bool = True) -> Cel
     cells = Cells.blank(columns, rows)
     if not (columns and rows):
         return cells
-    if scene.window is None and scene.picture is None:
+    scene = as_viewed(scene, colour)
+    if scene.window is None and scene.picture is None and scene.shot is None:
         _list_gauges(cells, scene.gauges)
         return cells
     if scene.gauges and rows > 4:
         rows -= 1
         _line_up_gauges(cells, rows, scene.gauges)
-    if scene.picture is None:
+    if scene.shot:
+        _shaded(cells, scene.shot, view_for(scene), rows, colour)
+    elif scene.picture is None:
         widest = _WIDEST_MODEL if scene.pose else math.inf
         inks = np.asarray(paint(scene, 2 * columns, 4 * rows, widest=widest))
         _dots(cells, inks > 0)
@@ -104,34 +115,57 @@ def _dots(cells: Cells, lit: NDArray[np.bool_]) -> None:
     cells.glyphs[: len(lit) // 4] = np.where(bits, np.uint32(BRAILLE) + bits, SPACE)
 
 
+def _shaded(cells: Cells, shot: Shot, view: View, rows: int, colour: bool) -> None:
+    columns = cells.glyphs.shape[1]
+    if not colour:  # Dots where the colour changes draw the edges.
+        image = shade(shot, view, 2 * columns, 4 * rows).astype(int)
+        steps = (np.diff(image, axis=axis, prepend=image.take([0], axis)) for axis in (0, 1))
+        _dots(cells, np.maximum(*(np.abs(step).max(axis=2) for step in steps)) > 36)
+        return
+    scale = min(1.0, math.sqrt(_LARGEST_SHADED / (2 * columns * rows)))
+    width, height = max(1, int(scale * columns)), 2 * max(1, int(scale * rows))
+    smooth = width * height <= _LARGEST_SMOOTHED
+    _half_blocks(cells, shade(shot, view, width, height, 1 + smooth), rows, 15 if smooth else 1)
+
+
 def _picture(cells: Cells, image: Image.Image, rows: int, colour: bool) -> None:
     """Draw a picture in half blocks, or with no colour as dots where it is not background."""
-    columns = cells.glyphs.shape[1]
     density = 1 if colour else 2
-    size = (density * columns, 2 * density * rows)
-    fitted = np.asarray(
-        ImageOps.contain(image.convert("RGB"), size, Image.Resampling.BOX), np.int32
-    )
+    size = (density * cells.glyphs.shape[1], 2 * density * rows)
+    # Pillow weights an average by opacity. Vivid pixels get more, so that small marks survive.
+    weighted = image.convert("RGB")
+    red, green, blue = weighted.split()
+    most = ImageChops.lighter(ImageChops.lighter(red, green), blue)
+    least = ImageChops.darker(ImageChops.darker(red, green), blue)
+    weighted.putalpha(ImageChops.subtract(most, least).point(_WEIGHTS))
+    fitted = np.asarray(ImageOps.contain(weighted, size, Image.Resampling.BOX))[..., :3]
     if not fitted.size:
         return
-    top, left = (size[1] - fitted.shape[0]) // 2, (size[0] - fitted.shape[1]) // 2
-    within = np.s_[top : top + fitted.shape[0], left : left + fitted.shape[1]]
     if colour:
-        # Quantise the colours: fewer shades make longer runs of one colour, which take fewer bytes.
-        pixels = np.full(size[::-1], PLAIN, np.int32)
-        step = 15 if image.mode == "L" else 51  # A grey picture needs finer shades.
-        pixels[within] = (fitted + step // 2) // step * step @ (0x10000, 0x100, 1)
-        upper, lower = pixels[::2], pixels[1::2]
-        bare = upper == PLAIN
-        cells.glyphs[:rows] = np.where(
-            upper == lower, SPACE, np.where(bare, LOWER_HALF, UPPER_HALF)
-        )
-        cells.fore[:rows] = np.where(upper == lower, PLAIN, np.where(bare, lower, upper))
-        cells.back[:rows] = np.where(bare, PLAIN, lower)
+        fine = image.mode == "L" or math.prod(size) <= _LARGEST_SMOOTHED
+        _half_blocks(cells, fitted, rows, 15 if fine else 51)
     else:
-        lit = np.zeros(size[::-1], bool)
-        lit[within] = np.abs(fitted - np.median(fitted, axis=(0, 1))).max(axis=2) > 48
-        _dots(cells, lit)
+        lit = np.abs(fitted - np.median(fitted, axis=(0, 1))).max(axis=2) > 48
+        _dots(cells, _centred(lit, size, False))
+
+
+def _centred(pixels: NDArray, size: tuple[int, int], fill: int) -> NDArray:
+    top, left = (size[1] - pixels.shape[0]) // 2, (size[0] - pixels.shape[1]) // 2
+    whole = np.full(size[::-1], fill, pixels.dtype)
+    whole[top : top + pixels.shape[0], left : left + pixels.shape[1]] = pixels
+    return whole
+
+
+def _half_blocks(cells: Cells, image: NDArray, rows: int, step: int) -> None:
+    """Colours are rounded to multiples of `step`: fewer shades take fewer bytes."""
+    packed = (image.astype(np.int32) + step // 2) // step * step @ (0x10000, 0x100, 1)
+    pixels = _centred(packed, (cells.glyphs.shape[1], 2 * rows), PLAIN)
+    upper, lower = pixels[::2], pixels[1::2]
+    # The greater colour is always the glyph's, so an edge costs one pair whichever way it faces.
+    halves = np.where(upper > lower, UPPER_HALF, LOWER_HALF)
+    cells.glyphs[:rows] = np.where(upper == lower, SPACE, halves)
+    cells.fore[:rows] = np.where(upper == lower, PLAIN, np.maximum(upper, lower))
+    cells.back[:rows] = np.minimum(upper, lower)
 
 
 def _bar(gauge: Gauge, length: int) -> list[Piece]:

@@ -18,7 +18,7 @@ from textual._compositor import CompositorUpdate
 from textual.geometry import Offset, Region
 from textual.widget import Widget
 
-from gairl_tui.widgets.scene_cells import SPACE, Cells
+from gairl_tui.widgets.scene_cells import PLAIN, SPACE, Cells
 
 
 @dataclass
@@ -27,11 +27,16 @@ class Patch(CompositorUpdate):
     changed: NDArray[np.bool_]
     origin: Offset
     style: Callable[[int, int], Style]  # makes a style from a cell's two colours
+    size: int = 0  # in bytes, once it has been written
 
     def render_segments(self, console: Console) -> str:
         system = COLOR_SYSTEMS.get(console.color_system or "", ColorSystem.TRUECOLOR)
         rows, columns = np.nonzero(self.changed)
         cells, out = self.cells, []
+        if (cells.back != PLAIN).any():
+            # In a picture, colours cost more than moves, so cells of one colour go together.
+            order = np.lexsort((cells.fore[rows, columns], cells.back[rows, columns]))
+            rows, columns = rows[order], columns[order]
         place: tuple[int, int] | None = None
         fore: int | None = None
         back: int | None = None
@@ -41,7 +46,7 @@ class Patch(CompositorUpdate):
             *(plane[rows, columns].tolist() for plane in (cells.glyphs, cells.fore, cells.back)),
             strict=True,
         ):
-            if place is None or place[0] != row:
+            if place is None or place[0] != row or place[1] > column:
                 out.append(f"\x1b[{row + 1};{column + 1}H")
             elif place[1] != column:
                 out.append(f"\x1b[{column - place[1]}C")
@@ -55,7 +60,9 @@ class Patch(CompositorUpdate):
                 out.append(_select(self.style(next_fore, next_back).color, system, foreground=True))
             out.append(chr(glyph))
             place = (row, column + 1)
-        return "".join(out) + "\x1b[0m"
+        text = "".join(out) + "\x1b[0m"
+        self.size = len(text.encode())
+        return text
 
 
 def send(widget: Widget, patch: Patch, rows: list[int]) -> bool:

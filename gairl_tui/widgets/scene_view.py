@@ -21,6 +21,7 @@ class SceneView(Widget):
     ALLOW_SELECT = False
 
     scene: Scene | None = None
+    sent = 0  # bytes written to the terminal so far, not counting Textual's own repaints
     _cells = Cells.blank(0, 0)
 
     def show(self, scene: Scene | None) -> None:
@@ -34,8 +35,10 @@ class SceneView(Widget):
         rows = np.flatnonzero(changed.any(axis=1))
         if not len(rows):
             return
-        patch = Patch(self._cells, changed, area.offset, partial(_style, self.rich_style))
-        if not send(self, patch, rows.tolist()):
+        patch = Patch(self._cells, changed, area.offset, partial(cell_style, self.rich_style))
+        if send(self, patch, rows.tolist()):
+            self.sent += patch.size
+        else:
             stops = area.width - changed[rows, ::-1].argmax(axis=1)
             self.refresh(*(Region(0, y, x, 1) for y, x in np.column_stack([rows, stops]).tolist()))
 
@@ -46,7 +49,9 @@ class SceneView(Widget):
         return super().render_lines(crop)
 
     def render_line(self, y: int) -> Strip:
-        segments = [Segment(text, _style(self._base, *pair)) for text, *pair in self._cells.runs(y)]
+        segments = [
+            Segment(text, cell_style(self._base, *pair)) for text, *pair in self._cells.runs(y)
+        ]
         return Strip(segments, self._cells.glyphs.shape[1])
 
     def _rasterise(self) -> None:
@@ -57,6 +62,6 @@ class SceneView(Widget):
 
 
 @lru_cache(maxsize=4096)
-def _style(base: Style, fore: int, back: int) -> Style:
+def cell_style(base: Style, fore: int, back: int) -> Style:
     colour, background = (None if rgb == PLAIN else f"#{rgb:06x}" for rgb in (fore, back))
     return base + Style(color=colour, bgcolor=background)

@@ -11,12 +11,13 @@ from pathlib import Path
 
 import pyte
 import pytest
-from drawn_tasks import film, scenes_of
+from drawn_tasks import film, needs_bullet, scenes_of
 from folders import SUPPORT
 from textual.app import App
 from textual.screen import ModalScreen
 
 from engine.scenes.geometry import Gauge, Ink, Line, Scene, Window
+from gairl_tui.widgets.scene_camera import MOST_BYTES
 from gairl_tui.widgets.scene_cells import PLAIN, rasterise
 from gairl_tui.widgets.scene_view import SceneView
 
@@ -136,8 +137,15 @@ class Terminal:
         )
 
 
-@pytest.mark.parametrize("task", ["HalfCheetah-v5", "Pendulum-v1"])
-def test_a_terminal_shows_each_scene_for_few_bytes_and_overlays_stay_whole(task):
+@pytest.mark.parametrize(
+    ("task", "frame_bytes"),
+    [
+        pytest.param("halfcheetah", 2333, marks=needs_bullet),
+        ("Pendulum-v1", 2333),
+        ("HalfCheetah-v5", MOST_BYTES / 20),
+    ],
+)
+def test_a_terminal_shows_each_scene_for_few_bytes_and_overlays_stay_whole(task, frame_bytes):
     scenes, terminal = scenes_of(film(task, 10)), Terminal(task)
     screen = terminal.screen
     try:
@@ -146,7 +154,7 @@ def test_a_terminal_shows_each_scene_for_few_bytes_and_overlays_stay_whole(task)
         terminal.press("s", until=lambda: screen.title == "settled")  # Start-up repaints it all.
         terminal.received = 0
         terminal.press("nnnnnn", until=lambda: terminal.shows(scenes[6]))
-        assert 30 * terminal.received / 6 < 70_000
+        assert terminal.received / 6 < frame_bytes
 
         terminal.press("m", until=lambda: screen.buffer[41][141].bg == "ff0000")
         terminal.press("nm", until=lambda: terminal.shows(scenes[7]))

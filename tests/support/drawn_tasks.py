@@ -10,9 +10,10 @@ import pytest
 
 from engine.collection.vector_env import VectorEnv
 from engine.config.settings import Settings
-from engine.envs.make import EnvFactory, describe
+from engine.envs.make import EnvFactory
+from engine.feedback.clips import Clip
 from engine.policy.frozen import Policy
-from engine.scenes.cameras.select import camera_for
+from engine.scenes.episodes import open_camera
 
 needs_bullet = pytest.mark.skipif(not find_spec("pybullet"), reason="PyBullet is not installed")
 
@@ -24,17 +25,13 @@ def settings_for(task):
 def film(task, steps=20):
     """A random policy's play in a training lane, and a camera on another instance."""
     settings = settings_for(task)
-    env = EnvFactory.of(settings).make()
-    spaces, envs = describe(env, settings), VectorEnv(EnvFactory.of(settings), 0, [0])
+    (spaces, camera), envs = open_camera(settings), VectorEnv(EnvFactory.of(settings), 0, [0])
     play = envs.collect(Policy.random(spaces), steps, to_first_end=True)
-    return SimpleNamespace(
-        play=play, envs=envs, spaces=spaces, camera=camera_for(env, spaces.observation_names)
-    )
+    return SimpleNamespace(play=play, envs=envs, spaces=spaces, camera=camera)
 
 
 def scenes_of(filmed):
-    steps = filmed.play.steps
-    return list(map(filmed.camera.scene, filmed.play.poses, steps.next_observations, steps.actions))
+    return filmed.camera.scenes(Clip.cut(filmed.play, slice(None)))
 
 
 class Blind(gym.Env):
@@ -60,7 +57,7 @@ class Blind(gym.Env):
 
 
 class Mural(Blind):
-    """Its picture needs a nested attribute, and a wall that is too large for a pose."""
+    """Its picture needs a nested attribute, and a wall that is not observed."""
 
     metadata: ClassVar = {"render_modes": ["rgb_array"], "render_fps": 30}
 
@@ -72,7 +69,7 @@ class Mural(Blind):
 
 
 class Diary(Mural):
-    """It draws from text, which no pose holds."""
+    """It draws from text."""
 
     def reset(self, seed=None, options=None):
         self.story = ""

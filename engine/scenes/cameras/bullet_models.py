@@ -1,7 +1,6 @@
 """Any PyBullet model, drawn from its collision shapes."""
 
 import math
-from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import islice
@@ -14,11 +13,11 @@ import pybullet as bullet
 from engine.data.transitions import Array, Transitions
 from engine.envs.bullet import client_of
 from engine.envs.loading import silenced
-from engine.scenes.cameras.solids import FLOOR_SIZE, SPHERE, ModelCamera, Rig, Solid
+from engine.scenes.cameras.solids import ModelCamera, Rig, Solid
 from engine.scenes.geometry import Gauge, tilt_gauge
-
-_BASE = -1  # Bullet's number for a body's first link
-_PROBE_DISTANCE = 30.0
+from engine.scenes.shading.shots import Frame
+from engine.scenes.stages.bullet_stage import BASE, BulletStage, bodies_of, hulls
+from engine.scenes.stages.stage import FLOOR_SIZE
 
 
 class World:
@@ -29,7 +28,7 @@ class World:
 
     def __init__(self, client: int) -> None:
         self.client = client
-        bodies = [bullet.getBodyUniqueId(i, client) for i in range(bullet.getNumBodies(client))]
+        bodies = bodies_of(client)
         self.links = {
             body: [
                 bullet.getJointInfo(body, i, client)
@@ -43,12 +42,12 @@ class World:
             for body, links in self.links.items()
             if (joints := [link[0] for link in links if link[2] in moving])
         }
-        self.afloat = {body for body in bodies if bullet.getDynamicsInfo(body, _BASE, client)[0]}
+        self.afloat = {body for body in bodies if bullet.getDynamicsInfo(body, BASE, client)[0]}
         self.floors = {body for body in bodies if self._width(body) > FLOOR_SIZE} - self.afloat
         # A task may move a fixed body too, such as its target.
         still = self.floors | self.joints.keys() - self.afloat
         self.placed = [body for body in bodies if body not in still]
-        self._size = 7 * len(self.placed) + sum(map(len, self.joints.values()))
+        self.size = 7 * len(self.placed) + sum(map(len, self.joints.values()))
 
     def pose(self) -> list[float]:
         pose: list[float] = []
@@ -59,7 +58,7 @@ class World:
             for body, joints in self.joints.items():
                 pose += [state[0] for state in bullet.getJointStates(body, joints, self.client)]
         except bullet.error:  # The task has taken a body away.
-            return [math.nan] * self._size
+            return [math.nan] * self.size
         return pose
 
     def strike(self, pose: Sequence[float]) -> None:
@@ -87,8 +86,8 @@ class World:
         limbs: dict[int, int] = {}
         for body, links in self.links.items():
             afloat = body in self.afloat
-            for link, points in self._hulls(body):
-                frame, fixed = base + 1 + link, link == _BASE and not afloat
+            for link, points in hulls(self.client, body):
+                frame, fixed = base + 1 + link, link == BASE and not afloat
                 if fixed and body in self.floors:
                     floor = float(points[:, 2].max())
                 else:
@@ -105,32 +104,8 @@ class World:
             base += 1 + len(links)
         return Rig(solids, np.array(self.pose()), np.array(hinges), bool(self.afloat), roams, floor)
 
-    def _hulls(self, body: int) -> list[tuple[int, Array]]:
-        """Each convex piece's link, and its outermost points in the world.
-
-        They are the points nearest to a probe placed far off in every direction. Asking for the
-        shapes themselves crashes PyBullet on MJCF capsules, or loses their orientation.
-        """
-        probe = bullet.createCollisionShape(bullet.GEOM_SPHERE, 0.01, physicsClientId=self.client)
-        pieces = defaultdict(list)
-        centre = bullet.getBasePositionAndOrientation(body, self.client)[0]
-        for place in (centre + _PROBE_DISTANCE * SPHERE).tolist():
-            met: Counter[int] = Counter()
-            for nearest in bullet.getClosestPoints(
-                bodyA=body,
-                bodyB=-1,
-                distance=3 * _PROBE_DISTANCE,
-                collisionShapeB=probe,
-                collisionShapePositionB=place,
-                physicsClientId=self.client,
-            ):
-                link = nearest[3]
-                pieces[link, met[link]].append(nearest[5])
-                met[link] += 1
-        return [(link, np.array(points)) for (link, _), points in sorted(pieces.items())]
-
     def _width(self, body: int) -> float:
-        low, high = bullet.getAABB(body, _BASE, self.client)
+        low, high = bullet.getAABB(body, BASE, self.client)
         return min(high[0] - low[0], high[1] - low[1])
 
 
@@ -143,6 +118,16 @@ class BulletCamera(ModelCamera):
 
     def pose(self) -> Sequence[float]:
         return self._played.pose()
+
+    def frame(self, pose: Array) -> Frame | None:
+        if len(pose) != self._world.size or not np.isfinite(pose).all():
+            return None
+        self._world.strike(pose.tolist())
+        return self._stage.frame(*self._stage.capture())
+
+    @cached_property
+    def _stage(self) -> BulletStage:
+        return BulletStage(lambda: self._world.client)
 
     @cached_property
     def _world(self) -> World:
@@ -162,6 +147,7 @@ class BulletCamera(ModelCamera):
 class RunnerCamera(BulletCamera):
     """Draws Hopper, HalfCheetah and Walker2D. A pose is two slide joints, pitch and legs."""
 
+    prefers_outline = True
     # Indices into an observation, and its scale of speed.
     SPEED, SPEED_SCALE, PITCH, LEGS = 3, 0.3, 7, 8
 

@@ -9,37 +9,32 @@ import mujoco
 import numpy as np
 
 from engine.data.transitions import Array, Transitions
-from engine.scenes.cameras.solids import FLOOR_SIZE, SPHERE, ModelCamera, Rig, Solid
+from engine.scenes.cameras.solids import SPHERE, ModelCamera, Rig, Solid
 from engine.scenes.geometry import Gauge, tilt_gauge
+from engine.scenes.shading.shots import Frame
+from engine.scenes.stages.mujoco_parts import SHOWN_GROUPS
+from engine.scenes.stages.mujoco_stage import MujocoStage, pose_of, strike_pose
+from engine.scenes.stages.stage import FLOOR_SIZE
 
 _Geom, _Joint = mujoco.mjtGeom, mujoco.mjtJoint
-_SHOWN_GROUPS = 3  # MuJoCo's viewer hides the rest, which hold collision shapes by custom.
-
-
-def strike_pose(model: Any, data: Any, pose: Array) -> None:
-    """Set `data` to a pose that a `MujocoCamera` recorded."""
-    joints, places, turns = np.split(pose, [model.nq, model.nq + 3 * model.nmocap])
-    data.qpos, data.mocap_pos, data.mocap_quat = joints, places.reshape(-1, 3), turns.reshape(-1, 4)
-    mujoco.mj_kinematics(model, data)
-
-
-def pose_of(data: Any) -> list[float]:
-    places = data.mocap_pos
-    if not len(places):
-        return data.qpos.tolist()
-    return data.qpos.tolist() + places.ravel().tolist() + data.mocap_quat.ravel().tolist()
 
 
 class MujocoCamera(ModelCamera):
     """Draws any MuJoCo task. A pose is `qpos`, then `mocap_pos` and `mocap_quat`, flattened."""
 
-    _width: int | None = None
+    reads_model = True
 
     def pose(self) -> Sequence[float]:
-        pose = pose_of(self.core.data)
-        self._width = self._width or len(pose)
-        # A model that has been swapped for one of another size is shown as gauges.
-        return pose if len(pose) == self._width else [np.nan] * self._width
+        return pose_of(self.core.data)
+
+    def frame(self, pose: Array) -> Frame | None:
+        stage, scenery = self._stage
+        return stage.frame(pose.astype(np.float32).tobytes(), scenery)
+
+    @cached_property
+    def _stage(self) -> tuple[MujocoStage, bytes]:
+        stage = MujocoStage(self.core, lambda: (self.core.model, self.core.data))
+        return stage, stage.capture()[1]
 
     def infer_poses(self, episode: Transitions) -> Array:
         """Rebuild poses if observations start with `qpos` and `qvel`, less the floor position."""
@@ -81,7 +76,7 @@ class MujocoCamera(ModelCamera):
                 floor = float(data.geom_xpos[geom, 2])
             elif fixed and model.geom_size[geom, :2].min() > FLOOR_SIZE / 2:
                 floor = float(data.geom_xpos[geom, 2] + model.geom_size[geom, 2])
-            elif model.geom_group[geom] < _SHOWN_GROUPS and model.geom_rgba[geom, 3] > 0:
+            elif model.geom_group[geom] < SHOWN_GROUPS and model.geom_rgba[geom, 3] > 0:
                 limb = None if fixed else limbs.setdefault(body, len(limbs))
                 points, radius = _form(model, geom)
                 solids.append(Solid(geom, points, limb, radius))
@@ -126,6 +121,8 @@ def _form(model: Any, geom: int) -> tuple[Array, float]:
 
 
 class DoublePendulumCamera(MujocoCamera):
+    prefers_outline = True
+
     def infer_poses(self, episode: Transitions) -> Array:
         seen = episode.next_observations
         return np.column_stack([seen[:, 0], np.arctan2(seen[:, 1:3], seen[:, 3:5])])

@@ -9,6 +9,10 @@ from engine.envs.images import FrameSpace
 from engine.scenes.camera import Camera, FrameCamera
 from engine.scenes.cameras.classic import CartPoleCamera, MountainCarCamera
 from engine.scenes.cameras.lander import LanderCamera
+from engine.scenes.cameras.rendered import ObservedCamera, RenderedCamera, can_render
+from engine.scenes.cameras.simulators import SimulatorCamera
+from engine.scenes.cameras.solids import ModelCamera
+from engine.scenes.stages.stage import stage_of
 
 _DRAWINGS: dict[str, type[Camera]] = {
     "CartPoleEnv": CartPoleCamera,
@@ -24,28 +28,33 @@ def is_mujoco(env: gym.Env) -> bool:
     return [type(part).__name__ for part in parts] == ["MjModel", "MjData"]
 
 
-def camera_kind(env: gym.Env) -> type[Camera]:
+def camera_for(env: gym.Env, names: Sequence[str] = ()) -> Camera:
+    """The best camera for an environment from an `EnvFactory`. `names` are its observations'."""
     if isinstance(env.observation_space, FrameSpace):
-        return FrameCamera
+        return FrameCamera(env, names)
+    if env.has_wrapper_attr("camera_image"):
+        return ObservedCamera(env, names)
     name = _library_class(env)
     if name in _DRAWINGS:
-        return _DRAWINGS[name]
+        return _DRAWINGS[name](env, names)
+    posed = _posed_kind(env, name)
+    if name and posed:  # These tasks never change their models, so a pose is enough.
+        return posed(env, names)
+    if stage := stage_of(env):
+        return SimulatorCamera(env, names, stage, posed)
+    return RenderedCamera(env, names) if can_render(env) else Camera(env, names)
+
+
+def _posed_kind(env: gym.Env, name: str | None) -> type[ModelCamera] | None:
     if is_mujoco(env):
         from engine.scenes.cameras.mujoco_models import DoublePendulumCamera, MujocoCamera
-        from engine.scenes.cameras.rebuilt_models import mujoco_camera_kind
 
-        if name is None:
-            return mujoco_camera_kind(env)
         return DoublePendulumCamera if name == "InvertedDoublePendulumEnv" else MujocoCamera
     if is_bullet(env):
         from engine.scenes.cameras.bullet_models import BulletCamera, RunnerCamera
 
         return RunnerCamera if name in _RUNNERS else BulletCamera
-    if "rgb_array" in env.metadata.get("render_modes", ()) and env.unwrapped.spec:
-        from engine.scenes.cameras.rendered import RenderedCamera
-
-        return RenderedCamera
-    return Camera
+    return None
 
 
 def _library_class(env: gym.Env) -> str | None:
@@ -58,8 +67,3 @@ def _library_class(env: gym.Env) -> str | None:
     spaces = (env.observation_space, env.action_space)
     unchanged = spaces == (core.observation_space, core.action_space)
     return type(core).__name__ if library and unchanged else None
-
-
-def camera_for(env: gym.Env, names: Sequence[str] = ()) -> Camera:
-    """The best camera for an environment from an `EnvFactory`. `names` are its observations'."""
-    return camera_kind(env)(env, names)

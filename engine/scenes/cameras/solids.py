@@ -8,10 +8,11 @@ from functools import cached_property
 import numpy as np
 
 from engine.data.transitions import Array
+from engine.feedback.clips import Clip
 from engine.scenes.camera import Camera
 from engine.scenes.geometry import Capsule, Gauge, Ground, Ink, Line, Polygon, Scene, Shape, Window
-
-FLOOR_SIZE = 20.0  # metres. Anything fixed and wider than this is taken for the floor.
+from engine.scenes.shading.framing import shots_of
+from engine.scenes.shading.shots import Frame
 
 _LIMB_INKS = (Ink.BLUE, Ink.PINK, Ink.GREEN, Ink.VIOLET)
 _TURN = np.linspace(0, math.tau, 16, endpoint=False)
@@ -70,7 +71,14 @@ class Rig:
 
 
 class ModelCamera(Camera, ABC):
-    """Draws a 3D model. A subclass supplies the solids, and their frames in a given pose."""
+    """Draws a 3D model from poses alone, both in outline and shaded."""
+
+    most_scenes = 250
+    reads_model = False  # whether it draws the model as its environment had it on first use
+
+    @abstractmethod
+    def frame(self, pose: Array) -> Frame | None:
+        """The model in that pose, for shading. None if it is no pose of this model."""
 
     @abstractmethod
     def _survey(self) -> Rig: ...
@@ -105,6 +113,14 @@ class ModelCamera(Camera, ABC):
             gauges=self._readings(pose, observation),
             pose=tuple(pose.tolist()),
         )
+
+    def _scenes(self, clip: Clip, before: Scene | None) -> list[Scene | None]:
+        scenes = super()._scenes(clip, before)
+        frames = [frame for pose in clip.poses if (frame := self.frame(pose))]
+        if len(frames) < len(scenes):
+            return scenes
+        shots = shots_of(frames, before and before.shot)
+        return [s and s._replace(shot=shot) for s, shot in zip(scenes, shots, strict=True)]
 
     def _project(self, pose: Array) -> list[tuple[Solid, Array]]:
         positions, rotations = self._frames(pose)

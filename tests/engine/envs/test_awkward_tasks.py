@@ -38,7 +38,7 @@ def test_a_model_compiled_at_each_reset_trains_and_is_drawn_as_it_was():
         rendered_clips = [renderer.play("", Policy.random(renderer.spaces), 10) for _ in range(12)]
     balls = [int(rendered.steps.observations[0, 0]) for rendered in rendered_clips]
     assert len(set(balls)) > 1
-    assert [len(rendered.scenes[0].figure) for rendered in rendered_clips] == balls
+    assert [len(each.scenes[0].shot.frame.positions) for each in rendered_clips] == balls
 
 
 @pytest.mark.parametrize("place", ["make", "reset", "step"])

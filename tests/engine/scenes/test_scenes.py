@@ -48,13 +48,13 @@ def test_a_built_in_task_keeps_its_stored_pose_and_draws_a_small_moving_scene(ta
     filmed = film(task)
     first, *_, last = scenes_of(filmed)
     assert filmed.play.poses.shape[1] == POSE_SIZES.get(task, 0)
-    assert len(pickle.dumps(last)) < 4000
+    assert len(pickle.dumps(last._replace(shot=None, reel=None))) < 4000
     before, after = (np.asarray(paint(scene, 100, 52)) for scene in (first, last))
     assert np.count_nonzero(after > Ink.THRUST) > 30
     assert (before != after).any()
 
 
-@pytest.mark.parametrize("task", marked("lunarlander", "double-pendulum", "hopper", "Pendulum-v1"))
+@pytest.mark.parametrize("task", marked("lunarlander", "double-pendulum", "hopper"))
 def test_drawing_does_not_disturb_the_environment_being_played(task):
     drawn, alone = film(task, 3), film(task, 3)
     drawn.camera = drawn.envs.slots[0].camera
@@ -148,14 +148,14 @@ def test_any_model_is_drawn_from_its_geometry(task):
 
 
 @needs_bullet
-def test_a_users_own_bullet_task_is_drawn_without_its_floor():
-    first, *_, last = scenes_of(film("DrawnCrate-v0"))
-    (high,), (low,) = first.figure, last.figure
-    assert np.ptp(high.points, axis=0)[0] == pytest.approx(1, abs=0.02)
-    assert np.mean(low.points, axis=0)[1] < np.mean(high.points, axis=0)[1] - 0.5
+def test_a_users_own_bullet_task_is_drawn_from_its_meshes():
+    filmed = film("DrawnCrate-v0")
+    frame = scenes_of(filmed)[-1].shot.frame
+    assert np.ptp(frame.model.corners[-1], axis=0) == pytest.approx([1, 1, 1], abs=0.02)
+    assert frame.positions[-1] == pytest.approx(filmed.play.steps.next_observations[-1])
 
 
-@pytest.mark.parametrize("task", ["DrawnMural-v0", "FrozenLake-v1"])
+@pytest.mark.parametrize("task", ["DrawnMural-v0", "DrawnDiary-v0", "FrozenLake-v1"])
 def test_a_clips_pictures_are_the_tasks_own_though_training_rendered_nothing(task):
     Blind.renders = 0
     filmed = film(task)
@@ -173,7 +173,7 @@ def test_gymnasiums_other_tasks_have_moving_pictures(task):
     assert len({scene.picture for scene in scenes_of(film(task, 4))} - {None}) == 4
 
 
-@pytest.mark.parametrize("task", ["DrawnBlind-v0", "DrawnDiary-v0", "DrawnSmudged-v0"])
+@pytest.mark.parametrize("task", ["DrawnBlind-v0", "DrawnSmudged-v0"])
 def test_a_task_that_cannot_be_drawn_truly_is_shown_as_gauges(task):
     filmed = film(task)
     scene = scenes_of(filmed)[-1]

@@ -1,0 +1,1 @@
+"""Shaded pictures of three-dimensional models, made with NumPy alone when they are shown."""
