@@ -55,7 +55,8 @@ class Closing(Paced):
         return "The run is saved.", [*compare, ("e", "extend it"), ("b", "snapshots")]
 
     def offered(self) -> tuple[list[Hint], list[Hint]]:
-        return [("n", "another episode"), *PLAYBACK_HINTS], [("f", "back"), ("q", "quit")]
+        watching = [("n", "another episode"), *PLAYBACK_HINTS, *self.camera_hints()]
+        return watching, [("f", "back"), ("q", "quit")]
 
     def on_mount(self) -> None:
         self.request(protocol.Standing(), lambda standing: self._pronounce(standing[0]))

@@ -10,6 +10,7 @@ from textual.screen import ModalScreen
 from textual.widgets import Static
 
 from gairl_tui import wording
+from gairl_tui.screens.playing import CAMERA_HINTS
 from gairl_tui.wording import MUTED
 
 _ADVICE = (
@@ -26,6 +27,7 @@ _KEYS = {
     "Pairs": [("← →", "that clip is better"), ("↓", "equal"), ("s", "skip a pair or clip")],
     "Modes": [("tab", "rate clips, compare pairs, or judge live"), ("t", "drive")],
     "Play": [("space", "pause"), (", .", "a step back or on"), ("[ ]", "slower, faster")],
+    "Camera": CAMERA_HINTS,
     "Look": [("h", "label history"), ("w", "what it thinks you want"), ("v", "pop-out viewer")],
     "Run": [("f", "finish with the labels so far"), ("e", "extend"), ("b", "snapshots")],
     "Leave": [("d", "detach, and leave it running"), ("q", "save and quit")],

@@ -64,7 +64,8 @@ class Snapshots(Paced):
         return _name(self.policy).capitalize() + ":", [("e", "evaluate it"), ("r", "return to it")]
 
     def offered(self) -> tuple[list[Hint], list[Hint]]:
-        return [("↑ ↓", "choose"), ("n", "another episode"), *PLAYBACK_HINTS], [("b", "back")]
+        watching = [("n", "another episode"), *PLAYBACK_HINTS, *self.camera_hints()]
+        return [("↑ ↓", "choose"), *watching], [("b", "back")]
 
     def on_mount(self) -> None:
         self.ask_step_seconds()

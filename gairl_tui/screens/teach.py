@@ -102,9 +102,10 @@ class Teach(Staging):
         if isinstance(self.playback, Driving):
             return [("t", "give back"), ("u", "discard"), *PLAYBACK_HINTS[::2]], always
         if not self.method.uses_labels:
-            return PLAYBACK_HINTS + _RUN_HINTS[1:], always
+            return PLAYBACK_HINTS + self.camera_hints() + _RUN_HINTS[1:], always
         judging = [("u", "undo"), ("tab", "mode"), ("h", "history"), ("w", "wants")]
-        return judging + _RUN_HINTS[:2] + PLAYBACK_HINTS + [*_RUN_HINTS[2:], ("U", "redo")], always
+        seldom = [*PLAYBACK_HINTS, *_RUN_HINTS[2:], ("U", "redo")]
+        return judging + self.camera_hints() + _RUN_HINTS[:2] + seldom, always
 
     def on_mount(self) -> None:
         self.run_worker(self._connect())

@@ -41,7 +41,8 @@ class Monitor(Vertical):
 
     def _show_scene(self, scene: Scene | None) -> None:
         """Gauges that do not fit on the picture's last line get a line each, under it."""
-        gauges = scene.gauges[:MOST_GAUGES] if scene and (scene.window or scene.picture) else ()
+        drawn = scene and (scene.window or scene.shot or scene.picture)
+        gauges = scene.gauges[:MOST_GAUGES] if scene and drawn else ()
         if len(gauges) < 2 or self.size.width >= GAUGE_WIDTH * len(gauges):
             gauges = ()
         self._gauges.styles.height = len(gauges)
