@@ -29,7 +29,8 @@ from engine.runs.folder import Run
 from engine.teachers.simulated import SHOWN_PER_SECOND
 from engine.training.loop import Training
 
-SEEDS, STEPS, CORRECTIONS = (101, 102, 103), 20_000, 10
+SEEDS = {4000: (101, 102, 103), 20_000: (101,)}  # for each budget of steps
+CORRECTIONS = 10
 PATIENCE = 150  # steps, after which the corrector starts another episode
 
 
@@ -68,10 +69,10 @@ class Correcting:
         return rows
 
 
-def teach(task: str, seed: int, labels: int) -> tuple[dict, float]:
+def teach(task: str, steps: int, seed: int, labels: int) -> tuple[dict, float]:
     """With no labels it is corrected. Also returns the seconds that a rating would cost."""
     robot, experiment = ROBOTS[task], Experiment(task, "corrections")
-    values = robot.settings | {"labels": labels, "steps": STEPS, "workers": 0}
+    values = robot.settings | {"labels": labels, "steps": steps, "workers": 0}
     plan = plan_run(Options(robot.task, demos=recorded(experiment)[0], seed=seed, values=values))
     with tempfile.TemporaryDirectory() as scratch:
         run = Run.create(Path(scratch) / "run", plan.settings)
@@ -79,7 +80,7 @@ def teach(task: str, seed: int, labels: int) -> tuple[dict, float]:
             policies = {} if labels else {"clone": training.policy}
             correcting = Correcting(training, CORRECTORS[task])
             for now in training.advance():  # Corrections are spread as labels would be.
-                share = min(1, now.steps / ((1 - LAST_SHARE) * STEPS))
+                share = min(1, now.steps / ((1 - LAST_SHARE) * steps))
                 if not labels and len(correcting.given) < share * CORRECTIONS:
                     correcting.correct_once()
             policies["result"] = training.result()[1]
@@ -92,15 +93,15 @@ def teach(task: str, seed: int, labels: int) -> tuple[dict, float]:
     return found | {"seconds": round(seconds)}, plan.settings.clip_steps / SHOWN_PER_SECOND + 1
 
 
-def measure(task: str, seed: int) -> dict:
-    corrected, seconds_a_rating = teach(task, seed, labels=0)
+def measure(task: str, steps: int, seed: int) -> dict:
+    corrected, seconds_a_rating = teach(task, steps, seed, labels=0)
     labels = math.ceil(corrected["seconds"] / seconds_a_rating)
-    rated = teach(task, seed, labels)[0] | {"labels": labels}
-    return {"task": task, "seed": seed, "corrected": corrected, "rated": rated}
+    rated = teach(task, steps, seed, labels)[0] | {"labels": labels}
+    return {"task": task, "steps": steps, "seed": seed, "corrected": corrected, "rated": rated}
 
 
 def write_pages() -> None:
-    table = [["task", "seed", "clone", "ten corrections", "ratings, for as long"]]
+    table = [["task", "steps", "seed", "clone", "ten corrections", "ratings, for as long"]]
     for row in saved_results("corrections"):
         corrected, rated = row["corrected"], row["rated"]
         cells = [
@@ -108,21 +109,22 @@ def write_pages() -> None:
             f"{corrected['result']:.0%} ({corrected['seconds']} s)",
             f"{rated['result']:.0%} ({rated['labels']} keys, {rated['seconds']} s)",
         ]
-        table.append([row["task"], str(row["seed"]), *cells])
+        table.append([row["task"], f"{row['steps']:,}", str(row["seed"]), *cells])
     write_tables(RESULT_PAGES / "results.md", {"corrections": table})
 
 
 def main() -> None:
-    done = {(row["task"], row["seed"]) for row in saved_results("corrections")}
-    for task, seed in ((task, seed) for task in CORRECTORS for seed in SEEDS):
-        if (task, seed) not in done:
-            variables = environment_with(ROBOTS[task].overlay)
-            subprocess.run([sys.executable, __file__, task, str(seed)], env=variables, check=True)
+    done = {(row["task"], row["steps"], row["seed"]) for row in saved_results("corrections")}
+    for task in CORRECTORS:
+        for run in ((task, steps, seed) for steps in SEEDS for seed in SEEDS[steps]):
+            if run not in done:
+                command = [sys.executable, __file__, *map(str, run)]
+                subprocess.run(command, env=environment_with(ROBOTS[task].overlay), check=True)
     write_pages()
 
 
 if __name__ == "__main__":
-    if len(sys.argv) == 3:  # One run, in a process that can import the task's simulator.
-        save_result("corrections", measure(sys.argv[1], int(sys.argv[2])))
+    if len(sys.argv) == 4:  # One run, in a process that can import the task's simulator.
+        save_result("corrections", measure(sys.argv[1], *map(int, sys.argv[2:])))
     else:
         main()

@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 import numpy as np
-from learning_experiments import SMALL, TARGETS, WISHES
+from learning_experiments import HUMAN_LIKE, SMALL, TARGETS, TRIED_BY_PEOPLE, WISHES
 from matplotlib.figure import Figure
 from pages import MEDIA, NOT_RUN, README, RESULT_PAGES, saved_results, write_tables
 from robots.catalogue import HELD_OUT, ROBOTS, TUNED_ON
@@ -19,7 +19,9 @@ def write_report() -> None:
 
 def write_pages() -> None:
     results = _results()
-    write_tables(RESULT_PAGES / "results.md", _tables(results) | _robot_tables(results))
+    write_tables(
+        RESULT_PAGES / "results.md", _tables(results) | _robot_tables(results) | _people(results)
+    )
     write_tables(README, {"headline": _headline(results)})
 
 
@@ -37,6 +39,11 @@ def _summary(values: list[float], form: str = ",.0f") -> str:
         return f"{values[0]:{form}} (1 seed)" if values else NOT_RUN
     spread = f"{min(values):{form}} to {max(values):{form}}"
     return f"**{np.median(values):{form}}** ({spread}; {len(values)} seeds)"
+
+
+def _cell(rows: list[dict], key: str, form: str = ",.0f") -> str:
+    """A dagger marks each run that was made without checks on whole episodes."""
+    return _summary([row[key] for row in rows], form) + "†" * sum("shown" not in x for x in rows)
 
 
 def _median(values: list[float], form: str = ",.0f") -> str:
@@ -78,9 +85,9 @@ def _robot_tables(results: Results) -> dict[str, list[list[str]]]:
             "labels": f"{robot.settings['labels']:,}",
             "steps": f"{robot.settings['steps']:,}",
             "clone": _median(clones, form) if robot.demonstrator else "none",
-            "result": _summary([row[figure] for row in rows], form),
+            "result": _cell(rows, figure, form),
             "aim": f"{robot.aim:{form}}" if robot.aim else "",
-            "shuffled": _summary([row[figure] for row in results[f"{task}/shuffled"]], form),
+            "shuffled": _cell(results[f"{task}/shuffled"], figure, form),
             "processor seconds": _median([row["processor_seconds"] for row in rows]),
             "wall seconds, with workers": _median(walls),
         }
@@ -96,9 +103,43 @@ def _robot_tables(results: Results) -> dict[str, list[list[str]]]:
     }
 
 
+def _below_clone(row: dict, figure: str) -> bool:
+    """Whether the result is under the 95% interval of the clone's figure."""
+    if not (clone := row["clone"]):
+        return False
+    count = clone["episodes"]
+    if figure == "success_rate":
+        low = (
+            stats.binomtest(round(clone[figure] * count), count).proportion_ci(method="wilson").low
+        )
+    else:
+        low = clone[figure] - stats.t.ppf(0.975, count - 1) * clone["std"] / np.sqrt(count - 1)
+    return row[figure] < low
+
+
+def _people(results: Results) -> dict[str, list[list[str]]]:
+    columns = []
+    for task, (standard, *_) in TRIED_BY_PEOPLE.items():
+        figure, form = _published(task)
+        runs = [results[f"{task}/{name}"] for name in HUMAN_LIKE]
+        together = [row for rows in runs for row in rows]
+        columns.append(
+            [
+                task,
+                *(_cell(rows, figure, form) for rows in (results[f"{task}/{standard}"], *runs)),
+                _cell(together, figure, form),
+                f"{sum(_below_clone(row, figure) for row in together)} of {len(together)}",
+                f"{sum(row['shown'] for row in together)} of {len(together)}",
+            ]
+        )
+    names = ["teacher", "standard", *(f"`{name}`" for name in HUMAN_LIKE), "all but the standard"]
+    names += ["below the clone's interval", "shown to beat the start"]
+    return {"people": [list(row) for row in zip(names, *columns, strict=True)]}
+
+
 def _tables(results: Results) -> dict[str, list[list[str]]]:
     def cell(task: str, variant: str, key: str = "mean", form: str = ",.0f") -> str:
-        return _summary([row[key] for row in results[f"{task}/{variant}"]], form)
+        return _cell(results[f"{task}/{variant}"], key, form)
 
     def setting(task: str, key: str, variant: str = "default") -> str:
         rows = results[f"{task}/{variant}"]
