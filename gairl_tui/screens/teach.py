@@ -6,7 +6,6 @@ import time
 from collections.abc import Sequence
 from typing import ClassVar, Literal
 
-from textual import events
 from textual.app import ComposeResult
 from textual.containers import Horizontal
 from textual.content import Content
@@ -15,7 +14,6 @@ from textual.widgets import Static
 from engine.errors import InputError, RunError
 from engine.ipc import protocol
 from engine.ipc.protocol import Ended, Status, Welcome
-from engine.viewers.handle import Viewer
 from gairl_tui import wording
 from gairl_tui.connection import Connection
 from gairl_tui.playback.demo import DemoPlayback
@@ -28,9 +26,9 @@ from gairl_tui.screens.history import History
 from gairl_tui.screens.judging import MODES
 from gairl_tui.screens.overlays import Help
 from gairl_tui.screens.playing import PLAYBACK_HINTS, keys
+from gairl_tui.screens.popping_out import PoppingOut
 from gairl_tui.screens.reasons import WantsOverlay
 from gairl_tui.screens.snapshots import Snapshots
-from gairl_tui.screens.staging import Staging
 
 Departure = Literal["detach", "quit"]
 
@@ -41,12 +39,11 @@ COMPARISONS = 10  # how many more the closing screen offers at a time
 _RUN_HINTS = [("f", "finish"), ("b", "snapshots"), ("e", "extend"), ("t", "drive"), ("v", "viewer")]
 
 
-class Teach(Staging):
+class Teach(PoppingOut):
     BINDINGS: ClassVar = keys(
         history="h",
         wants="w",
         snapshots="b",
-        viewer="v",
         finish="f",
         extend="e",
         detach="d",
@@ -60,7 +57,6 @@ class Teach(Staging):
         super().__init__(connection.send, connection.run.settings)
         self.connection, self.run_name = connection, connection.run.folder.resolve().name
         self.ended: Ended | None = None
-        self.viewer: Viewer | None = None
         self.dashboard = Dashboard(self.request, self.settings, self.method.uses_labels)
         self.notes = Static(wording.assemble("\n".join(notes)), id="notes")
         self.notes.border_title, self.notes.display = (
@@ -110,20 +106,12 @@ class Teach(Staging):
     def on_mount(self) -> None:
         self.run_worker(self._connect())
 
-    def on_unmount(self) -> None:
-        if self.viewer:
-            self.viewer.close()
-
     def on_screen_resume(self) -> None:
         self.labels_changed()
 
     def labels_changed(self) -> None:
         self._revision += 1
         self.dashboard.labels_changed()
-
-    def tick(self) -> None:
-        self._hear_viewer()
-        super().tick()
 
     def after_drawing(self, now: float) -> None:
         super().after_drawing(now)
@@ -146,8 +134,7 @@ class Teach(Staging):
     def mirror(self, pictures: list[Picture]) -> None:
         if pictures:
             self.set_class(len(pictures) > 1, "-paired")
-        if self.viewer and pictures:
-            self.viewer.show(pictures[0].scene)
+        super().mirror(pictures)
 
     def action_help(self) -> None:
         self.app.push_screen(Help())
@@ -172,22 +159,6 @@ class Teach(Staging):
         else:
             finished = self.status.progress.finished
             self.app.push_screen(Snapshots(self.send, self.connection.run.folder, finished), closed)
-
-    def action_viewer(self) -> None:
-        if self.repeating:
-            return
-        if self.viewer:
-            self.viewer.close()
-            self.viewer = None
-            self.say("Closed the viewer.")
-            return
-        try:
-            self.viewer = Viewer(self.settings)
-        except InputError as error:
-            self.notify(str(error), title="No viewer", severity="warning", timeout=10, markup=False)
-            return
-        self.mirror(self.playback.pictures())
-        self.say("Opening the viewer. Your keys work in it too, and v closes it.")
 
     def action_finish(self) -> None:
         if self.status and self.status.progress.finished:
@@ -314,18 +285,3 @@ class Teach(Staging):
         if self._scored != self._revision and self.method.uses_labels:
             self._scored, self._scoring = self._revision, True
             self.playback.rescore(self.request, done)
-
-    def _hear_viewer(self) -> None:
-        if not self.viewer:
-            return
-        presses = self.viewer.keys()
-        for press in presses:
-            if self.app.screen is self:
-                event = events.Key(press.key, None)
-                event.time = press.time
-                self.app.post_message(event)
-        if not self.viewer.open:
-            if failure := self.viewer.failure:
-                self.complain(failure)
-            self.viewer.close()
-            self.viewer = None
