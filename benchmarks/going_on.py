@@ -22,7 +22,7 @@ from engine.runs.folder import find_run
 from engine.runs.verdict import Verdict
 
 TEACHERS = ROOT / "examples" / "teachers"
-GENTLER_STEPS = 50_000
+GENTLER_STEPS = 40_000
 
 
 def gentler(folder: Path, seed: int, origin: Path | None) -> dict:
