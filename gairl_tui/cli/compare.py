@@ -87,6 +87,7 @@ def _ask(contest: "Contest") -> tuple["Comparison", BaseException | None]:
         seconds = renderer.spaces.step_seconds
         console = Console(
             lambda: Comparing(
+                lambda command: thread.submit(renderer.handle, "", command),
                 lambda index: thread.submit(render, index) if index else first,
                 contest.count,
                 seconds,

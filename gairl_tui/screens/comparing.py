@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import ClassVar, NoReturn
+from typing import ClassVar
 
 from textual.content import Content
 
@@ -10,17 +10,13 @@ from engine.feedback.labels import VERDICTS, Key
 from engine.scenes.rendered_clip import RenderedClip
 from gairl_tui import wording
 from gairl_tui.playback.mode import Hint, Loop
-from gairl_tui.screens.playing import PLAYBACK_HINTS, WATCHABLE, Playing, arrow_keys, keys
+from gairl_tui.screens.playing import PLAYBACK_HINTS, WATCHABLE, Playing, Send, arrow_keys, keys
 
 FASTEST = 4  # times the task's own speed
 SHOWING_SECONDS = 6  # A longer episode is sped up.
 _ARROWS: dict[str, Key] = {"left": "left", "right": "right", "down": "equal"}
 
 Showing = Future[tuple[RenderedClip, ...]]
-
-
-def _no_engine(command: object) -> NoReturn:
-    raise NotImplementedError(command)
 
 
 class Comparing(Playing):
@@ -30,9 +26,14 @@ class Comparing(Playing):
     BINDINGS: ClassVar = [*arrow_keys(*_ARROWS), *keys(undo="u", quit="q", finish="enter")]
 
     def __init__(
-        self, fetch: Callable[[int], Showing], count: int, step_seconds: float, answers: list[int]
+        self,
+        send: Send,
+        fetch: Callable[[int], Showing],
+        count: int,
+        step_seconds: float,
+        answers: list[int],
     ) -> None:
-        super().__init__(_no_engine)
+        super().__init__(send)
         self.fetch, self.count, self.answers = fetch, count, answers
         self.playback = self.loop = Loop()
         self._own_speed = 1 / step_seconds
@@ -56,7 +57,7 @@ class Comparing(Playing):
         return "Which is better?", [("←", "left"), ("→", "right"), ("↓", "equal")]
 
     def offered(self) -> tuple[list[Hint], list[Hint]]:
-        return PLAYBACK_HINTS, [("u", "undo"), ("q", "stop and see the result")]
+        return [*PLAYBACK_HINTS, *self.camera_hints()], [("u", "undo"), ("q", "stop")]
 
     def after_drawing(self, now: float) -> None:
         if self._loaded == self.index or self.index == self.count:

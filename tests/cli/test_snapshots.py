@@ -90,7 +90,7 @@ def test_a_person_answers_undoes_and_quits_early(spoiled):
         return rendered
 
     async def judge():
-        async with opened(lambda: Comparing(fetch, 5, 0.05, answers)) as trainer:
+        async with opened(lambda: Comparing(None, fetch, 5, 0.05, answers)) as trainer:
             for key, pair in [("left", 2), ("right", 3), ("u", 2), ("down", 3)]:
                 await trainer.until("Which is better?")
                 assert "taught" not in trainer.text
