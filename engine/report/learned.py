@@ -1,5 +1,6 @@
 """What a run's reward model made of its labels, as of its last checkpoint."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 
 from engine.data.rollout import Rollout
@@ -37,10 +38,11 @@ def learned_by(run: Run, journal: Journal) -> Learned:
     assert saved is not None
     play = Rollout.from_state(saved["teaching"]["recent"])
     found = explain(snapshot, labels, play, spaces.observation_names, _action_names(run, spaces))
-    words = [
-        f"It {'likes' if x.likes else 'dislikes'}: {x.phrase} ({x.share:.0%} of the reward)."
-        for x in found.reasons[:MOST_REASONS]
-    ] or ["It has found no reason for the ratings."]
+    shares: dict[str, float] = defaultdict(float)  # Two reasons can come to the same words.
+    for reason in found.reasons:
+        shares[f"{'likes' if reason.likes else 'dislikes'}: {reason.phrase}"] += reason.share
+    words = [f"It {what} ({share:.0%} of the reward)." for what, share in shares.items()]
+    words = words[:MOST_REASONS] or ["It has found no reason for the ratings."]
     if found.endings:
         words.append(f"It takes {found.goals} of {found.endings} recent endings for the goal.")
     if found.recent:

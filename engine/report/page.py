@@ -18,7 +18,7 @@ from engine.data.serialisation import write_atomically
 PAGE = "index.html"
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 _SECTIONS = (  # These are in some reports only.
-    *("curves", "labels", "trainers", "agreement", "returns"),
+    *("curves", "labels", "trainers", "returns"),
     *("curves-discrete", "curves-continuous", "variance"),
 )
 _STYLE: dict[Any, Any] = {
