@@ -15,6 +15,7 @@ import termios
 import time
 import timeit
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 from engine.config.tasks import TASKS
@@ -73,9 +74,9 @@ def main() -> None:
     for task in arguments.tasks:
         with closing(open_playlist(task, None, 0, False)) as playlist:
             playlist.camera.env.reset(seed=0)
-            episode = playlist.episode(0)
+            clip = playlist.episode(0).clip.thinned(50)
             pose = microseconds(playlist.camera.pose, 1000)
-            scene = microseconds(lambda: episode.scene(0), 20)  # noqa: B023
+            scene = microseconds(partial(playlist.camera.scenes, clip), 2) / len(clip.steps)
         print(f"{task}: pose {pose:.1f} µs, scene {scene:.0f} µs")
         for columns, rows in SIZES:
             print(f"  {columns:3}x{rows}: {watch(task, columns, rows, arguments.seconds)}")

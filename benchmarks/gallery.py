@@ -3,7 +3,6 @@
     python benchmarks/gallery.py                          the gallery in docs/teaching/viewing.md
     python benchmarks/gallery.py --blind FOLDER --key KEY.json      sheets for a reader to judge
     python benchmarks/gallery.py --score ANSWERS.json --key KEY.json
-    python benchmarks/gallery.py --demos FOLDER           episodes for `gairl watch`
 
 A sheet holds frames of a whole episode, or of two where a task has no success flag. The reader's
 answers are a JSON object such as {"reacher-1": "B", "door-key-2": "yes"}.
@@ -42,7 +41,8 @@ from gairl_tui.widgets.scene_patch import Patch
 from gairl_tui.widgets.scene_view import cell_style
 
 # For each terminal: the cells of the console's picture, and a cell's width here in pixels.
-TERMINALS = {"80x24": ((50, 13), 9), "160x45": ((112, 30), 5)}
+TERMINALS = {"80x24": ((76, 15), 6), "160x45": ((106, 37), 4)}
+BESIDE_ANOTHER = {"80x24": ((36, 15), 8), "160x45": ((51, 37), 5)}
 FRAMES, SHEETS = 6, 3  # of an episode on a sheet, and sheets for each task
 
 
@@ -149,7 +149,6 @@ def film(name: str, seeds: range, wishes: list[bool]) -> list[dict]:
                     "return": total,
                     "succeeded": succeeded,
                     "seconds": seconds,
-                    "steps": clip.steps,
                 }
             )
     return episodes
@@ -197,13 +196,15 @@ def gallery(names: list[str]) -> None:
 
 
 def _frames(episode: dict, terminal: str, prefix: str = "") -> list:
+    """Evenly spaced, from first to last. Steps are not numbered: an early end would tell."""
     scenes = episode["scenes"]
+    rows = np.linspace(0, len(scenes) - 1, FRAMES).round().astype(int)
     return [
         captioned(
-            as_terminal(scenes[row], *TERMINALS[terminal]),
-            f"{prefix}step {row + 1} of {len(scenes)}",
+            as_terminal(scenes[row], *(BESIDE_ANOTHER if prefix else TERMINALS)[terminal]),
+            f"{prefix}frame {number} of {FRAMES}",
         )
-        for row in np.linspace(0, len(scenes) - 1, FRAMES).round().astype(int)
+        for number, row in enumerate(rows, 1)
     ]
 
 
@@ -226,7 +227,10 @@ def blind(names: list[str], folder: Path, key_path: Path, seed: int) -> None:
                 frames = _frames(one, terminal, "A, " if other else "")
                 frames += _frames(other, terminal, "B, ") if other else []
                 (folder / terminal).mkdir(parents=True, exist_ok=True)
-                page = captioned(tiled(frames, 3), f"{sheet}. The aim is to {task.aim}. {question}")
+                page = captioned(
+                    tiled(frames, FRAMES if other else 3),
+                    f"{sheet}. The aim is to {task.aim}. {question}",
+                )
                 page.save(folder / terminal / f"{sheet}.png")
     key_path.write_text(json.dumps(key, indent=1))
     print(
@@ -240,20 +244,12 @@ def score(answers_path: Path, key_path: Path) -> None:
     print(f"{len(key) - len(wrong)} of {len(key)} right. Missed: {', '.join(wrong) or 'none'}")
 
 
-def demos(names: list[str], folder: Path) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    for name in names:
-        steps = filmed(name, range(20), [True])[0]["steps"]
-        steps.truncations[-1] = not steps.terminations[-1]
-        np.savez(folder / f"{name}.npz", **steps.columns())
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("tasks", nargs="*", default=list(TASKS))
-    for option in ("--blind", "--score", "--key", "--demos", "--job"):
+    for option in ("--blind", "--score", "--key", "--job"):
         parser.add_argument(option, type=Path)
     parser.add_argument("--seed", type=int, default=1000, help="of the blind sheets")
     given = parser.parse_args()
@@ -265,8 +261,6 @@ def main() -> None:
         blind(given.tasks, given.blind, given.key, given.seed)
     elif given.score:
         score(given.score, given.key)
-    elif given.demos:
-        demos(given.tasks, given.demos)
     else:
         gallery(given.tasks)
 

@@ -18,7 +18,7 @@ from engine.feedback.clips import Clip
 from engine.seeds import Stream, integer
 
 _TRIAL_STEPS = 30
-_SEARCH_SECONDS, _SEARCHED, _MOST_TRIED = 2.0, 100, 6
+_SEARCH_SECONDS, _SEARCHED, _MOST_TRIED = 1.0, 100, 4
 _replaying: dict[tuple[str, object], bool] = {}
 
 

@@ -1,6 +1,7 @@
 """A task's own `render()`, in a process of its own: one that needs OpenGL can end its process."""
 
 import os
+import time
 from dataclasses import replace
 from functools import partial
 
@@ -10,6 +11,9 @@ from engine.errors import RunError, describe_exception
 from engine.feedback.clips import Clip
 from engine.scenes.cameras.rendered import RenderedCamera
 from engine.scenes.episodes import make_rendering
+
+# A slow renderer draws fewer of a clip's steps, so that it takes about this long.
+_SECONDS, _FEWEST = 2.0, 8
 
 
 class Studio:
@@ -42,11 +46,15 @@ class _Host:
     def __init__(self, factory: EnvFactory) -> None:
         os.dup2(1, 2)  # A console may be drawn there.
         self._camera = RenderedCamera(make_rendering(factory))
+        self._camera.most_scenes = _FEWEST
 
     def pictures(self, clip: Clip) -> list[bytes | None]:
         if clip.footage:
             clip = replace(clip, footage=clip.footage.without_captures())
-        pictures = [scene.picture for scene in self._camera.scenes(clip)]
+        camera, began = self._camera, time.monotonic()
+        pictures = [scene.picture for scene in camera.scenes(clip)]
+        rate = min(len(pictures), camera.most_scenes) / (time.monotonic() - began)
+        camera.most_scenes = min(RenderedCamera.most_scenes, max(_FEWEST, int(_SECONDS * rate)))
         if failure := self._camera.failure:
             raise RunError(f"It raised {describe_exception(failure)}.")
         return pictures

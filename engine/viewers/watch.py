@@ -32,7 +32,7 @@ class Episode:
     """Its steps are drawn a batch at a time, when they are first shown."""
 
     def __init__(self, clip: Clip, camera: Camera) -> None:
-        self.steps, self._clip, self._camera = clip.steps, clip, camera
+        self.steps, self.clip, self._camera = clip.steps, clip, camera
         self._batches: dict[int, list[Scene]] = {}
 
     def scene(self, step: int) -> Scene:
@@ -41,7 +41,7 @@ class Episode:
         if batch not in self._batches:
             rows = np.arange(batch * size, min(len(self.steps), (batch + 1) * size))
             before = self._batches.get(batch - 1, [None])[-1]
-            self._batches[batch] = self._camera.scenes(self._clip.picked(rows), before)
+            self._batches[batch] = self._camera.scenes(self.clip.picked(rows), before)
         return self._batches[batch][row]
 
     def scenes(self) -> Iterator[Scene]:

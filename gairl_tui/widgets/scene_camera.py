@@ -46,7 +46,8 @@ def move_camera(scene: Scene | None, move: str) -> str:
             view = view.moved(*_MOVES[move], scene.shot.frame.model.elevation)
     keep_view(scene.reel.task, view)
     camera = view.chosen(cameras)
-    return f"Camera {cameras.index(camera) + 1} of {len(cameras)}: {camera}"
+    late = ", once the task has drawn it" if camera == OWN_RENDER else ""
+    return f"Camera {cameras.index(camera) + 1} of {len(cameras)}: {camera}{late}"
 
 
 class ByteBudget:

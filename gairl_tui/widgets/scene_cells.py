@@ -208,7 +208,8 @@ def _list_gauges(cells: Cells, gauges: tuple[Gauge, ...]) -> None:
     if not gauges:
         return
     rows, columns = cells.glyphs.shape
-    name, reading = min(max(len(gauge.name) for gauge in gauges), max(4, columns // 3)), 7
+    name = min(max(len(gauge.name) for gauge in gauges), max(4, columns // 3))
+    reading = max(7, *(len(gauge.reading) for gauge in gauges))
     words = name + reading + 2
     lists = max(1, min(-(-len(gauges) // rows), columns // (words + _SHORTEST_BAR)))
     bar = max(_SHORTEST_BAR, min(2 * _LONGEST_BAR, columns // lists - words - 1) | 1)

@@ -10,6 +10,7 @@ from engine.scenes.shading.shots import Frame, Framing, Model, Role, Shot
 
 TRAIL_STEPS = 60
 _MOST_TRAILS, _FEW_WALLS = 4, 40
+_ROOM = 2  # the least that is in view each way, in widths of the smallest prop or goal
 _FACING = 35.0  # degrees. At 0 an arm reaches to the right, and at 90 towards the camera.
 _SAMPLES = 60  # steps of a clip from which it is framed
 _MARGIN, _SLACK = 0.06, 0.15  # around the subject, and more when live play outgrows its framing
@@ -27,6 +28,11 @@ def shots_of(frames: Sequence[Frame], before: Shot | None = None) -> list[Shot]:
     walls = first.positions[first.model.roles == Role.SCENERY]
     if first.model.roams and len(walls) <= _FEW_WALLS:  # A small maze is shown whole.
         points = np.concatenate([points, walls])
+    if (
+        things := first.model.roles >= Role.PROP
+    ).any():  # A body at its goal must not fill the view.
+        reach = _ROOM * np.ptp(first.model.corners[things], axis=1).max(axis=1).min()
+        points = np.concatenate([points, points.mean(axis=0) + reach * _WAYS * (1, 1, 0)])
     if before is None:
         framing = Framing(_around(points, _MARGIN), _azimuth(first, points), False)
     else:

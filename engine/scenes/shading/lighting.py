@@ -16,7 +16,8 @@ SKY = (18, 18, 18)
 _TIP_TRAIL, _PROP_TRAIL = (95, 175, 255), (255, 135, 0)
 _SHADES, _SHADOW, _STRIPE, _HIDDEN = 5, 0.62, 0.8, 0.6
 _SHADOW_MAP = 96  # pixels each way, or the picture's longer side if that is more
-_SECOND_SHARE, _WIDE = 0.38, 1.4  # of the width, in a picture at least this much wider than high
+_SECOND_SHARE, _OBLONG = 0.38, 1.4  # of the longer side, if it is this many times the shorter
+_SCENERY = 0.8  # It is dimmed, so that a white robot shows against a white table.
 _OPAQUE = 0.95
 
 
@@ -30,19 +31,24 @@ def shade(shot: Shot, view: View, width: int, height: int, samples: int = 1) -> 
             Eye.mounted(camera, (samples * width, samples * height), view.zoom), samples
         )
 
-    def seen(azimuth: float, elevation: float, columns: int, arm: bool = True) -> Array:
-        size = samples * columns, samples * height
+    def seen(elevation: float, columns: int, rows: int, arm: bool = True) -> Array:
+        size, azimuth = (samples * columns, samples * rows), framing.azimuth + view.turn
         return lit.seen(Eye.on(framing.points, azimuth, elevation, size, view.zoom), samples, arm)
 
-    azimuth = framing.azimuth + view.turn
-    elevation = min(ABOVE, max(0, model.elevation + view.tilt))
-    flat = framing.follows or model.planar
-    if view.second_view == flat or width < max(16, _WIDE * height):
-        return seen(azimuth, elevation, width)
-    narrow = round(_SECOND_SHARE * width)
-    second = seen(azimuth, ABOVE if elevation < 60 else SIDE, narrow, arm=not model.is_arm)
-    gap = np.full((height, 1, 3), SKY, np.uint8)
-    return np.hstack([seen(azimuth, elevation, width - narrow - 1), gap, second])
+    first = min(ABOVE, max(0, model.elevation + view.tilt))
+    second = ABOVE if first < 60 else SIDE
+    short, long = sorted((width, height))
+    if view.second_view == (framing.follows or model.planar) or long < max(16, _OBLONG * short):
+        return seen(first, width, height)
+    picture, share = np.full((height, width, 3), SKY, np.uint8), round(_SECOND_SHARE * long)
+    rest = long - share - 1
+    if width > height:
+        picture[:, :rest] = seen(first, rest, height)
+        picture[:, -share:] = seen(second, share, height, arm=not model.is_arm)
+    else:
+        picture[:rest] = seen(first, width, rest)
+        picture[-share:] = seen(second, width, share, arm=not model.is_arm)
+    return picture
 
 
 class _Lit:
@@ -110,7 +116,8 @@ class _Lit:
     def _light(self, points: Array, parts: Array) -> Array:
         pixels, nearness, seen = self.sun.pixels(points)
         under = seen & (self.cast[pixels] > nearness * (1 + 1e-4))
-        light = np.where(under & (self.model.roles[parts] <= Role.SCENERY), _SHADOW, 1.0)
+        scenery = self.model.roles[parts] <= Role.SCENERY
+        light = np.where(scenery, np.where(under, _SHADOW, 1.0) * _SCENERY, 1.0)
         if self.shot.framing.follows:  # Tiles fixed to the floor show the speed of travel.
             side = 2.0 ** round(np.log2(self.size))
             near = np.abs(points - self.shot.framing.points[0])[:, :2].max(axis=1) < 4 * self.size

@@ -14,7 +14,7 @@ import pybullet as bullet
 from engine.data.transitions import Array
 from engine.scenes.shading import meshes
 from engine.scenes.shading.shots import Frame, Model, Part, Role
-from engine.scenes.stages.stage import FLOOR_SIZE, elevation_for
+from engine.scenes.stages.stage import ENDLESS, FLOOR_SIZE, elevation_for
 
 BASE = -1  # Bullet's number for a body's first link
 _PROBE_DISTANCE = 30.0
@@ -134,7 +134,9 @@ class BulletStage:
             elif body in afloat or link != BASE:
                 role = Role.PROP if body != robot else Role.SCENERY
             elif np.ptp(triangles, axis=(0, 1))[:2].min() > FLOOR_SIZE:
-                role = Role.FLOOR
+                role, look = Role.FLOOR, np.append(look[:6], 1)
+                if np.ptp(triangles[..., 2]) < 1e-3:  # A runner may pass the edge of its picture.
+                    triangles = meshes.SQUARE * ENDLESS + (0, 0, triangles[0, 0, 2])
             else:  # A goal can be seen through, or has nothing to collide with.
                 low, high = bullet.getAABB(body, BASE, client)
                 ghost = look[6] < 1 or math.dist(low, high) < 0.01
@@ -161,7 +163,7 @@ class BulletStage:
         elif kind == bullet.GEOM_CYLINDER:
             triangles = meshes.CYLINDER * (size[1], size[1], size[0] / 2)
         elif kind == bullet.GEOM_PLANE:
-            triangles = meshes.SQUARE * 1000
+            triangles = meshes.SQUARE * ENDLESS
         elif kind == bullet.GEOM_MESH and (read := _read_mesh(Path(file.decode()))) is not None:
             triangles = read * size
         else:

@@ -8,12 +8,12 @@ import numpy as np
 from engine.data.transitions import Array
 from engine.scenes.shading import meshes
 from engine.scenes.shading.shots import STEEP, Model, Part, Role
-from engine.scenes.stages.stage import FLOOR_SIZE, elevation_for
+from engine.scenes.stages.stage import ENDLESS, FLOOR_SIZE, elevation_for
 
 SHOWN_GROUPS = 3  # MuJoCo's viewer hides the rest, which hold collision shapes by custom.
 _Geom, _Joint = mujoco.mjtGeom, mujoco.mjtJoint
 _UNSET = (0.5, 0.5, 0.5, 1.0)  # the colour that gives way to a material's
-_ENDLESS = 1000.0  # metres
+_BARE_FLOOR = (0.25, 0.25, 0.25, 1.0)  # in its place, or an uncoloured robot would not show
 _TERRAIN_POINTS = 40  # each way
 
 
@@ -27,7 +27,9 @@ def model_of(model: Any, known: dict[int, Array]) -> tuple[Model, Array, Array]:
     for geom in np.flatnonzero(model.geom_group < SHOWN_GROUPS).tolist():
         colour = _colour(model, model.geom_rgba[geom], model.geom_matid[geom])
         if colour[3] > 0 and len(shape := _geom_shape(model, geom, known)):
-            parts.append(Part(shape, colour, _geom_role(model, geom, roles)))
+            role = _geom_role(model, geom, roles)
+            bare = role == Role.FLOOR and colour == _UNSET
+            parts.append(Part(shape, _BARE_FLOOR if bare else colour, role))
             geoms.append(geom)
     for site in np.flatnonzero(model.site_group < SHOWN_GROUPS):
         colour = _colour(model, model.site_rgba[site], model.site_matid[site])
@@ -134,7 +136,7 @@ def _geom_shape(model: Any, geom: int, known: dict[int, Array]) -> Array:
 def _primitive(kind: Any, size: Array) -> Array:
     if kind == _Geom.mjGEOM_PLANE:
         # A runner may pass the edge of a large floor, which still holds it up.
-        return meshes.SQUARE * np.where((size > 0) & (size[0] < FLOOR_SIZE / 2), size, _ENDLESS)
+        return meshes.SQUARE * np.where((size > 0) & (size[0] < FLOOR_SIZE / 2), size, ENDLESS)
     if kind == _Geom.mjGEOM_SPHERE:
         return meshes.BALL * size[0]
     if kind == _Geom.mjGEOM_CAPSULE:

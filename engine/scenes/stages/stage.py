@@ -13,6 +13,7 @@ from engine.envs.bullet import client_of
 from engine.scenes.shading.shots import ABOVE, HIGH, LOW, SIDE, Frame
 
 FLOOR_SIZE = 20.0  # metres. Anything fixed and wider than this is taken for the floor.
+ENDLESS = 1000.0  # metres, to the edge of a floor that has none
 _DEEPEST, _MOST_MEMBERS = 4, 16
 
 

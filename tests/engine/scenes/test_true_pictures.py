@@ -66,7 +66,7 @@ def test_the_body_and_its_goal_are_drawn_where_they_were_and_both_in_view(task, 
     assert clip.start == 30
     assert np.array([*map(places, scenes)]) == pytest.approx(clip.steps.next_observations, abs=1e-5)
     red, green, blue = shade(scenes[-1].shot, View(), 38, 26).astype(int).transpose(2, 0, 1)
-    assert (red > green + 40).any()
+    assert (red > green + 30).any()
     assert (blue > green + 100).any()
 
 
