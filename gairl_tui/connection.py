@@ -3,8 +3,10 @@
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, TypeVar
 
+from engine.config.settings import PERSON
 from engine.errors import InputError, RunError
 from engine.ipc.client import Client, launch
 from engine.ipc.protocol import (
@@ -28,7 +30,8 @@ Answer = TypeVar("Answer")
 class Connection:
     """Connects to a run's engine, and starts one if the run has none."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, name: str = PERSON) -> None:
+        self.name = name  # of the trainer, which each label will bear
         self.run, self._identity = run, identity(run.folder)
         self.client: Client | None = None
         self._listening = launch(run.folder)
@@ -46,13 +49,16 @@ class Connection:
         self._listening.result()
         client = Client(self.run.folder, listener)
         own = None if self._own is None else tuple(self._own)
-        client.send(Join(own)).add_done_callback(self._note_joined)
+        client.send(Join(own, self.name)).add_done_callback(self._note_joined)
         self.client = client
         return client
 
     def send(self, command: Command[Answer]) -> Future[Answer]:
         if self.client:
-            answer = self.client.send(command)
+            named: Command[Any] = (
+                replace(command, by=self.name) if isinstance(command, AddLabel) else command
+            )
+            answer = self.client.send(named)
             if isinstance(command, AddLabel | Remove | Restore):
                 answer.add_done_callback(self._note_own)
             return answer

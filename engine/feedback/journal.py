@@ -29,7 +29,15 @@ class _Removed(msgspec.Struct, tag="remove", tag_field="entry"):
     id: int
 
 
-_Entry = _Added | _Changed | _Removed
+class _SetAside(msgspec.Struct, tag="set aside", tag_field="entry"):
+    by: str
+
+
+class _BroughtBack(msgspec.Struct, tag="bring back", tag_field="entry"):
+    by: str
+
+
+_Entry = _Added | _Changed | _Removed | _SetAside | _BroughtBack
 
 
 class _Packed(msgspec.Struct, omit_defaults=True):
@@ -80,6 +88,7 @@ class Journal:
         self.next_id = 1
         self._labels: dict[int, Label] = {}
         self._removed: dict[int, Label] = {}
+        self._aside: dict[int, Label] = {}
         self._lock = threading.RLock()
         content = path.read_bytes() if path.exists() else b""
         self.torn, self._size = False, 0
@@ -103,7 +112,7 @@ class Journal:
         return len(self._labels)
 
     def in_force(self) -> list[Label]:
-        """The labels that have not been removed, with any changes applied."""
+        """The labels that have not been removed or set aside, with any changes applied."""
         with self._lock:
             return list(self._labels.values())
 
@@ -111,6 +120,17 @@ class Journal:
         """The labels that can be restored, in the order of their removal."""
         with self._lock:
             return list(self._removed.values())
+
+    def aside(self) -> list[Label]:
+        with self._lock:
+            return list(self._aside.values())
+
+    def set_aside(self, by: str) -> None:
+        """Take the labels that a trainer has given so far out of force, until `bring_back`."""
+        self._append([_SetAside(by)])
+
+    def bring_back(self, by: str) -> None:
+        self._append([_BroughtBack(by)])
 
     def add(self, *labels: Label) -> list[Label]:
         """Store the labels, each under a new id."""
@@ -156,4 +176,17 @@ class Journal:
                 self._labels[label_id] = replace(self._labels[label_id], key=key)
             case _Removed(label_id) if label_id in self._labels:
                 self._removed[label_id] = self._labels.pop(label_id)
+            case _SetAside(by):
+                self._labels, self._aside = _moved(by, self._labels, self._aside)
+            case _BroughtBack(by):
+                self._aside, self._labels = _moved(by, self._aside, self._labels)
         self.version += 1
+
+
+def _moved(
+    by: str, source: dict[int, Label], target: dict[int, Label]
+) -> tuple[dict[int, Label], dict[int, Label]]:
+    """Both, once a trainer's labels have gone from one to their places in the other."""
+    moving = {number: label for number, label in source.items() if label.by == by}
+    staying = {number: label for number, label in source.items() if label.by != by}
+    return staying, dict(sorted((target | moving).items()))

@@ -52,8 +52,9 @@ class LabelFeed:
         return self._journal.version
 
     def now(self) -> LabelSet:
-        """The labels on clips, for a model that has no use for whole episodes."""
-        return LabelSet([x for x in self._journal.in_force() if not x.whole], self._shuffle_seed)
+        """The labels on clips, for a model that has no use for whole episodes or reasons."""
+        given = [x for x in self._journal.in_force() if x.clips and not x.whole]
+        return LabelSet(given, self._shuffle_seed)
 
     def in_force(self) -> list[Label]:
         """All the labels in force, shuffled if that control is on."""
@@ -64,11 +65,15 @@ def shuffled(labels: Sequence[Label], seed: int) -> list[Label]:
     """Permute the keys among labels of the same kind.
 
     This is the inside-out Fisher-Yates shuffle, so adding a label changes at most one other's key.
+    Reasons are few and mostly point one way, so each is given a direction at random instead.
     """
     draws = generator(seed, Stream.SHUFFLE).random(len(labels))
     keys = [label.key for label in labels]
     places: dict[tuple[str, bool], list[int]] = {}
     for index, label in enumerate(labels):
+        if label.kind == "reason":
+            keys[index] = "more" if draws[index] < 0.5 else "less"
+            continue
         alike = places.setdefault((label.kind, label.whole), [])
         alike.append(index)
         other = alike[int(draws[index] * len(alike))]

@@ -5,9 +5,10 @@ from typing import Literal
 
 from engine.config.settings import Mode
 from engine.feedback.clips import Clip
+from engine.feedback.quantities import Quantity
 
-Kind = Literal["rating", "outcome", "choice"]
-Key = Literal["good", "bad", "goal", "failed", "left", "right", "equal"]
+Kind = Literal["rating", "outcome", "choice", "reason"]
+Key = Literal["good", "bad", "goal", "failed", "left", "right", "equal", "more", "less", "neither"]
 
 VERDICTS: dict[Key, tuple[Kind, int]] = {
     "good": ("rating", 1),
@@ -17,6 +18,9 @@ VERDICTS: dict[Key, tuple[Kind, int]] = {
     "left": ("choice", 1),
     "right": ("choice", -1),
     "equal": ("choice", 0),
+    "more": ("reason", 1),
+    "less": ("reason", -1),
+    "neither": ("reason", 0),
 }
 
 
@@ -24,12 +28,13 @@ VERDICTS: dict[Key, tuple[Kind, int]] = {
 class Label:
     id: int
     key: Key
-    clips: tuple[Clip, ...]  # two for a choice, else one; never with the true reward
-    by: str  # "person", or the simulated teacher's name
+    clips: tuple[Clip, ...]  # two for a choice, none for a reason; never with the true reward
+    by: str  # the trainer's name, or "person" where none was given
     mode: Mode
     time: float  # seconds since the epoch
     step: int  # how far the run had trained when the clips were played
     usual: str | None  # names the sample of the agent's play at that time; see `baseline_clips`
+    quantity: Quantity | None = None  # what a reason is about
 
     @property
     def whole(self) -> bool:
@@ -46,5 +51,5 @@ class Label:
 
     @property
     def verdict(self) -> int:
-        """+1 for good, goal or left; -1 for bad, failed or right; 0 for equal."""
+        """+1 for good, goal, left or more; -1 for their opposites; 0 for equal or neither."""
         return VERDICTS[self.key][1]

@@ -14,12 +14,16 @@ class Owners:
     def __init__(self) -> None:
         self._owners: dict[int, str] = {}  # label id to client, the most recently claimed last
         self._teachers: set[str] = set()  # the consoles and Labellers among the clients
+        self._names: dict[str, str] = {}  # of the trainer at each client
 
-    def join(self, client: str, label_ids: Iterable[int]) -> None:
-        """Register a client as a teacher, and make it the owner of these labels."""
+    def join(self, client: str, name: str) -> None:
+        """Register a client as a teacher."""
         self._teachers.add(client)
-        for label_id in label_ids:
-            self.claim(client, label_id)
+        self._names[client] = name
+
+    def given_at(self, client: str, labels: Iterable[Label]) -> list[Label]:
+        """Those that bear the name of this client's trainer, or no one's."""
+        return [label for label in labels if label.by in (self._names.get(client), PERSON)]
 
     def leave(self, client: str) -> None:
         self._teachers.discard(client)
@@ -32,18 +36,19 @@ class Owners:
         self._owners.pop(label_id, None)
         self._owners[label_id] = client
 
-    def left_behind(self, journal: Journal, connected: Collection[str]) -> list[int]:
-        """The ids of a person's labels, removed ones too, whose owner is no longer attached."""
+    def left_behind(self, client: str, journal: Journal, connected: Collection[str]) -> list[int]:
+        """The ids of this trainer's labels, removed ones too, whose owner is no longer attached."""
         attached = self.attached(connected)
         return [
             label.id
-            for label in (*journal.in_force(), *journal.removed())
-            if label.by == PERSON and self._owners.get(label.id) not in attached
+            for label in self.given_at(
+                client, (*journal.in_force(), *journal.removed(), *journal.aside())
+            )
+            if self._owners.get(label.id) not in attached
         ]
 
     def to_undo(self, client: str, journal: Journal) -> Label:
-        given = [label for label in journal.in_force() if label.by == PERSON]
-        return self._newest(client, given, "undo")
+        return self._newest(client, self.given_at(client, journal.in_force()), "undo")
 
     def to_redo(self, client: str, journal: Journal) -> Label:
         return self._newest(client, journal.removed(), "bring back")

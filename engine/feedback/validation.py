@@ -7,11 +7,13 @@ import numpy as np
 
 from engine.config.settings import Mode
 from engine.data.frames import frame_shape
+from engine.data.relations import LONGEST, ORIGIN
 from engine.data.spaces import Spaces
 from engine.data.transitions import Transitions
 from engine.errors import InputError
 from engine.feedback.clips import Clip, Source
 from engine.feedback.labels import VERDICTS, Key, Label
+from engine.feedback.quantities import Measure, Quantity
 
 _KINDS = {"f": "floats", "i": "integers", "b": "booleans"}
 
@@ -37,6 +39,38 @@ def check_label(key: Key, clips: Sequence[Clip], mode: Mode, by: str, spaces: Sp
                 raise InputError("A clip's source must be the one that it came with, or None.")
 
 
+def check_quantity(key: Key, quantity: Quantity | None, spaces: Spaces) -> None:
+    if (VERDICTS[key][0] == "reason") != (quantity is not None):
+        raise InputError("A reason is a quantity, with one of the keys more, less and neither.")
+    if quantity is not None and (spaces.frame or not _exists(quantity, spaces)):
+        raise InputError(f"This task has no such quantity as {quantity}.")
+
+
+def _exists(quantity: object, spaces: Spaces) -> bool:
+    match quantity:
+        case Quantity(measure, tuple(inputs), float() | int() as landmark):
+            plain = all(type(each) is int for each in inputs) and np.isfinite(landmark)
+            if not (plain and measure in get_args(Measure)):
+                return False
+        case _:
+            return False
+    size = spaces.observation_size
+    match measure, inputs:
+        case "separation" | "parting", (first, second, length):
+            starts = [first] if second == ORIGIN else [first, second]
+            within = all(0 <= start <= size - length for start in starts)
+            return within and first != second and 1 <= length <= LONGEST
+        case "action", (action,):
+            return spaces.discrete and 0 <= action < spaces.action_size
+        case "effort", ():
+            return not spaces.discrete
+        case "product", (first, second):
+            return 0 <= first < second < size
+        case "level" | "size" | "distance" | "change" | "growth", (index,):
+            return 0 <= index < size
+    return False
+
+
 def check_change(label: Label, key: Key) -> None:
     _check_key(key, len(label.clips))
 
@@ -46,7 +80,9 @@ def _check_key(key: Key, clips: int) -> None:
         raise InputError(f"Unknown key '{key}'. Choose from {', '.join(VERDICTS)}.")
     if VERDICTS[key][0] == "choice" and clips != 2:
         raise InputError(f"'{key}' chooses between two clips.")
-    if VERDICTS[key][0] != "choice" and clips != 1:
+    if VERDICTS[key][0] == "reason" and clips:
+        raise InputError(f"'{key}' is said of a quantity, not of a clip.")
+    if VERDICTS[key][0] in ("rating", "outcome") and clips != 1:
         raise InputError(f"'{key}' judges one clip.")
 
 

@@ -25,6 +25,7 @@ class Effect:
     inputs: tuple[int, ...]
     along: Array  # [steps], the quantity that it depends on
     rewards: Array  # [steps]
+    supported: bool = True  # whether the keys are evidence enough to name it as a reason
 
 
 class RewardSnapshot(ABC):
@@ -57,6 +58,21 @@ class RewardSnapshot(ABC):
     def agreement(self) -> Mapping[int, float]:
         """For a label's id, the chance that the other labels gave its key."""
         return {}
+
+    @property
+    def reliability(self) -> Mapping[str, float]:
+        """For each of several trainers, the chance that a key is a slip. Empty if unknown."""
+        return {}
+
+    @property
+    def concord(self) -> Mapping[str, float]:
+        """For each of several trainers, the share of their keys that the others' alone predict."""
+        return {}
+
+    @property
+    def outdated(self) -> frozenset[int]:
+        """The ids of labels that the model has let go, since newer ones contradict them."""
+        return frozenset()
 
     def endings(self, steps: Transitions) -> Array:
         """For each termination, from -1 for a failure to +1 for the goal. Empty if unknown."""

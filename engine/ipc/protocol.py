@@ -4,13 +4,15 @@ A client sends commands, and each gets one answer of the type that it names. The
 remember what it showed, so a key is sent together with the steps that it judges.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar, Generic, Literal, Self, TypeVar
 
 from engine.config.settings import PERSON, Mode
 from engine.data.transitions import Array, Transitions
 from engine.feedback.clips import Clip
 from engine.feedback.labels import Key, Label
+from engine.feedback.quantities import Quantity
+from engine.feedback.trainers import Trainer
 from engine.runs.progress import Progress
 from engine.runs.verdict import Verdict
 from engine.scenes.rendered_clip import RenderedClip
@@ -59,7 +61,7 @@ class Reply:
 @dataclass(frozen=True)
 class Welcome:
     pid: int
-    mode: Mode | None  # of the newest label that a person gave
+    mode: Mode | None  # of the newest label that this trainer gave
     demos_return: float | None
     returns: list[tuple[int, float]]  # (steps, true return) over the run so far
 
@@ -75,6 +77,8 @@ class Entry:
     time: float
     steps: int
     agreement: float | None = None  # the probability of this key, predicted from the other labels
+    statement: str = ""  # what a label on a reason says
+    outdated: bool = False  # whether the model has let it go, for a newer wish
 
     @property
     def slip(self) -> bool:
@@ -82,9 +86,9 @@ class Entry:
         return self.agreement is not None and self.agreement < SLIP_CHANCE
 
     @classmethod
-    def of(cls, label: Label, agreement: float | None = None) -> Self:
-        steps = len(label.clips[0].steps)
-        return cls(label.id, label.key, label.by, label.mode, label.time, steps, agreement)
+    def of(cls, label: Label, statement: str = "") -> Self:
+        steps = len(label.clips[0].steps) if label.clips else 0
+        return cls(label.id, label.key, label.by, label.mode, label.time, steps, None, statement)
 
 
 @dataclass(frozen=True)
@@ -96,6 +100,9 @@ class Reason:
     share: float  # of the reward's variation over recent play, due to this
     span: tuple[float, float]
     curve: list[float]  # the reward across that span
+    quantity: Quantity | None = None
+    key: Key = "more"  # which, said of that quantity, confirms it
+    answer: Key | None = None  # the latest that was said of it
 
 
 @dataclass(frozen=True)
@@ -108,6 +115,10 @@ class Insight:
     goals: int  # how many of the recent play's `endings` the model classes as the goal
     endings: int
     images: bool = False  # If the task observes images, there are never any reasons.
+    answerable: bool = False  # whether the model heeds labels on reasons
+    said: list[Entry] = field(default_factory=list)  # those labels
+    trainers: list[Trainer] = field(default_factory=list)
+    outdated: int = 0  # how many labels the model has let go, for a newer wish
 
 
 @dataclass(frozen=True)
@@ -128,9 +139,10 @@ class Hello(Command[Welcome]):
 class Join(Command[list[int]]):
     """Count this client as a teacher. Answered with the ids that it may undo or redo."""
 
-    # The labels that this client gave to an earlier engine. With None, it takes over those of the
-    # consoles that have left.
+    # The labels that this client gave to an earlier engine. With None, it takes over those that
+    # its trainer gave at consoles that have left.
     own: tuple[int, ...] | None = None
+    by: str = PERSON
 
 
 @dataclass(frozen=True)
@@ -146,6 +158,15 @@ class AddLabel(Command[Entry]):
     clips: tuple[Clip, ...]
     mode: Mode = "clips"
     by: str = PERSON
+    quantity: Quantity | None = None  # for a reason, which has no clips
+
+
+@dataclass(frozen=True)
+class SetAside(Command[int]):
+    """Take a trainer's labels out of force, or bring them back. Answered with how many."""
+
+    by: str
+    back: bool = False
 
 
 @dataclass(frozen=True)
@@ -233,6 +254,13 @@ class History(Command[list[Entry]]):
 
 @dataclass(frozen=True)
 class Explain(Command[Insight]):
+    channel = "model"
+
+
+@dataclass(frozen=True)
+class Quantities(Command[dict[str, Quantity]]):
+    """What a trainer may name as a reason, by its name."""
+
     channel = "model"
 
 

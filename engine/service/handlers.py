@@ -20,16 +20,18 @@ from engine.evaluation.episodes import evaluate_policy
 from engine.feedback.journal import Journal
 from engine.feedback.labels import Label
 from engine.feedback.owners import Owners
-from engine.feedback.validation import check_change, check_label, check_steps
+from engine.feedback.quantities import nameable
+from engine.feedback.trainers import trainers
+from engine.feedback.validation import check_change, check_label, check_quantity, check_steps
 from engine.interfaces.reward_model import RewardSnapshot
 from engine.ipc import protocol
-from engine.ipc.protocol import Command, Ended, Entry, Evaluation, Status, Welcome, Which
+from engine.ipc.protocol import Command, Ended, Entry, Evaluation, Insight, Status, Welcome, Which
 from engine.ipc.server import Server
 from engine.policy.frozen import Policy
 from engine.runs.folder import Run
 from engine.runs.snapshots import FIRST
 from engine.service.display import Display
-from engine.service.explain import entries, explain
+from engine.service.explain import entries, entry_of, explain
 
 if TYPE_CHECKING:
     from engine.teachers.query_pool import QueryPool
@@ -111,23 +113,32 @@ class Service:
     def _handle_control(self, client: str, command: Command[Any]) -> object:
         match command:
             case protocol.Hello():
-                return self._welcome()
-            case protocol.Join(own):
+                return self._welcome(client)
+            case protocol.Join(own, by):
+                self._owners.join(client, by)
                 if own is None:
-                    own = tuple(self._owners.left_behind(self._journal(), self.server.clients()))
-                self._owners.join(client, own)
+                    connected = self.server.clients()
+                    own = tuple(self._owners.left_behind(client, self._journal(), connected))
+                for number in own:
+                    self._owners.claim(client, number)
                 return list(own)
             case protocol.Leave():
                 self._owners.leave(client)
                 return len(self._owners.attached(self.server.clients()))
-            case protocol.AddLabel(key, clips, mode, by):
-                query_pool = self.query_pool
-                check_label(key, clips, mode, by, self.training.setup.spaces)
-                return self._claim(client, query_pool.record(key, clips, by, mode))
+            case protocol.AddLabel(key, clips, mode, by, quantity):
+                query_pool, spaces = self.query_pool, self.training.setup.spaces
+                check_label(key, clips, mode, by, spaces)
+                check_quantity(key, quantity, spaces)
+                if quantity is None:
+                    return self._claim(client, query_pool.record(key, clips, by, mode))
+                self._require_reasons()
+                return self._claim(client, query_pool.record_reason(key, quantity, by))
+            case protocol.SetAside(by, back):
+                return self._set_aside(by, back)
             case protocol.Change(label_id, key):
                 check_change(label := self.label(label_id), key)
                 self.training.journal.change(label.id, key)
-                return Entry.of(replace(label, key=key))
+                return self._entry(replace(label, key=key))
             case protocol.Remove(label_id):
                 journal = self.training.journal
                 if label_id is None:
@@ -170,11 +181,13 @@ class Service:
                 self._refit()
                 return self.display.rewards(steps)
             case protocol.History():
-                return entries(self._refit(), self.training.journal.in_force())
+                return entries(self._refit(), self.training.journal.in_force(), *self._names)
             case protocol.Explain():
-                play, names = self.query_pool.play, self.training.setup.spaces.observation_names
-                labels = self.training.journal.in_force()
-                return explain(self._refit(), labels, play, names, self._action_names())
+                return self._explain()
+            case protocol.Quantities():
+                self._require_reasons()
+                names = self.training.setup.spaces.observation_names
+                return {x.noun(names): x for x in nameable(self.query_pool.play.steps, names)}
             case protocol.Evaluate(which, episodes):
                 return self._evaluate(self.policy(which), episodes)
         raise NotImplementedError(command)
@@ -206,10 +219,43 @@ class Service:
 
     def _claim(self, client: str, label: Label) -> Entry:
         self._owners.claim(client, label.id)
-        return Entry.of(label)
+        return self._entry(label)
 
-    def _welcome(self) -> Welcome:
-        modes = [label.mode for label in self._journal().in_force() if label.by == PERSON]
+    def _entry(self, label: Label) -> Entry:
+        return entry_of(label, *self._names) if label.quantity else Entry.of(label)
+
+    def _set_aside(self, by: str, back: bool) -> int:
+        journal = self.training.journal
+        if not (count := sum(x.by == by for x in (journal.aside if back else journal.in_force)())):
+            raise InputError(f"No label by {by} is {'set aside' if back else 'in force'}.")
+        (journal.bring_back if back else journal.set_aside)(by)
+        return count
+
+    def _explain(self) -> Insight:
+        play, journal, snapshot = self.query_pool.play, self.training.journal, self._refit()
+        return replace(
+            explain(snapshot, journal.in_force(), play, *self._names),
+            answerable=self._heeds_reasons,
+            trainers=trainers(journal, snapshot.reliability, snapshot.concord),
+        )
+
+    @property
+    def _heeds_reasons(self) -> bool:
+        return self.method.reward_model == "bayesian"
+
+    def _require_reasons(self) -> None:
+        if not self._heeds_reasons:
+            raise InputError(f"The method {self.method.name} learns from keys, not from reasons.")
+
+    @property
+    def _names(self) -> tuple[list[str], list[str]]:
+        """Of the observations and the actions."""
+        return self.training.setup.spaces.observation_names, self._action_names()
+
+    def _welcome(self, client: str) -> Welcome:
+        modes = [
+            x.mode for x in self._owners.given_at(client, self._journal().in_force()) if x.clips
+        ]
         returns = [(row["steps"], row["recent_return"]) for row in self.run.read_metrics()]
         return Welcome(
             pid=os.getpid(),

@@ -16,6 +16,7 @@ from engine.feedback.baseline_clips import BaselineClips
 from engine.feedback.clips import Clip, Source
 from engine.feedback.journal import Journal
 from engine.feedback.labels import Key, Label
+from engine.feedback.quantities import Quantity
 from engine.interfaces.reward_model import RewardModel
 from engine.seeds import Stream, generator
 
@@ -87,6 +88,13 @@ class QueryPool:
         return self.journal.add(
             Label(0, key, blind, by, mode, time.time(), source.step, source.usual)
         )[0]
+
+    def record_reason(self, key: Key, quantity: Quantity, by: str) -> Label:
+        mode, step = self.settings.mode, self._offer.step
+        return self.journal.add(Label(0, key, (), by, mode, time.time(), step, None, quantity))[0]
+
+    def named_by(self, by: str) -> list[Quantity]:
+        return [x.quantity for x in self.journal.in_force() if x.quantity and x.by == by]
 
     def source(self) -> Source:
         """What play by the agent as it is now should carry, to be judged later."""

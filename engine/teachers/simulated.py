@@ -10,21 +10,25 @@ import numpy as np
 from engine.collection.display_env import DisplayEnv
 from engine.config.pacing import ROUND
 from engine.config.settings import Mode, Settings
+from engine.data.frames import are_frames
 from engine.data.rollout import Rollout
 from engine.data.serialisation import State
 from engine.feedback.clips import Clip
 from engine.feedback.credit import REACTION, live_credit
 from engine.feedback.labels import Key, Label
+from engine.feedback.quantities import Quantity
 from engine.policy.frozen import Policy
 from engine.seeds import Stream, generator
 from engine.teachers.judge import Judge, judge_episodes
 from engine.teachers.objectives import TeacherObjective, stillness
+from engine.teachers.reasoning import mistaken, next_reason
 from engine.teachers.variants import Variant
 
 SHOWN_PER_SECOND = 20
 SPEED_UP = 4  # of whole episodes, over the task's own speed
 GAP_SECONDS = (1.8, 3.2)  # between live keys; at least the second judged plus the slowest reaction
 PATIENCE = 20  # A teacher that skips is asked at most this many questions for each key wanted.
+REASON_SECONDS = 10.0  # to name a reason
 
 Answer = tuple[Key | None, Sequence[Clip]]
 
@@ -43,6 +47,10 @@ class TeacherPort(Protocol):
     def pairs(self, count: int) -> list[tuple[Clip, ...]]: ...
 
     def record(self, key: Key, clips: Sequence[Clip], by: str, mode: Mode) -> Label: ...
+
+    def record_reason(self, key: Key, quantity: Quantity, by: str) -> Label: ...
+
+    def named_by(self, by: str) -> list[Quantity]: ...
 
 
 class SimulatedTeacher:
@@ -75,6 +83,8 @@ class SimulatedTeacher:
     def teach(self, query_pool: TeacherPort, policy: Policy, count: int, step: int) -> int:
         """Give up to `count` labels on the agent at `step`. Returns the steps watched live."""
         watched = self._watched
+        while count and self._give_reason(query_pool, policy):
+            count -= 1
         mode, rng = self.settings.mode, generator(self.settings.seed, Stream.TEACHER, step)
         length = SHOWN_PER_SECOND if self.display_env else self.settings.clip_steps
         objective, variant = self._as_of(query_pool.label_count)
@@ -88,6 +98,22 @@ class SimulatedTeacher:
         for key, clips in islice(pressed, count):
             query_pool.record(key, clips, self.name, mode)
         return self._watched - watched
+
+    def _give_reason(self, query_pool: TeacherPort, policy: Policy) -> bool:
+        """Give one if any is left. They come straight after the first round of keys."""
+        given, play = query_pool.label_count, query_pool.play
+        if not self.variant.reasons or given < ROUND or are_frames(play.steps.observations):
+            return False
+        if len(named := query_pool.named_by(self.name)) >= self.variant.reasons:
+            return False
+        objective, variant = self._as_of(given)
+        if not (reason := next_reason(objective, play, policy.spaces.observation_names, named)):
+            return False
+        (key, quantity), rng = reason, generator(self.settings.seed, Stream.TEACHER, given, 2)
+        key = mistaken(key, rng) if rng.random() < variant.mistakes else key
+        query_pool.record_reason(key, quantity, self.name)
+        self.seconds += REASON_SECONDS
+        return True
 
     @property
     def _watched(self) -> int:

@@ -22,6 +22,7 @@ class Variant:
     missed_failures: float = 0.0  # and the reverse
     tiring: float = 0.0  # added to `mistakes` by the last label
     changes_wish: bool = False  # It wants stillness for the first half of the labels.
+    reasons: int = 0  # how many it gives, of which the share `mistakes` is wrong
 
 
 STANDARD = Variant()
@@ -41,4 +42,5 @@ VARIANTS = {
     "praising": Variant(standard="latest", praised_above=0.2),
     "tiring": Variant(standard="latest", tiring=0.2),
     "changing": Variant(standard="latest", changes_wish=True),
+    "reasoning": Variant(reasons=5),
 }

@@ -1,10 +1,12 @@
 """The commands that open the console, and the one that stops its engine."""
 
 import gc
+import getpass
 import os
 import shlex
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -17,6 +19,11 @@ if TYPE_CHECKING:
     from engine.data.transitions import Transitions
     from engine.launch.options import Options
     from engine.runs.folder import Run
+
+As = Annotated[
+    str | None,
+    typer.Option("--as", metavar="NAME", help="Who is teaching. By default, the login name."),
+]
 
 
 def start(context: typer.Context) -> None:
@@ -34,25 +41,25 @@ def start(context: typer.Context) -> None:
     runs = list_runs()
     choice = Console(lambda: Start(runs)).run()
     if isinstance(choice, Run):
-        _open(open_run(choice.folder))
+        _open(open_run(choice.folder), _trainer(None))
     elif choice:
         print(f"Starting {choice.task}…", flush=True)
-        _teach(choice)
+        _teach(choice, _trainer(None))
 
 
 @takes_run_options
-def teach(options: "Options") -> None:
+def teach(options: "Options", name: As = None) -> None:
     """Open the console on a new run, and teach it with keys."""
-    _teach(options)
+    _teach(options, _trainer(name))
 
 
-def attach(run: RunName, trust: Trust = False) -> None:
+def attach(run: RunName, trust: Trust = False, name: As = None) -> None:
     """Open the console on a run, whether it is live or stopped."""
     from engine.runs.permissions import open_run
 
-    opened = open_run(run, trust)
+    opened, trainer = open_run(run, trust).whole("attach to"), _trainer(name)
     _require_terminal("resume")
-    _open(opened)
+    _open(opened, trainer)
 
 
 def stop(run: RunName) -> None:
@@ -61,7 +68,7 @@ def stop(run: RunName) -> None:
     from engine.runs.address import is_live
     from engine.runs.folder import find_run
 
-    folder = find_run(run).folder
+    folder = find_run(run).whole("stop").folder
     if not is_live(folder):
         print(f"{folder} is not running.")
         return
@@ -110,7 +117,18 @@ def record(
         print("Nothing was driven, so nothing was saved.")
 
 
-def _teach(options: "Options") -> None:
+def _trainer(name: str | None) -> str:
+    from engine.config.settings import PERSON
+    from engine.feedback.trainers import check_name
+
+    if name is not None:
+        return check_name(name)
+    with suppress(KeyError, OSError, InputError):  # A container may have no login name.
+        return check_name(getpass.getuser())
+    return PERSON
+
+
+def _teach(options: "Options", trainer: str) -> None:
     from dataclasses import replace
 
     from engine.launch.plan import plan_run
@@ -121,10 +139,10 @@ def _teach(options: "Options") -> None:
         plan = plan_run(replace(options, at_console=True))
     _require_terminal("train")
     private_folder()
-    notes = plan.demos.notes if plan.demos else ()
+    notes = plan.notes
     for note in notes:  # The console shows them too. These stay when it has closed.
         print(note, file=sys.stderr)
-    _open(plan.create(), notes)
+    _open(plan.create(), trainer, notes)
 
 
 def _has_terminal() -> bool:
@@ -136,11 +154,11 @@ def _require_terminal(instead: str) -> None:
         raise InputError(f"The console needs a terminal. Without one, use `gairl {instead}`.")
 
 
-def _open(run: "Run", notes: Sequence[str] = ()) -> None:
+def _open(run: "Run", trainer: str, notes: Sequence[str] = ()) -> None:
     from engine.ipc.protocol import SWITCH_SECONDS, Ended
     from gairl_tui.connection import Connection
 
-    connection = Connection(run)  # The engine starts while Textual loads.
+    connection = Connection(run, trainer)  # The engine starts while Textual loads.
     # At the default 60, the ✓ for a key could appear 17 ms late.
     os.environ.setdefault("TEXTUAL_FPS", "240")
 

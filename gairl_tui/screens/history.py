@@ -17,8 +17,11 @@ from engine.scenes.rendered_clip import RenderedClip
 from gairl_tui import wording
 from gairl_tui.playback.mode import OUTCOME_HINTS, RATING_HINTS, Hint, Loop
 from gairl_tui.screens.playing import PLAYBACK_HINTS, Playing, Send, arrow_keys, keys, verdict_keys
+from gairl_tui.widgets import wants
 
 _CHOICE_HINTS = [("←", "left"), ("→", "right"), ("=", "equal")]
+_REASON_HINTS = [("+", "more is better"), ("-", "less is"), ("x", "neither")]
+_OF_A_REASON: dict[Key, Key] = {"good": "more", "bad": "less", "failed": "neither"}
 
 
 class History(Playing):
@@ -55,6 +58,8 @@ class History(Playing):
         if self.entry is None:
             return "No labels yet.", []
         answers = _CHOICE_HINTS if _is_choice(self.entry) else RATING_HINTS + OUTCOME_HINTS
+        if self.entry.statement:
+            answers = _REASON_HINTS
         return f"Change #{self.entry.id} to", [*answers, ("r", "remove it")]
 
     def offered(self) -> tuple[list[Hint], list[Hint]]:
@@ -74,12 +79,14 @@ class History(Playing):
             return
         if _is_choice(entry) and key == "good":  # = shares its binding with +.
             key = "equal"
+        elif entry.statement:
+            key = _OF_A_REASON.get(key, key)
 
         def changed(new: Entry) -> None:
             if (row := self._row(new.id)) is not None:
                 self.entries[row] = replace(new, agreement=None)
                 self.list.replace_option_prompt_at_index(row, _line(new))
-            self.confirm(f"#{new.id} changed to ", wording.verdict(new.key))
+            self.confirm(f"#{new.id} changed to ", new.statement or wording.verdict(new.key))
 
         self.request(protocol.Change(entry.id, key), changed)
 
@@ -88,7 +95,7 @@ class History(Playing):
             if (row := self._row(entry.id)) is not None:
                 del self.entries[row]
                 self.list.remove_option_at_index(row)
-            self.confirm(wording.label(entry), " removed from the reward. U brings it back.")
+            self.confirm(wants.label_words(entry), " removed from the reward. U brings it back.")
             self._replay()
 
         if self.entry and not self.repeating:
@@ -96,7 +103,7 @@ class History(Playing):
 
     def action_restore(self) -> None:
         def restored(entry: Entry) -> None:
-            self.confirm(wording.label(entry), " is back")
+            self.confirm(wants.label_words(entry), " is back")
             self.request(protocol.History(), self._listed)
 
         if not self.repeating:
@@ -127,9 +134,7 @@ class History(Playing):
             if self.entry is None or self.entry.id != entry.id:
                 self._replay()
                 return
-            by = "you" if entry.by == PERSON else entry.by
-            when = time.strftime("%H:%M", time.localtime(entry.time))
-            titles = [f"#{entry.id}, {entry.mode}, by {by} at {when}"]
+            titles = [f"#{entry.id}, {entry.mode}, {_given(entry)}"]
             self.playback = Loop(
                 rendered_clips, ["← Left", "Right →"] if len(rendered_clips) > 1 else titles
             )
@@ -140,6 +145,9 @@ class History(Playing):
 
         if (entry := self.entry) is None:
             self.playback = Loop()
+        elif entry.statement:
+            self.playback = Loop()
+            self.say(wants.label_words(entry), f", {_given(entry)}")
         elif not self._replaying:
             self._replaying = True
             self.request(showing.ShowLabel(entry.id), arrived, failed)
@@ -151,4 +159,10 @@ def _is_choice(entry: Entry) -> bool:
 
 def _line(entry: Entry) -> Content:
     slip = Content.styled(" slip?" * entry.slip, "$warning")
-    return wording.assemble(wording.label(entry), slip)
+    outdated = Content.styled(" let go" * entry.outdated, wording.MUTED)
+    return wording.assemble(wants.label_words(entry), slip, outdated)
+
+
+def _given(entry: Entry) -> str:
+    by = "" if entry.by == PERSON else f"by {entry.by} "
+    return by + time.strftime("at %H:%M", time.localtime(entry.time))

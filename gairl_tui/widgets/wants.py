@@ -3,20 +3,42 @@
 import numpy as np
 from textual.content import Content
 
-from engine.ipc.protocol import Insight, Reason
+from engine.feedback.trainers import RANDOM, Trainer
+from engine.ipc.protocol import Entry, Insight, Reason
 from gairl_tui import wording
 from gairl_tui.widgets.lines import Lines
 from gairl_tui.wording import MUTED
 
 TITLE = "What it thinks you want"
 NOTHING_YET = "Nothing yet. Rate a few clips that do not end their episode."
+NOT_YET_SURE = "No reason stands out from your keys yet."
 NO_WORDS = "It has no words for what it sees. The reward under each picture shows its opinion."
 MOST_SLIPS = 6
 _LEVELS = "▁▂▃▄▅▆▇█"
 
 
 def no_reasons(insight: Insight | None) -> Content:
-    return Content.styled(NO_WORDS if insight and insight.images else NOTHING_YET, MUTED)
+    if insight and insight.images:
+        return Content.styled(NO_WORDS, MUTED)
+    return Content.styled(NOT_YET_SURE if insight and insight.recent else NOTHING_YET, MUTED)
+
+
+def label_words(entry: Entry) -> Content:
+    if entry.statement:
+        return wording.assemble(f"#{entry.id} ", (entry.statement, "bold"))
+    return wording.label(entry)
+
+
+def trainer_words(trainer: Trainer) -> Content:
+    facts = [wording.plural(trainer.labels, "label")] if trainer.labels else []
+    if trainer.set_aside:
+        facts.append(f"{wording.plural(trainer.set_aside, 'label')} set aside")
+    if trainer.slips is not None:
+        random = trainer.slips >= RANDOM
+        facts.append("no pattern found" if random else f"about {trainer.slips:.0%} slips")
+    if trainer.agreement is not None:
+        facts.append(f"agrees with the others on {trainer.agreement:.0%}")
+    return wording.assemble((trainer.name, "bold"), ": ", ", ".join(facts))
 
 
 def reason_words(reason: Reason) -> Content:
@@ -33,6 +55,10 @@ def reason_curve(reason: Reason, width: int) -> Content:
 def findings(insight: Insight) -> list[Content]:
     """Lines that say how far the learned reward can be believed."""
     lines = []
+    if insight.outdated:
+        older = wording.plural(insight.outdated, "older label")
+        changed = "Your wish seems to have changed", "bold $warning"
+        lines.append(wording.assemble(changed, f", so it has let {older} go."))
     if insight.recent:
         keys = f"{insight.predicted} of your last {wording.plural(insight.recent, 'key')}"
         lines.append(wording.assemble("From your other keys, it predicts ", (keys, "bold"), "."))

@@ -12,6 +12,7 @@ import numpy as np
 from engine.data.relation_search import Demonstrated, informative_columns, shortlist, squared_gaps
 from engine.data.relations import NEAR, Relations
 from engine.data.transitions import Array, Transitions
+from engine.rewards.bayesian.told import Told
 
 MOST_COLUMNS = 32
 FROM_DEMONSTRATIONS, FROM_LABELS = 12, 8  # relations
@@ -29,15 +30,19 @@ class Candidates:
     relation_prior: Array
     screened_relations: Array  # which of them the keys chose, and not the demonstrations
 
+    def place_of(self, run: tuple[int, ...]) -> int | None:
+        runs = list(map(tuple, self.relations.runs.tolist()))
+        return runs.index(run) if run in runs else None
+
     @property
     def screened_columns(self) -> bool:
         return self.among > MOST_COLUMNS
 
 
 def choose_candidates(
-    clips: list[list[Transitions]], verdicts: Array, demonstrated: Demonstrated
+    clips: list[list[Transitions]], verdicts: Array, demonstrated: Demonstrated, told: Told
 ) -> Candidates:
-    """`clips` holds one or two for each label."""
+    """`clips` holds one or two for each label. What the trainer has named is never left out."""
     contrasts, flat = _contrasts(clips), [clip for each in clips for clip in each]
     ends = Transitions.join([clip[np.array([0, len(clip) // 2, -1])] for clip in flat])
     middles = np.array([clip.next_observations.mean(axis=0) for clip in flat])
@@ -53,6 +58,9 @@ def choose_candidates(
         summaries = np.array([_summaries(clip) for clip in flat])
         best = scores(summaries.reshape(len(flat), -1)).reshape(summaries.shape[1:]).max(axis=0)
         columns = np.sort(columns[np.argsort(-best[columns], kind="stable")[:MOST_COLUMNS]])
+    named = [x for x, way in told.items() if way and x.measure not in ("action", "effort")]
+    columns = np.union1d(columns, [n for x in named if not x.is_relation for n in x.inputs])
+    columns = columns.astype(int)
 
     weights = verdicts @ contrasts
     gaps = squared_gaps(middles, weights), squared_gaps(middles, np.ones(len(middles)))
@@ -63,7 +71,7 @@ def choose_candidates(
     meet = np.flatnonzero(distances.min(axis=0) < MEETING)
     suited = scores(np.log(distances[:, meet] + NEAR))
     runs = runs[meet[np.argsort(-suited, kind="stable")[:FROM_LABELS]]]
-    shown = _shown(demonstrated)
+    shown = _shown(demonstrated) | {x.inputs: LIKELIEST for x in named if x.is_relation}
     priors = dict.fromkeys(map(tuple, runs.tolist()), 1 / (count + 10)) | shown
     ranked = sorted(priors, key=priors.__getitem__, reverse=True)
     relations = Relations.over(np.array(ranked, int).reshape(-1, 3), ends.next_observations)

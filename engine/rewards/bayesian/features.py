@@ -15,7 +15,9 @@ import numpy as np
 from engine.data.relations import Relations
 from engine.data.spaces import Spaces
 from engine.data.transitions import Array, Transitions
+from engine.feedback.quantities import Measure, Quantity
 from engine.rewards.bayesian.candidates import Candidates
+from engine.rewards.bayesian.told import Told
 
 Family = Literal[
     "level", "size", "square", "change", "growth", "distance", "product", "action", "effort",
@@ -32,6 +34,21 @@ RELATION_FEATURES: list[tuple[Family, float, float]] = [
     ("parting", 0.3, 0.0),
 ]
 FAVOURED = {"level": 0.4, "distance": 0.1}  # added to the prior once an observation's value matters
+# A trainer who names a quantity may mean its value or its progress. The families that it stands
+# for, with the chance of each, its sign, and for nearness the reach. Any other stands for itself.
+MEANT: dict[Measure, list[tuple[Family, float, float]]] = {
+    "level": [("level", 0.55, 0.0), ("change", 0.45, 0.0)],
+    "size": [("size", 0.55, 0.0), ("growth", 0.45, 0.0)],
+    "separation": [
+        ("separation", 0.55, 0.0),
+        ("nearness", -0.15, 0.6),
+        ("nearness", -0.15, 0.2),
+        ("parting", 0.45, 0.0),
+    ],
+}
+CONFIRMED = 0.85  # the chance of a family that stands for itself
+OTHERWISE = 0.2  # the prior of a named feature, if it is not as the trainer said
+REJECTED = 0.002  # the factor on the prior of what is said not to matter
 
 
 @dataclass(frozen=True)
@@ -41,6 +58,7 @@ class Feature:
     prior: float  # the chance that it matters
     screened: bool = False  # whether the keys chose it, from among many
     landmark: float = 0.0  # what a distance is measured from, or where nearness has halved
+    told: float = 0.0  # the chance that it is as the trainer said, with the sign that they gave
 
 
 @dataclass(frozen=True)
@@ -56,7 +74,7 @@ class StepFeatures:
     features: Sequence[Feature]
 
     @classmethod
-    def over(cls, spaces: Spaces, observations: Array, candidates: Candidates) -> Self:
+    def over(cls, spaces: Spaces, observations: Array, candidates: Candidates, told: Told) -> Self:
         """The landmarks are spaced evenly over `observations`."""
         columns, wide = candidates.columns.tolist(), candidates.screened_columns
         count = min(7, ELABORATE_BUDGET // max(1, len(columns)))
@@ -92,6 +110,7 @@ class StepFeatures:
             features += [Feature("action", (n,), share(0.2, len(actions))) for n in actions]
         else:
             features.append(Feature("effort", (), 0.2))
+        features = _as_told(features, candidates, told)
         return cls(spaces, observations.mean(axis=0), candidates.relations, features)
 
     def only(self, indices: Array) -> Self:
@@ -104,6 +123,10 @@ class StepFeatures:
     @property
     def screened(self) -> Array:
         return np.array([feature.screened for feature in self.features])
+
+    @property
+    def told(self) -> Array:
+        return np.array([feature.told for feature in self.features])
 
     def prior_given(self, inclusion: Array) -> Array:
         """Where an observation's value matters, less evidence is needed to bend its curve."""
@@ -165,3 +188,32 @@ class StepFeatures:
         lengths = np.array([len(segment) for segment in segments])
         sums = np.add.reduceat(self(Transitions.join(segments)), np.cumsum(lengths) - lengths)
         return sums.astype(np.float64) / lengths[:, None]
+
+
+def _as_told(features: list[Feature], candidates: Candidates, told: Told) -> list[Feature]:
+    """What was named comes first, so that it is kept where two features say the same."""
+
+    def inputs(quantity: Quantity) -> tuple[int, ...]:
+        if not quantity.is_relation:
+            return quantity.inputs
+        return () if (place := candidates.place_of(quantity.inputs)) is None else (place,)
+
+    named: list[Feature] = []
+    rejected: set[tuple[Family, tuple[int, ...]]] = set()
+    for quantity, way in told.items():
+        meant = MEANT.get(quantity.measure, [(quantity.measure, CONFIRMED, quantity.landmark)])
+        if way:
+            named += [
+                Feature(family, inputs(quantity), OTHERWISE, False, landmark, way * chance)
+                for family, chance, landmark in meant
+            ]
+        else:
+            curve = OF_THE_VALUE if quantity.measure in OF_THE_VALUE else ()
+            rejected |= {(x, inputs(quantity)) for x in (*curve, *(each[0] for each in meant))}
+    unsaid = 1 / (1 + sum(map(abs, told.values())))  # The more is named, the less is left to find.
+    return named + [
+        replace(x, prior=REJECTED * x.prior, screened=True)
+        if (x.family, x.inputs) in rejected
+        else replace(x, prior=unsaid * x.prior)
+        for x in features
+    ]

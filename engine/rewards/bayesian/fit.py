@@ -1,6 +1,7 @@
 """The rating and outcome models, fitted to one set of labels."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from engine.rewards.bayesian.ratings import RatingModel
 from engine.rewards.confidence import confidence_from
 
 TIME_OUT_SHARE = 0.8  # of the price of a failure
+REASON_EVIDENCE = 1.0  # nats for each reason, but no more than the keys themselves have earned
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,11 @@ class BayesianFit:
     outcomes: OutcomeModel | None = None
     failed_time_outs: float = 1.0  # the share of whole episodes that ran out of time and so failed
     ending_due: bool = True  # whether none of the latest labels was about an ending
+    reasons: int = 0  # how many the trainers have given
+    # Of several trainers, as in `RatingModel`, but with those whose keys were left out.
+    slips: Mapping[str, float] = field(default_factory=dict)
+    concord: Mapping[str, float] = field(default_factory=dict)
+    outdated: frozenset[int] = frozenset()  # the labels that followed an earlier wish
 
     def step_rewards(self, steps: Transitions) -> Array:
         """Above zero is better than the agent's usual play; 1 is a typical difference."""
@@ -59,4 +66,5 @@ class BayesianFit:
     @property
     def confidence(self) -> float:
         models = (self.ratings, self.outcomes)
-        return confidence_from(sum(max(0.0, model.evidence) for model in models if model))
+        evidence = sum(max(0.0, model.evidence) for model in models if model)
+        return confidence_from(evidence + min(evidence, REASON_EVIDENCE * self.reasons))

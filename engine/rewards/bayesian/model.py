@@ -1,7 +1,7 @@
 """The reward learned from a trainer's keys: a pure function of the labels in force."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,17 +13,22 @@ from engine.data.transitions import Array, Transitions
 from engine.feedback.baseline_clips import BaselineClips
 from engine.feedback.label_feed import LabelFeed
 from engine.feedback.labels import Label
+from engine.feedback.trainers import RANDOM
 from engine.interfaces.reward import Metrics
 from engine.interfaces.reward_model import RewardSnapshot
 from engine.interfaces.setup import Setup
 from engine.rewards.bayesian.fit import BayesianFit
 from engine.rewards.bayesian.outcomes import OutcomeModel
+from engine.rewards.bayesian.probit import LAPSE
 from engine.rewards.bayesian.ratings import RatingFitter
 from engine.rewards.bayesian.snapshot import BayesianSnapshot
+from engine.rewards.bayesian.told import told_by
 
 CENTRED_OVER = 2048  # recent steps, whose mean reward is taken for that of usual play
 EPISODE_SAMPLE = 60  # steps, which stand for a whole episode in the fit
 ENDING_EVERY = 12  # labels, after which an ending is asked about again
+CAREFUL = 0.25  # Only beside a trainer who slips less than this is another taken to be random.
+MOST_FITS = 4  # for one set of labels
 
 
 class BayesianRewardModel:
@@ -32,7 +37,9 @@ class BayesianRewardModel:
     def __init__(self, setup: Setup, feed: LabelFeed, baseline_clips: BaselineClips) -> None:
         self.settings, self.normaliser, self.feed = setup.settings, setup.normaliser, feed
         self._demonstrated = Demonstrated.find(setup.demos)
-        self._fitter = RatingFitter(setup.spaces, baseline_clips, self._demonstrated)
+        self._fitters = [
+            RatingFitter(setup.spaces, baseline_clips, self._demonstrated) for _ in range(MOST_FITS)
+        ]
         self._lock = threading.Lock()
         self._newest, self._version = BayesianFit(), 0
         self._in_use, self._centre = BayesianFit(), 0.0
@@ -82,21 +89,43 @@ class BayesianRewardModel:
         return below_usual - self.settings.fail_value
 
     def _fit(self, labels: Sequence[Label]) -> BayesianFit:
+        """Fits all the labels, and again without any that prove random or outdated."""
+        fit = self._fit_to(labels, self._fitters[0], {})
+        slips, concord = (fit.ratings.slips, fit.ratings.concord) if fit.ratings else ({}, {})
+        outdated: set[int] = set()
+        careful = any(chance < CAREFUL for chance in slips.values())
+        for fitter in self._fitters[1:]:
+            kept = [x for x in labels if not (careful and slips.get(x.by, 0) >= RANDOM)]
+            if len(kept) == len(labels) and fit.ratings and fit.ratings.changed_at:
+                # How an episode ended stays true, whatever is wanted on the way.
+                older = (x for x in labels if x.id < fit.ratings.changed_at)
+                outdated |= {x.id for x in older if x.quantity or _is_about_steps(x, fit.outcomes)}
+                kept = [x for x in labels if x.id not in outdated]
+            if len(kept) == len(labels):
+                break
+            labels, fit = kept, self._fit_to(kept, fitter, slips)
+        return replace(fit, slips=slips, concord=concord, outdated=frozenset(outdated))
+
+    def _fit_to(
+        self, labels: Sequence[Label], fitter: RatingFitter, slips: Mapping[str, float]
+    ) -> BayesianFit:
         # A key is taken for what it can say: "bad" on a fall tells how the episode ended, and
         # "goal" in mid-flight is praise.
-        single = [x for x in labels if x.kind != "choice"]
+        told, single = told_by(labels), [x for x in labels if len(x.clips) == 1]
         ended = [x for x in single if x.clips[0].terminated]
         timed_out = [x.verdict for x in single if x.whole and not x.clips[0].terminated]
         outcomes = None
         if ended:
             endings = Transitions.join([label.clips[0].steps[-1:] for label in ended])
             verdicts = np.array([label.verdict for label in ended])
-            outcomes = OutcomeModel.fit(endings, verdicts, self.normaliser.std, self._demonstrated)
-        rated = [_brief(label) for label in labels if _is_about_steps(label, outcomes)]
+            lapses = np.array([slips.get(label.by, LAPSE) for label in ended])
+            units = self.normaliser.std
+            outcomes = OutcomeModel.fit(endings, verdicts, lapses, units, self._demonstrated, told)
+        rated = [_brief(x) for x in labels if x.clips and _is_about_steps(x, outcomes)]
         failed_time_outs = (1 + timed_out.count(-1)) / (1 + len(timed_out))
         ending_due = not any(x.clips[0].terminated for x in single[-ENDING_EVERY:])
-        ratings = self._fitter.fit(rated) if rated else None
-        return BayesianFit(ratings, outcomes, failed_time_outs, ending_due)
+        ratings = fitter.fit(rated, told) if rated else None
+        return BayesianFit(ratings, outcomes, failed_time_outs, ending_due, len(told))
 
     def state(self) -> State:
         return {"centre": self._centre} if self._updated else {}

@@ -9,10 +9,13 @@ from engine.data.relation_search import Demonstrated
 from engine.data.relations import NEAR
 from engine.data.spaces import ObservationNormaliser
 from engine.data.transitions import Array, Transitions
+from engine.feedback.quantities import Quantity
 from engine.rewards.bayesian.candidates import Candidates, choose_candidates
 from engine.rewards.bayesian.probit import LAPSE, Posterior, Regression, answer_chance
+from engine.rewards.bayesian.told import Told
 
 RESOLUTION = 1e-6  # of an observation in single precision, in its usual deviations
+AS_TOLD = 0.3  # the chance that what the trainer named also tells a goal from a failure
 
 
 @dataclass(frozen=True)
@@ -26,10 +29,16 @@ class OutcomeModel:
 
     @classmethod
     def fit(
-        cls, last_steps: Transitions, verdicts: Array, units: Array, demonstrated: Demonstrated
+        cls,
+        last_steps: Transitions,
+        verdicts: Array,
+        lapses: Array,
+        units: Array,
+        demonstrated: Demonstrated,
+        told: Told,
     ) -> Self:
         clips = [[last_steps[row : row + 1]] for row in range(len(last_steps))]
-        candidates = choose_candidates(clips, verdicts, demonstrated)
+        candidates = choose_candidates(clips, verdicts, demonstrated, told)
         endings = last_steps.next_observations
         features = _features(endings, units, candidates)
         # A few like endings must not make their small differences look large.
@@ -40,10 +49,10 @@ class OutcomeModel:
         prior = np.concatenate([plain, candidates.relation_prior, [0.9]])
         wide = np.full(len(plain), candidates.screened_columns)
         screened = np.concatenate([wide, candidates.screened_relations, [False]])
-        posterior = Regression(verdicts, prior, screened).refine(
-            _rows(features, normaliser), sweeps=15
-        )
-        base_rates = np.clip((1 + verdicts * verdicts.mean()) / 2, LAPSE, 1 - LAPSE)
+        regression = Regression(verdicts, prior, screened, _as_told(candidates, told))
+        regression.lapses = lapses
+        posterior = regression.refine(_rows(features, normaliser), sweeps=15)
+        base_rates = np.clip((1 + verdicts * verdicts.mean()) / 2, lapses, 1 - lapses)
         evidence = float(np.log(posterior.held_out / base_rates).sum()) - posterior.screening_cost
         model = cls(units, candidates, normaliser, posterior, evidence)
         return replace(model, reachable=float(model.verdicts(endings).max().clip(0)))
@@ -64,6 +73,16 @@ def _features(endings: Array, units: Array, candidates: Candidates) -> Array:
     scaled = (endings / units)[:, candidates.columns].astype(np.float64)
     distances = np.log(candidates.relations.distances(endings) + NEAR)
     return np.hstack([scaled, np.abs(scaled), np.log(np.abs(scaled) + RESOLUTION), distances])
+
+
+def _as_told(candidates: Candidates, told: Told) -> Array:
+    """For each of the `_features` and the constant, the signed chance that it is as named."""
+    columns, runs = candidates.columns.tolist(), candidates.relations.runs.tolist()
+    quantities = [
+        *(Quantity(measure, (n,)) for measure in ("level", "size", "size") for n in columns),
+        *(Quantity("separation", tuple(run)) for run in runs),
+    ]
+    return AS_TOLD * np.array([*(told.get(each, 0) for each in quantities), 0])
 
 
 def _rows(features: Array, normaliser: ObservationNormaliser) -> Array:

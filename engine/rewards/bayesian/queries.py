@@ -9,6 +9,8 @@ from engine.rewards.bayesian.fit import BayesianFit
 from engine.rewards.bayesian.probit import Posterior, information
 
 PAIRS_CONSIDERED = 1000
+# Reasons say much of what ratings would, and little of endings. Each adds this to their worth.
+ENDINGS_PER_REASON = 0.3
 
 
 class _Questions:
@@ -51,10 +53,11 @@ def best_clips(
             waiting[best] = False
             yield best
     among = ended if fit.ending_due and ended.any() else waiting
+    of_endings = 1 + ENDINGS_PER_REASON * fit.reasons
     while waiting.any():
-        for questions, its_own in ((ratings, ~ended), (outcomes, ended)):
+        for questions, its_own, weight in ((ratings, ~ended, 1), (outcomes, ended, of_endings)):
             if questions is not None:
-                worth[its_own] = questions.worth()[its_own]
+                worth[its_own] = weight * questions.worth()[its_own]
         best = int(np.argmax(np.where(among, worth, -np.inf)))
         waiting[best], among = False, waiting
         if (questions := outcomes if ended[best] else ratings) is not None:

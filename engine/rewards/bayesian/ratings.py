@@ -16,8 +16,11 @@ from engine.data.transitions import Array, Transitions
 from engine.feedback.baseline_clips import BaselineClips
 from engine.feedback.labels import Label
 from engine.rewards.bayesian.candidates import choose_candidates
+from engine.rewards.bayesian.change_of_wish import change_of_wish
 from engine.rewards.bayesian.features import StepFeatures
 from engine.rewards.bayesian.probit import Posterior, Regression, answer_chance
+from engine.rewards.bayesian.reliability import concord, first_slips, slips
+from engine.rewards.bayesian.told import Told
 
 ROUNDS, SWEEPS = 4, 6  # The median moves with the weights, so it is found anew each round.
 REACH = 0.25  # how far the reward is extrapolated, as a share of the labelled range
@@ -42,6 +45,9 @@ class RatingModel:
     rated: float  # the mean reward of the labelled clips
     praised: float  # the highest reward that two clips rated good have reached
     agreement: dict[int, float]  # for each label's id, the chance that the others gave its key
+    slips: dict[str, float]  # each trainer's chance of one. Empty for a lone trainer, as is:
+    concord: dict[str, float]  # the share of each trainer's keys that the others' predict
+    changed_at: int  # the id of the first label that follows another wish, or 0
 
     @property
     def weights(self) -> Array:
@@ -52,6 +58,16 @@ class RatingModel:
         """The features that have a weight, and their weights."""
         kept = np.flatnonzero(self.weights) if self.weights.any() else np.zeros(1, int)
         return self.features.only(kept), self.weights[kept].astype(np.float32)
+
+    def support(self, reasons: list[int]) -> float:
+        """In posterior deviations, how far from nothing the sum of some of the `reasons` is."""
+        if not self.weights.any():
+            return 0.0
+        places = (np.cumsum(np.isfinite(self.scale)) - 1)[np.flatnonzero(self.weights)[reasons]]
+        along = np.zeros(len(self.posterior.mean))
+        along[places] = self.posterior.mean[places]
+        mean, variance = self.posterior.predict(along[None])
+        return float(mean[0] / np.sqrt(variance[0]))
 
     def rewards(self, steps: Transitions) -> Array:
         """In deviations between segments; nearer zero, the less sure the model is."""
@@ -77,15 +93,15 @@ class RatingFitter:
         self, spaces: Spaces, baseline_clips: BaselineClips, demonstrated: Demonstrated
     ) -> None:
         self.spaces, self.baseline_clips, self.demonstrated = spaces, baseline_clips, demonstrated
-        self._basis: list[tuple[int, str]] = []
+        self._basis: object = None
 
-    def fit(self, labels: Sequence[Label]) -> RatingModel:
-        self._choose_features(labels)
+    def fit(self, labels: Sequence[Label], told: Told) -> RatingModel:
+        self._choose_features(labels, told)
         means = np.array([self._label_means(label) for label in labels])
         rated = np.array([len(label.clips) == 1 for label in labels])
         times = np.array([label.usual or "" for label in labels])
         members = {name: times == name for name in dict.fromkeys(times.tolist())}
-        plays = {name: self._play_means(name, rows, labels) for name, rows in members.items()}
+        plays = {name: self._play_means(name, own, labels) for name, own in members.items()}
         deviations = np.vstack([play - play.mean(axis=0) for play in plays.values()])
         scale = _scale(deviations, means)
         standards, standard_prior = _standards(len(labels))
@@ -98,13 +114,23 @@ class RatingFitter:
         answers = np.concatenate([np.where(verdicts < 0, -1, 1), -np.ones((verdicts == 0).sum())])
         prior = np.append(self._features.prior, standard_prior)
         screened = np.pad(self._features.screened, (0, len(standard)))
-        regression = Regression(answers, prior[used], screened[used])
+        as_told = np.pad(self._features.told, (0, len(standard)))
+        regression = Regression(answers, prior[used], screened[used], as_told[used])
+        givers = np.array([label.by for label in labels])[asked]
+        several = len(set(givers)) > 1
+        reliability: dict[str, float] = {}
         weights, inclusion = np.zeros(len(scale)), np.zeros(len(used))
-        for _ in range(ROUNDS):
+        for turn in range(ROUNDS):
             differences = means.copy()
             for name, play in plays.items():
                 differences[members[name] & rated] -= _typical(play, weights)
-            posterior = regression.refine(_rows(differences, scale, standards)[asked], SWEEPS)
+            rows = _rows(differences, scale, standards)[asked]
+            if several:
+                reliability = reliability or first_slips(givers, regression, rows)
+                regression.lapses = np.array([reliability[name] for name in givers])
+            posterior = regression.refine(rows, SWEEPS)
+            if several and turn:  # After one round the fit has not settled.
+                reliability = slips(givers, posterior)
             weights, inclusion[used] = _weights(posterior, scale), posterior.inclusion
             prior = self._features.prior_given(inclusion[: len(scale)])
             regression.prior_inclusion = np.append(prior, standard_prior)[used]
@@ -112,7 +138,8 @@ class RatingFitter:
         sample = deviations[:: 1 + len(deviations) // 1000]
         no_standard = np.zeros((len(sample), len(standard)))
         mean, variance = posterior.predict(_rows(sample, scale, no_standard))
-        unseen = answer_chance(answers * (standards[asked] @ posterior.mean[-len(standard) :]))
+        leniency = standards[asked] @ posterior.mean[-len(standard) :]
+        unseen = answer_chance(answers * leniency, regression.lapses)
         seen = _observations(labels)
         low, high = seen.min(axis=0), seen.max(axis=0)
         spread = float(np.sqrt(np.mean(mean**2 + variance) + 1e-9))
@@ -120,6 +147,7 @@ class RatingFitter:
         praised = np.sort([-np.inf, -np.inf, *means[rated & (verdicts > 0)] @ weights])[-2]
         # The best over any first part of the labels: later keys that say nothing take none away.
         evidence = float(np.log(posterior.held_out / unseen).cumsum().max())
+        older = change_of_wish(regression, rows, posterior, asked)
         return RatingModel(
             self._features,
             (low - REACH * (high - low), high + REACH * (high - low)),
@@ -133,21 +161,24 @@ class RatingFitter:
             / (spread * max(1, rated.sum())),
             float(praised - usual) / spread,
             {label.id: float(p) for label, p in zip(labels, posterior.held_out, strict=False)},
+            reliability,
+            concord(givers, regression, rows) if several else {},
+            older and labels[older].id,
         )
 
-    def _choose_features(self, labels: Sequence[Label]) -> None:
+    def _choose_features(self, labels: Sequence[Label], told: Told) -> None:
         """Landmarks follow the labelled play, and move whenever the labels have grown a little."""
         count = 1
         while (grown := int(count * GROWTH) + 1) <= len(labels):
             count = grown
-        basis = [(label.id, str(label.key)) for label in labels[:count]]
+        basis = [(label.id, str(label.key)) for label in labels[:count]], list(told.items())
         if basis != self._basis:
             self._basis = basis
             clips = [[clip.steps for clip in label.clips] for label in labels[:count]]
             verdicts = np.array([label.verdict for label in labels[:count]], np.float32)
-            candidates = choose_candidates(clips, verdicts, self.demonstrated)
+            candidates = choose_candidates(clips, verdicts, self.demonstrated, told)
             seen = _observations(labels[:count])
-            self._features = StepFeatures.over(self.spaces, seen, candidates)
+            self._features = StepFeatures.over(self.spaces, seen, candidates, told)
             self._of_labels: dict[int, Array] = {}
             self._of_plays: dict[str, Array] = {}
 

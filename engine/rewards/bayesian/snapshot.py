@@ -15,6 +15,9 @@ from engine.rewards.bayesian.queries import best_clips, best_pairs
 
 # The families that add up to one curve, and that curve.
 _CURVES = {**dict.fromkeys(OF_THE_VALUE, VALUE), "nearness": SEPARATION}
+# A reason is supported once the keys beat chance by so many nats, and it is so many posterior
+# deviations from nothing.
+PATTERN, SUPPORT = 3.0, 1.5
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,18 @@ class BayesianSnapshot(RewardSnapshot):
     def agreement(self) -> Mapping[int, float]:
         return self.fit.ratings.agreement if self.fit.ratings else {}
 
+    @property
+    def reliability(self) -> Mapping[str, float]:
+        return self.fit.slips
+
+    @property
+    def concord(self) -> Mapping[str, float]:
+        return self.fit.concord
+
+    @property
+    def outdated(self) -> frozenset[int]:
+        return self.fit.outdated
+
     def endings(self, steps: Transitions) -> Array:
         if self.fit.outcomes is None:
             return super().endings(steps)
@@ -64,5 +79,6 @@ class BayesianSnapshot(RewardSnapshot):
                 inputs = tuple(relation.runs[0].tolist())
                 if family == SEPARATION:
                     along = (relation.distances(steps.next_observations) * relation.usual)[:, 0]
-            effects.append(Effect(family, inputs, along, columns[:, own] @ weights[own]))
+            supported = model.evidence > PATTERN and model.support(own) > SUPPORT
+            effects.append(Effect(family, inputs, along, columns[:, own] @ weights[own], supported))
         return effects
