@@ -4,14 +4,16 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 from itertools import pairwise
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from engine.feedback.journal import Journal
-from engine.feedback.labels import Label
+from engine.feedback.labels import Kind, Label
+from engine.feedback.trainers import trainers
+from engine.interfaces.reward_model import RewardSnapshot
 from engine.report.films import film_run
 from engine.report.learned import learned_by
 from engine.report.page import Cell, Opening, Report, Section, Table
@@ -56,6 +58,8 @@ def report_run(run: Run) -> Report:
         table = Table(fields, given)
         caption = "The labels in force, by how far their run had trained when they were given."
         sections.append(Section("labels", "Labels", caption, table, partial(_labels, labels)))
+    if section := _trainers(journal, learned.snapshot):
+        sections.append(section)
     resolved = msgspec.structs.asdict(settings)
     values = [[key, str(public_value(key, value))] for key, value in resolved.items()]
     sections.append(
@@ -84,6 +88,30 @@ def _summary(run: Run, labels: Sequence[Label], demonstrated: float | None) -> T
         "demonstrations' return": demonstrated,
     }
     return Table(("fact", "value"), list(facts.items()))
+
+
+def _trainers(journal: Journal, snapshot: RewardSnapshot | None) -> Section | None:
+    figures = (snapshot.reliability, snapshot.concord) if snapshot else ({}, {})
+    if not (found := trainers(journal, *figures)):
+        return None
+    kinds = Counter((label.by, label.kind) for label in journal.in_force())
+    rows: list[list[Cell]] = [
+        [
+            public_value("by", each.name),
+            each.labels,
+            *(kinds[each.name, kind] for kind in get_args(Kind)),
+            *(each.set_aside, each.agreement, each.slips),
+        ]
+        for each in found
+    ]
+    counted = (f"{kind}s" for kind in get_args(Kind))
+    header = ("trainer", "labels", *counted, "set aside", "agreement", "slips")
+    caption = (
+        "Who gave the labels. Where there are several, agreement is the share of a trainer's keys "
+        "that the others' keys alone predict, and slips is the estimated chance that a key is a "
+        "mistake. For either, 0.5 is pressing at random."
+    )
+    return Section("trainers", "Trainers", caption, Table(header, rows))
 
 
 def _curves(rows: Sequence[Row], demonstrated: float | None) -> Figure:

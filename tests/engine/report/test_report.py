@@ -119,6 +119,8 @@ def test_a_task_that_cannot_be_normalised_is_named():
 def test_a_runs_report_holds_its_curves_and_labels(gairl, taught):
     assert re.search("labels +12", gairl("report", "taught", "--out", "shown").out)
     assert len(table("shown/labels.csv")) == 12
+    (trainer,) = table("shown/trainers.csv")
+    assert (trainer["trainer"], trainer["labels"], trainer["agreement"]) == ("simulated", "12", "")
     steps = [int(row["steps"]) for row in table("shown/curves.csv")]
     assert len(steps) > 2
     assert np.all(np.diff(steps) > 0)
