@@ -164,5 +164,5 @@ def _line(entry: Entry) -> Content:
 
 
 def _given(entry: Entry) -> str:
-    by = "" if entry.by == PERSON else f"by {entry.by} "
-    return by + time.strftime("at %H:%M", time.localtime(entry.time))
+    by = "you" if entry.by == PERSON else entry.by
+    return f"by {by} at {time.strftime('%H:%M', time.localtime(entry.time))}"
