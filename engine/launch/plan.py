@@ -24,7 +24,7 @@ from engine.envs.make import EnvFactory, describe
 from engine.errors import InputError
 from engine.feedback.journal import Journal
 from engine.feedback.labels import Label
-from engine.feedback.validation import check_label
+from engine.feedback.validation import check_label, check_quantity
 from engine.launch.defaults import clip_steps_within, suited_defaults
 from engine.launch.options import NONE, Options, chosen, resolve
 from engine.launch.starting import demonstrate, read_start, shaped_like
@@ -161,6 +161,7 @@ def _reused_labels(source: Run, wanted: int | None, target: Target, spaces: Spac
     try:
         for label in labels:
             check_label(label.key, label.clips, label.mode, label.by, spaces)
+            check_quantity(label.key, label.quantity, spaces)
     except InputError as error:
         raise InputError(
             f"The labels of {source.folder}, a run on {source.settings.task}, "

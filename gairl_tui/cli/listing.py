@@ -92,6 +92,7 @@ def _label_fields(label: "Label") -> dict[str, Any]:
     names = ("id", "key", "kind", "verdict", "mode", "by", "time", "step")
     return {name: getattr(label, name) for name in names} | {
         "steps": sum(len(clip.steps) for clip in label.clips),
+        "quantity": asdict(label.quantity) if label.quantity else None,
         "terminated": any(clip.terminated for clip in label.clips),
     }
 
