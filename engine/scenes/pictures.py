@@ -1,6 +1,7 @@
 """Scenes as colour pictures, for a window or a GIF."""
 
 import io
+import math
 from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import chain, islice, pairwise
@@ -17,13 +18,18 @@ GIF_SECONDS = 30  # the longest GIF: every frame is in memory until the file is 
 _GIF_RATE = 25  # frames a second, roughly
 _GIF_REST_MS = 1000  # the pause on the last frame
 _PALETTE = list(chain.from_iterable(COLOURS[ink] for ink in Ink))
+_MOST_SHADED = 60_000  # pixels. A larger picture is scaled up, to keep pace with playback.
 _ROW, _NARROWEST = 24, 150  # of a gauge, in pixels
 
 
 def picture(scene: Scene, width: int, height: int) -> Image.Image:
     image = Image.new("RGB", (width, height), COLOURS[Ink.BLANK])
     if (scene := as_viewed(scene)).shot:
-        return Image.fromarray(shade(scene.shot, view_for(scene), width, height))
+        scale = min(1.0, math.sqrt(_MOST_SHADED / (width * height)))
+        shaded = shade(
+            scene.shot, view_for(scene), math.ceil(scale * width), math.ceil(scale * height)
+        )
+        return Image.fromarray(shaded).resize(image.size, Image.Resampling.BILINEAR)
     if scene.picture is not None:
         shown = Image.open(io.BytesIO(scene.picture)).convert("RGB")
         return ImageOps.pad(shown, image.size, Image.Resampling.BILINEAR, COLOURS[Ink.BLANK])
