@@ -118,6 +118,7 @@ class Training:
         policy = self.checks.snapshots.load(snapshot)
         if not self.collector.idle:  # That play is by the policy that is being left.
             self.schedule.steps += len(self.collector.take())
+        self.episode_returns.returns.clear()
         self.went_back.append((self.steps, snapshot))
         self.earlier_updates += self.learner.updates
         self.schedule.began, self.pending_rollout = self.steps, None
