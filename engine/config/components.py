@@ -94,7 +94,7 @@ LEARNERS = {
     "ddpg": Component(
         "engine.learners.ddpg:DDPG",
         (*_OFF_POLICY, "target_rate", "n_step"),
-        {**_EXPLORATION, Need.DEMONSTRATIONS: ("leash", "warm_up_updates")},
+        {**_EXPLORATION, Need.DEMONSTRATIONS: ("leash", "lasting_leash", "warm_up_updates")},
     ),
     "cloning": Component(
         "engine.learners.cloning:Cloning",

@@ -85,6 +85,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     alpha: Weight = 1.0  # of the human reward
     imitation: Weight = 0.5  # of the discriminator's reward, before any label
     leash: Weight = 1.0  # of the divergence from the clone, before any label
+    lasting_leash: Share = 0.0  # the share of DDPG's `leash` that never fades
     goal_value: Weight = 3.0
     fail_value: Weight = 3.0
     clip_steps: Annotated[int, Meta(ge=1, le=60)] = 20

@@ -13,6 +13,9 @@ from engine.errors import InputError
 REPLAY_STEPS, REPLAY_NUMBERS = 250_000, 25_000_000  # Of wide observations, DDPG keeps fewer steps.
 CLIP_SECONDS, CLIP_STEPS = 1.0, (20, 60)
 HORIZONS = 20, 50  # the fewest and the most steps that DDPG looks ahead
+# For a policy that already ends its episodes. A large prize for the goal pays for haste, which
+# drowns any wish about the manner. A small one lets it hover, unless it stays anchored.
+KEEPING_A_SKILL = {"goal_value": 0.0, "fail_value": 3.0, "lasting_leash": 0.75}
 
 
 def suited_defaults(settings: Settings, spaces: Spaces) -> dict[str, object]:
@@ -38,9 +41,17 @@ def _clip_steps(spaces: Spaces) -> int:
     return round(min(most, max(fewest, steps)))
 
 
-def clip_steps_within(played: Transitions) -> int:
-    """Half an episode. A clip that ends one is judged by its ending, and not by its manner."""
-    return max(SHORTEST_SEGMENT, len(played) // len(played.episodes()) // 2)
+def played_defaults(settings: Settings, played: Transitions) -> dict[str, object]:
+    """For a run that starts from a policy, given episodes of that policy."""
+    method, episodes = METHODS[settings.method], len(played.episodes())
+    if not (method.reward_model == "bayesian" and method.uses_labels):
+        return {}
+    # A clip that ends an episode is judged by its ending, and not by its manner.
+    half = max(SHORTEST_SEGMENT, len(played) // episodes // 2)
+    found: dict[str, object] = {"clip_steps": min(settings.clip_steps, half)}
+    if settings.learner == "ddpg" and played.terminations.sum() > episodes / 2:
+        found |= KEEPING_A_SKILL
+    return found
 
 
 def _for_ddpg(settings: Settings, spaces: Spaces) -> dict[str, object]:

@@ -25,7 +25,7 @@ from engine.errors import InputError
 from engine.feedback.journal import Journal
 from engine.feedback.labels import Label
 from engine.feedback.validation import check_label, check_quantity
-from engine.launch.defaults import clip_steps_within, suited_defaults
+from engine.launch.defaults import played_defaults, suited_defaults
 from engine.launch.options import NONE, Options, chosen, resolve
 from engine.launch.starting import demonstrate, read_start, shaped_like
 from engine.launch.two_part import check_parts
@@ -97,9 +97,10 @@ def plan_run(options: Options) -> Plan:
     demos = None
     if start and settings.demos == settings.origin:
         demos = demonstrate(start, settings)
-        if "clip_steps" in suited_defaults(settings, spaces).keys() - named:
-            steps = min(settings.clip_steps, clip_steps_within(demos.steps))
-            settings = msgspec.structs.replace(settings, clip_steps=steps)
+        changes = {
+            k: v for k, v in played_defaults(settings, demos.steps).items() if k not in named
+        }
+        settings = msgspec.structs.replace(settings, **changes)
     elif settings.demos != NONE:
         demos = read_demos(Path(settings.demos), spaces, target=target)
     if demos and METHODS[settings.method].uses_true_reward:

@@ -105,7 +105,7 @@ class DDPG(OffPolicy):
         self.actor_optimiser.lr = self.critic_optimiser.lr / 2
         if self.anchored:
             stiffness = float(np.interp(reward.confidence, CONFIDENCES, STIFFNESSES))
-            share = max(stiffness, 1 - self.progress / ANCHORED_SHARE)
+            share = max(stiffness, 1 - self.progress / ANCHORED_SHARE, settings.lasting_leash)
             self._anchor_weight = ANCHOR_WEIGHT * settings.leash * share / self.action_unit**2
         return super().train(count, reward)
 

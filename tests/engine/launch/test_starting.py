@@ -76,3 +76,13 @@ def test_what_cannot_be_started_from_is_refused_before_a_run_is_made(gairl, taug
     ]:
         assert words in gairl("train", *arguments).mistake
     assert list(Path("runs").iterdir()) == [Path("runs/taught")]
+
+
+def test_only_a_policy_that_ends_its_episodes_stays_anchored():
+    def lasting_leash(task, layer):
+        origin = onnx_model([layer], "Relu", "Tanh")
+        return plan_run(Options(task, origin=origin, teacher="none")).settings.lasting_leash
+
+    swinging = np.array([[0], [999]]), np.zeros(1)  # It reaches the flag.
+    assert lasting_leash("MountainCarContinuous-v0", swinging) == 0.75
+    assert lasting_leash("Pendulum-v1", (np.zeros((3, 1)), np.zeros(1))) == 0
