@@ -35,6 +35,7 @@ from textual.geometry import Offset
 from engine.config.settings import Settings
 from engine.scenes.episodes import film_episode, open_camera
 from engine.scenes.geometry import Scene
+from engine.scenes.shading.framing import common_framing
 from engine.service.clip_renderer import ClipRenderer
 from gairl_tui.widgets.scene_cells import rasterise
 from gairl_tui.widgets.scene_patch import Patch
@@ -57,6 +58,8 @@ class Task:
     options: dict = field(default_factory=dict)
 
 
+# A pair's right answer is the higher return. Effort is left out of it: the reader is not told of it.
+_FREE_EFFORT = {"reward_control_weight": 0}
 TASKS = {
     "fetch-pick-and-place": Task(
         "gymnasium_robotics:FetchPickAndPlace-v4",
@@ -102,9 +105,16 @@ TASKS = {
         100,
         "reach the white cylinder and push it to the red goal",
         paired=True,
+        options=_FREE_EFFORT,
     ),
     "reacher": Task(
-        "Reacher-v5", None, players.reach, 50, "keep the arm's tip on the red goal", paired=True
+        "Reacher-v5",
+        None,
+        players.reach,
+        50,
+        "keep the arm's tip on the red goal",
+        paired=True,
+        options=_FREE_EFFORT,
     ),
     "parking": Task(
         "highway_env:parking-v0",
@@ -219,6 +229,9 @@ def blind(names: list[str], folder: Path, key_path: Path, seed: int) -> None:
         for number, one in zip(count(1), episodes):
             other, sheet = next(episodes) if task.paired else None, f"{name}-{number}"
             if other:
+                framing = common_framing(one["scenes"][0].shot, other["scenes"][0].shot)
+                for episode in (one, other):
+                    episode["scenes"] = [scene.framed(framing) for scene in episode["scenes"]]
                 key[sheet] = "A" if one["return"] > other["return"] else "B"
             else:
                 key[sheet] = "yes" if one["succeeded"] else "no"

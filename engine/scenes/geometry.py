@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from engine.scenes.reel import Reel
-    from engine.scenes.shading.shots import Shot
+    from engine.scenes.shading.shots import Framing, Shot
 
 Point = tuple[float, float]
 
@@ -104,6 +104,12 @@ class Scene(NamedTuple):
     shot: "Shot | None" = None  # of a three-dimensional model
     reel: "Reel | None" = None  # set if there is a choice of view
     row: int = 0  # in its reel
+
+    def framed(self, framing: "Framing | None") -> "Scene":
+        """With that framing in place of its shot's own. None leaves it as it is."""
+        if framing is None or self.shot is None:
+            return self
+        return self._replace(shot=self.shot._replace(framing=framing))
 
 
 def placed(points: Iterable[Point], origin: Point, angle: float = 0.0) -> tuple[Point, ...]:

@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 from textual.content import Content
 
 from engine.scenes.geometry import Scene
+from engine.scenes.shading.framing import common_framing
+from engine.scenes.shading.shots import Framing
 from gairl_tui.playback.mode import Picture
 from gairl_tui.widgets.scene_view import SceneView
 from gairl_tui.widgets.timeline import Timeline
@@ -18,6 +21,7 @@ class Monitor(Vertical):
     def __init__(self) -> None:
         super().__init__()
         self.picture: Picture | None = None
+        self._framing: Framing | None = None  # in place of the scene's own
         self._view, self._gauges, self._timeline = SceneView(), SceneView(), Timeline()
         self._gauges.styles.height = 0
 
@@ -26,13 +30,16 @@ class Monitor(Vertical):
         yield self._gauges
         yield self._timeline
 
-    def show(self, picture: Picture | None, reward_name: str) -> None:
+    def show(self, picture: Picture | None, reward_name: str, framing: Framing | None) -> None:
         before, self.picture = self.picture, picture
+        reframed, self._framing = not _same(framing, self._framing), framing
         if (title := picture and picture.title) != (before and before.title):
             self.border_title = Content(title or "")  # Setting it repaints the whole frame.
         if (place := picture and picture.place) != (before and before.place):
             self.border_subtitle = Content(place or "")
-        if (scene := picture.scene if picture else None) is not (before and before.scene):
+        if (scene := picture.scene if picture else None) is not (
+            before and before.scene
+        ) or reframed:
             self._show_scene(scene)
         self._timeline.show(picture, reward_name)
 
@@ -41,6 +48,7 @@ class Monitor(Vertical):
 
     def _show_scene(self, scene: Scene | None) -> None:
         """Gauges that do not fit on the picture's last line get a line each, under it."""
+        scene = scene and scene.framed(self._framing)
         drawn = scene and (scene.window or scene.shot or scene.picture)
         gauges = scene.gauges[:MOST_GAUGES] if scene and drawn else ()
         if len(gauges) < 2 or self.size.width >= GAUGE_WIDTH * len(gauges):
@@ -63,6 +71,13 @@ class Monitors(Horizontal):
     def show(self, pictures: Sequence[Picture], reward_name: str) -> None:
         if self.right.display != (paired := len(pictures) > 1):
             self.right.display = paired
-        self.left.show(pictures[0] if pictures else None, reward_name)
+        framing = common_framing(*(each.scene.shot for each in pictures)) if paired else None
+        self.left.show(pictures[0] if pictures else None, reward_name, framing)
         if paired:
-            self.right.show(pictures[1], reward_name)
+            self.right.show(pictures[1], reward_name, framing)
+
+
+def _same(one: Framing | None, other: Framing | None) -> bool:
+    if one is None or other is None:
+        return one is other
+    return one.azimuth == other.azimuth and np.array_equal(one.points, other.points)

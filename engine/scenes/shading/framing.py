@@ -50,6 +50,14 @@ def shots_of(frames: Sequence[Frame], before: Shot | None = None) -> list[Shot]:
     ]
 
 
+def common_framing(left: Shot | None, right: Shot | None) -> Framing | None:
+    """One that holds both, so that distances can be compared between two pictures."""
+    if left is None or right is None or left.framing.follows or right.framing.follows:
+        return None
+    points = np.concatenate([left.framing.points, right.framing.points])
+    return left.framing._replace(points=_around(points, 0))
+
+
 def _followed(frames: Sequence[Frame], sample: Sequence[Frame], before: Shot | None) -> list[Shot]:
     """The camera travels along the floor with the robot, and keeps its height."""
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from engine.scenes.shading import meshes
-from engine.scenes.shading.framing import shots_of
+from engine.scenes.shading.framing import common_framing, shots_of
 from engine.scenes.shading.lighting import shade
 from engine.scenes.shading.raster import Eye, nearest
 from engine.scenes.stages.mujoco_stage import MujocoStage
@@ -66,3 +66,11 @@ def test_a_fine_mesh_is_simplified_and_keeps_its_volume():
 def test_a_console_keeps_one_model_for_all_that_it_is_sent(zoo):
     first, second = (pickle.loads(pickle.dumps(zoo.frame)) for _ in range(2))
     assert first.model is second.model
+
+
+def test_two_pictures_side_by_side_are_framed_to_hold_both(zoo):
+    moved = zoo.frame._replace(positions=zoo.frame.positions + np.array([3, 0, 0]))
+    (left,), (right,) = shots_of([zoo.frame]), shots_of([moved])
+    reach = common_framing(left, right).points[:, 0]
+    assert reach.min() == left.framing.points[:, 0].min()
+    assert reach.max() == right.framing.points[:, 0].max()
