@@ -58,7 +58,7 @@ class Task:
     options: dict = field(default_factory=dict)
 
 
-# A pair's right answer is the higher return. Effort is left out of it: the reader is not told of it.
+# A pair's right answer is the higher return, without the cost of effort: the aims leave it out.
 _FREE_EFFORT = {"reward_control_weight": 0}
 TASKS = {
     "fetch-pick-and-place": Task(

@@ -301,7 +301,8 @@ METHODS = {
             "gairl",
             "clone the demonstrations, then improve on them from the trainer's keys",
             (CLONE, Phase("improve", "ppo", (_IMITATION, Term("human", weight="alpha")))),
-            {"check_share": 0.2},
+            # The opening is long enough for episodes to end, so that the first keys can say how.
+            {"check_share": 0.2, "opening_steps": 5000},
             learners={"ddpg": _DDPG, "ppo": _PPO_CONTINUOUS},
         ),
         Method(

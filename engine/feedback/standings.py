@@ -5,7 +5,7 @@ one snapshot to the next the quality takes a random step, or now and then collap
 is found by importance sampling.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -45,9 +45,18 @@ class Tally:
 
 
 class Standings:
-    """`policies` are fingerprints, from the start to the newest. `confidence` is the reward's."""
+    """`policies` are fingerprints, from the start to the newest. `confidence` is the reward's.
 
-    def __init__(self, policies: Sequence[str], labels: Sequence[Label], confidence: float) -> None:
+    `slips` holds the chance of a mistake for each trainer of whom it is known.
+    """
+
+    def __init__(
+        self,
+        policies: Sequence[str],
+        labels: Sequence[Label],
+        confidence: float,
+        slips: Mapping[str, float],
+    ) -> None:
         self.policies = list(dict.fromkeys(policies))
         self._needed = np.interp(confidence, [0, 1], NEEDED)
         self._qualities = dict(
@@ -57,7 +66,8 @@ class Standings:
         for label in labels:
             if len(label.players) == 2 and set(label.players) <= set(self.policies):
                 left, right = (self._qualities[player] for player in label.players)
-                chance = SLIPS + (1 - 2 * SLIPS) / (1 + np.exp(1.7 * (right - left)))
+                slip = max(SLIPS, slips.get(label.by, 0))
+                chance = slip + (1 - 2 * slip) / (1 + np.exp(1.7 * (right - left)))
                 share = (1 + label.verdict) / 2  # "Equal" is half an answer each way.
                 likelihood += share * np.log(chance) + (1 - share) * np.log(1 - chance)
         weights = np.exp(likelihood - likelihood.max())

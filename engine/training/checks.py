@@ -185,8 +185,9 @@ class Checks:
 
     def _standings(self, *newest: str) -> Standings:
         policies = [self._checked[step] for step in sorted(self._checked)]
-        confidence = self.human.snapshot().confidence
-        return Standings([*policies, *newest], self._feed.in_force(), confidence)
+        model = self.human.snapshot()
+        labels = [label for label in self._feed.in_force() if label.id not in model.outdated]
+        return Standings([*policies, *newest], labels, model.confidence, model.reliability)
 
     def _step_of(self, policy: str) -> int:
         return min(step for step, each in self._checked.items() if each == policy)

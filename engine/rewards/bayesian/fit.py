@@ -23,6 +23,7 @@ class BayesianFit:
     outcomes: OutcomeModel | None = None
     failed_time_outs: float = 1.0  # the share of whole episodes that ran out of time and so failed
     ending_due: bool = True  # whether none of the latest labels was about an ending
+    one_sided: bool = False  # whether the ratings are mostly praise, or mostly blame
     reasons: int = 0  # how many the trainers have given
     # Of several trainers, as in `RatingModel`, but with those whose keys were left out.
     slips: Mapping[str, float] = field(default_factory=dict)

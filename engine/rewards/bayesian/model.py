@@ -125,7 +125,9 @@ class BayesianRewardModel:
         failed_time_outs = (1 + timed_out.count(-1)) / (1 + len(timed_out))
         ending_due = not any(x.clips[0].terminated for x in single[-ENDING_EVERY:])
         ratings = fitter.fit(rated, told) if rated else None
-        return BayesianFit(ratings, outcomes, failed_time_outs, ending_due, len(told))
+        return BayesianFit(
+            ratings, outcomes, failed_time_outs, ending_due, _is_one_sided(labels), len(told)
+        )
 
     def state(self) -> State:
         return {"centre": self._centre} if self._updated else {}
@@ -147,6 +149,12 @@ def _is_about_steps(label: Label, outcomes: OutcomeModel | None) -> bool:
         last = np.array([clip.steps.next_observations[-1] for clip in label.clips])
         return bool(outcomes.verdicts(last).prod() > 0)
     return left.terminated == right.terminated
+
+
+def _is_one_sided(labels: Sequence[Label]) -> bool:
+    """Whether two thirds of the ratings are alike, and more so than tossed coins would be."""
+    verdicts = [label.verdict for label in labels if label.kind == "rating"]
+    return abs(sum(verdicts)) > max(len(verdicts) / 3, 2 * len(verdicts) ** 0.5)
 
 
 def _brief(label: Label) -> Label:

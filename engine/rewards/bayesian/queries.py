@@ -36,6 +36,9 @@ def best_clips(
     The agent will do more of whatever the model likes best. If that is beyond all that the
     trainer has praised, it is asked first, however sure the model is. So is an ending, if none was
     shown lately: a trainer must see how episodes end.
+
+    If nearly all ratings are alike, clips come in a random order. The most informative are then
+    the extreme ones, and a trainer who judges by what was shown would follow them ever further.
     """
     ended = np.array([segment.terminations[-1] for segment in segments])
     # Until a model has its first label, any of its questions is as good as another.
@@ -58,6 +61,8 @@ def best_clips(
         for questions, its_own, weight in ((ratings, ~ended, 1), (outcomes, ended, of_endings)):
             if questions is not None:
                 worth[its_own] = weight * questions.worth()[its_own]
+        if fit.one_sided:
+            worth[~ended] = rng.permutation(worth[~ended])
         best = int(np.argmax(np.where(among, worth, -np.inf)))
         waiting[best], among = False, waiting
         if (questions := outcomes if ended[best] else ratings) is not None:

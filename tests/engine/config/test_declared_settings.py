@@ -127,6 +127,7 @@ def test_checking_a_run_loads_no_torch():
         ("simulated", "simulated", "standard"),
         ("simulated:myopic", "simulated", "myopic"),
         ("/lab/a:b/simulated.py", "file", "standard"),
+        ("/lab/wish.py:tiring", "file", "tiring"),
         ("/lab/wish.py/", "run", "standard"),
     ],
 )

@@ -1,5 +1,7 @@
 """Which snapshot the choices between whole episodes favour."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from toy_tasks import counted
@@ -18,8 +20,8 @@ def choices(left, right, wins, losses, ties=0):
     return [Label(0, key, clips, "person", "pairs", 0.0, 0, None) for key in keys]
 
 
-def best(labels, confidence=1.0):
-    return Standings(["start", "middle", "last"], labels, confidence).best
+def best(labels, confidence=1.0, **slips):
+    return Standings(["start", "middle", "last"], labels, confidence, slips).best
 
 
 def test_a_tally_does_not_depend_on_the_side_that_was_shown():
@@ -47,6 +49,12 @@ def test_the_start_is_best_when_nothing_beats_it():
 def test_a_trainer_whose_keys_follow_no_pattern_needs_more_evidence():
     labels = choices("middle", "start", 1, 2) + choices("last", "start", 7, 4)
     assert (best(labels, confidence=1), best(labels, confidence=0)) == ("last", "start")
+
+
+def test_a_trainer_who_presses_at_random_cannot_outvote_a_careful_one():
+    random = [replace(label, by="cat") for label in choices("last", "start", 0, 9)]
+    labels = choices("last", "start", 5, 0) + random
+    assert (best(labels), best(labels, cat=0.5)) == ("start", "last")
 
 
 def test_answers_about_another_runs_policies_count_for_nothing():

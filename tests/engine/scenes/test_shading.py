@@ -69,8 +69,9 @@ def test_a_console_keeps_one_model_for_all_that_it_is_sent(zoo):
 
 
 def test_two_pictures_side_by_side_are_framed_to_hold_both(zoo):
-    moved = zoo.frame._replace(positions=zoo.frame.positions + np.array([3, 0, 0]))
-    (left,), (right,) = shots_of([zoo.frame]), shots_of([moved])
+    (shot,) = shots_of([zoo.frame])
+    left = shot._replace(framing=shot.framing._replace(follows=False))
+    right = left._replace(framing=left.framing._replace(points=left.framing.points + 3))
     reach = common_framing(left, right).points[:, 0]
     assert reach.min() == left.framing.points[:, 0].min()
     assert reach.max() == right.framing.points[:, 0].max()
