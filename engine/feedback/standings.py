@@ -62,6 +62,7 @@ class Standings:
         self._qualities = dict(
             zip(self.policies, _prior(len(self.policies), confidence), strict=True)
         )
+        self._seen = {self.policies[-1], *(each for label in labels for each in label.players)}
         likelihood = np.zeros(SAMPLES)
         for label in labels:
             if len(label.players) == 2 and set(label.players) <= set(self.policies):
@@ -89,6 +90,7 @@ class Standings:
     def best(self) -> str:
         """The strongest of those that are likely enough to beat the start, or else the start."""
         start, *later = self.policies
+        later = [policy for policy in later if policy in self._seen]
         likely = [policy for policy in later if self.chance_better(policy) >= self._needed]
         return self.strongest(likely) if likely else start
 

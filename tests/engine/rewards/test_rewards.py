@@ -230,3 +230,13 @@ def test_endings_are_asked_about_first_and_keep_coming(lessons):
     assert place() > 10
     lessons.rate(first, ENDING_EVERY)
     assert place() <= 1
+
+
+def test_a_trainer_who_mostly_praises_is_not_led_to_ever_worse_clips(lessons):
+    past = lessons.play(80)
+    levels = np.array([each.next_observations[:, 0].mean() for each in past])
+    keys = np.where(levels > np.quantile(levels, 0.2), "good", "bad").tolist()
+    lessons.press(zip(keys, past, strict=True), lessons.usual.keep(past))
+    play = sorted(lessons.play(200), key=lambda each: each.next_observations[:, 0].mean())
+    asked = list(best_clips(lessons.human.newest_fit(), play, lessons.rng))[1:41]
+    assert 70 < np.mean(asked) < 130
