@@ -23,7 +23,7 @@ class Monitor(Vertical):
         self.picture: Picture | None = None
         self._framing: Framing | None = None  # in place of the scene's own
         self._view, self._gauges, self._timeline = SceneView(), SceneView(), Timeline()
-        self._gauges.styles.height = 0
+        self._gauges.display = False
 
     def compose(self) -> ComposeResult:
         yield self._view
@@ -53,7 +53,9 @@ class Monitor(Vertical):
         gauges = scene.gauges[:MOST_GAUGES] if scene and drawn else ()
         if len(gauges) < 2 or self.size.width >= GAUGE_WIDTH * len(gauges):
             gauges = ()
-        self._gauges.styles.height = len(gauges)
+        # Left in the layout with no height, they would count as covering the picture, which would
+        # then be repainted line by line and not patched.
+        self._gauges.display, self._gauges.styles.height = bool(gauges), len(gauges)
         self._gauges.show(Scene(gauges=gauges))
         self._view.show(scene._replace(gauges=()) if scene and gauges else scene)
 
