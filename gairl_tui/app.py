@@ -51,6 +51,10 @@ class Console(GuardedApp[Any]):
         self.pressed_at = time.monotonic()  # when the key being handled arrived
         self.press = Press.DELIBERATE
         self.leaving = False
+        # Each may take a key before any binding does, on any screen, by returning True.
+        self.key_takers: list[Callable[[str], bool]] = []
+        # Called at once, even if the space proves to be part of a paste or a fistful of keys.
+        self.at_any_space: Callable[[], object] = lambda: None
         self._presses = Presses()
         self.register_theme(THEME)
         self.theme = THEME.name
@@ -67,12 +71,15 @@ class Console(GuardedApp[Any]):
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.CursorPosition):
             self.link.answered(event.time)
+        elif isinstance(event, events.Key) and event.key == "space" and not event.is_forwarded:
+            self.at_any_space()
         await super().on_event(event)
 
     async def handle_press(self, key: events.Key) -> None:
         # Bindings with priority run within this call, so they see this key's time and no other's.
         self.pressed_at, self.press = key.time, self._presses.classify(key.key, key.time)
-        await super().handle_press(key)
+        if not any(take(key.key) for take in reversed(self.key_takers)):
+            await super().handle_press(key)
 
     def claim_frame(self, now: float, urgent: bool = False) -> bool:
         """Whether the link can take a frame now. If so, the frame's round trip is measured."""

@@ -16,7 +16,7 @@ COMMAND_SECONDS = 0.15
 QUIET_SECONDS = 0.75  # a key this soon after pasted text counts as more of it
 _LATEST_REPEAT = 2 * FIRST_REPEAT_SECONDS  # with time for a link that stalls
 _PLAYBACK = frozenset(" ,.[]")
-_QUICK = _PLAYBACK | frozenset("+=-gxs")
+_QUICK = _PLAYBACK | frozenset("+=-gxs0123456789\b\x7f")
 
 
 class Bursts:

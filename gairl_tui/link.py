@@ -30,6 +30,10 @@ class Link:
     def awaiting_answers(self) -> bool:
         return bool(self._sent and self._trips)
 
+    def silent_for(self, now: float) -> float:
+        """How long the oldest frame has gone unanswered, by a terminal that does answer."""
+        return now - self._sent[0] if self.awaiting_answers else 0.0
+
     def has_room(self, now: float) -> bool:
         """Whether a frame sent now would arrive without waiting behind others."""
         if not self._trips:  # This terminal may never answer.

@@ -27,12 +27,8 @@ LONGEST_TAKE = 20_000  # steps. Replaying more would keep a trainer waiting.
 class EnvSlot:
     """One environment. Its state is restored by replaying the episode's actions from its seed."""
 
-    def __init__(
-        self, factory: EnvFactory, seed: int, number: int, posed: bool, alone: bool = False
-    ) -> None:
-        self.camera = (
-            new_camera(factory, draws=False, alone=alone) if posed else Camera(factory.make())
-        )
+    def __init__(self, camera: Camera, seed: int, number: int) -> None:
+        self.camera = camera
         self.env = self.camera.env
         self.origins: list[Origin] = []  # of the steps since the last rollout
         self.captures: list[tuple[bytes, bytes]] = []  # of those that have no origin yet
@@ -78,7 +74,7 @@ class EnvSlot:
 class VectorEnv:
     """Plays the environments with the given `numbers`. If `posed`, it records them for drawing.
 
-    If `alone`, each step is captured at the time, and no spare instance is made.
+    Given a `camera`, it plays that camera's instance and opens none.
     """
 
     def __init__(
@@ -87,14 +83,20 @@ class VectorEnv:
         seed: int,
         numbers: Sequence[int],
         posed: bool = True,
-        alone: bool = False,
+        camera: Camera | None = None,
     ) -> None:
-        self.slots = [EnvSlot(factory, seed, number, posed, alone) for number in numbers]
+        def opened() -> Camera:
+            return new_camera(factory, draws=False) if posed else Camera(factory.make())
 
-    def collect(self, policy: Policy, length: int, to_first_end: bool = False) -> Rollout:
+        self.slots = [EnvSlot(camera or opened(), seed, number) for number in numbers]
+
+    def collect(
+        self, policy: Policy, length: int, to_first_end: bool = False, instead: Array | None = None
+    ) -> Rollout:
         """Play `length` steps in every slot, with exploration.
 
-        With `to_first_end`, stop early when the last slot's episode ends.
+        With `to_first_end`, stop early when the last slot's episode ends. `instead` holds an
+        action for each slot, to take in place of the policy's.
         """
         slots, discrete = self.slots, policy.spaces.discrete
         noise = np.stack(
@@ -109,7 +111,7 @@ class VectorEnv:
             observations = as_observations([slot.observation for slot in slots])
             outputs = policy.outputs(observations)
             samples = policy.explore(outputs, noise[moment])
-            actions = policy.spaces.actions(samples)
+            actions = policy.spaces.actions(samples) if instead is None else instead
             acted.append((observations, outputs, samples, actions))
             for slot, action in zip(slots, actions.tolist() if discrete else actions, strict=True):
                 slot.observation, reward, terminated, truncated, _ = slot.env.step(action)

@@ -5,7 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from engine.collection.rig import Rig
 from engine.config.settings import Settings
+from engine.data.spaces import Spaces
 from engine.feedback.clips import Clip
 from engine.policy.frozen import Policy
 from engine.scenes.camera import Camera
@@ -14,19 +16,38 @@ from engine.scenes.episodes import film_episode, open_camera
 USUAL_LIMIT, LONGEST = 1000, 5000  # steps: where the task has no time limit, and whatever it has
 
 
-class EpisodePlayer:
-    """Any thread may use it. Its environment is made on first use."""
+def longest_episode(spaces: Spaces) -> int:
+    return min(LONGEST, spaces.time_limit or USUAL_LIMIT)
 
-    def __init__(self, settings: Settings) -> None:
-        self._settings, self._lock = settings, threading.Lock()
+
+class Halted(Exception):
+    """Raised for an episode that was not finished, because the rig was halted."""
+
+
+class EpisodePlayer:
+    """Any thread may use it. Unless it is given a `rig`, its environment is made on first use."""
+
+    def __init__(self, settings: Settings, rig: Rig | None = None) -> None:
+        self._settings, self._rig, self._lock = settings, rig, threading.RLock()
         self._camera: Camera | None = None
+
+    @property
+    def camera(self) -> Camera:
+        with self._lock:
+            self._camera = self._camera or open_camera(self._settings)[1]
+            return self._camera
 
     def play(self, policy: Policy, seed: int) -> Clip:
         """An episode with no exploration. One that is cut short ends in a time-out."""
+        most, rig = longest_episode(policy.spaces), self._rig
         with self._lock:
-            self._camera = self._camera or open_camera(self._settings)[1]
-            most = min(LONGEST, policy.spaces.time_limit or USUAL_LIMIT)
-            clip = film_episode(self._camera, policy, seed, most)
+            clip = (
+                rig.episode(policy, seed, most)
+                if rig
+                else film_episode(self.camera, policy, seed, most)
+            )
+        if clip is None:
+            raise Halted
         clip.steps.truncations[-1] = not clip.terminated
         return replace(clip, played_by=policy.fingerprint)
 

@@ -46,6 +46,7 @@ RUN = Component(
         *("task", "method", "demos", "teacher", "control", "labels", "steps", "seed", "phase"),
         *("origin", "tensorboard", "env", "step_seconds", "observation_names", "envs", "workers"),
         *("lag", "rollout_steps", "device", "idle_minutes", "variant_of", "learner"),
+        "one_instance",
     ),
     reads_if={
         Need.MODULE: ("module_folder",),

@@ -40,6 +40,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     module_folder: str | None = None  # searched for the task's module, as the working folder is
     step_seconds: Positive | None = None
     observation_names: list[str] | None = None
+    one_instance: bool | None = None  # whether the task is a rig. None: find out
     envs: Count = 16
     rollout_steps: Count = 128  # from each environment between updates
     opening_steps: Whole = 0  # the fewest in the first rollout, over all environments

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 from engine.config.tasks import find_task
 
@@ -13,7 +13,7 @@ class Target:
     variant_of: str | None = None  # another task whose demonstrations and labels the user accepts
 
     @classmethod
-    def of(cls, name: str, env: Any, variant_of: str | None = None) -> Self:
+    def of(cls, name: str, variant_of: str | None = None) -> Self:
         return cls(find_task(name).name, variant_of)
 
     def accepts(self, task: str) -> bool:

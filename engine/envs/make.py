@@ -2,7 +2,7 @@
 
 import difflib
 import sys
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 from functools import partial
 from numbers import Real
@@ -24,6 +24,7 @@ from engine.envs import bullet, images
 from engine.envs.flat import flatten
 from engine.envs.loading import BULLET_TASKS, loading
 from engine.envs.plain import exited
+from engine.envs.rig_lock import Locked, RigLock, declares_one_instance
 from engine.envs.simulators import missing_simulator
 from engine.envs.workers import Worker
 from engine.errors import InputError, describe_exception
@@ -43,12 +44,33 @@ class EnvFactory:
     task: Task
     options: dict[str, Any] = field(default_factory=dict)
     module_folder: str | None = None
+    one_instance: bool | None = None  # as the setting
+    holder: str = ""  # the run whose engine makes it, which a rig's lock names
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
-        return cls(find_task(settings.task), settings.env, settings.module_folder)
+        return cls(
+            find_task(settings.task), settings.env, settings.module_folder, settings.one_instance
+        )
 
     def make(self) -> gym.Env:
+        """A rig is locked until it is closed. InputError if another command has it open."""
+        lock = RigLock(self.task, self.options)
+        with ExitStack() as stack:
+            stack.callback(lock.release)
+            if self.one_instance or (self.one_instance is None and lock.known):
+                lock.acquire(self.holder)
+            env = self._open()
+            if not (
+                self.one_instance or (self.one_instance is None and declares_one_instance(env))
+            ):
+                return env
+            stack.callback(env.close)
+            lock.acquire(self.holder)
+            stack.pop_all()
+        return Locked(env, lock)
+
+    def _open(self) -> gym.Env:
         try:
             with loading(self.task, self.module_folder):
                 if images.is_atari(self.task.env_id):
@@ -168,15 +190,17 @@ def _observation_names(env: gym.Env, settings: Settings) -> list[str]:
     return [str(name) for name in names or column_names(Observed.of(env.observation_space).states)]
 
 
-def check_unchanged(settings: Settings, trained: Spaces) -> None:
+def check_unchanged(settings: Settings, trained: Spaces, present: Spaces | None = None) -> None:
     """Refuse an environment whose spaces have changed since the run was trained on it."""
     if not find_task(settings.task).own_module:
         return
-    with closing(EnvFactory.of(settings).make()) as env:
-        now, then = (
-            f"{s.raw_size} observations and {s.action_size} "
-            + ("discrete actions" if s.discrete else "action dimensions")
-            for s in (describe(env, settings), trained)
-        )
+    if present is None:
+        with closing(EnvFactory.of(settings).make()) as env:
+            present = describe(env, settings)
+    now, then = (
+        f"{s.raw_size} observations and {s.action_size} "
+        + ("discrete actions" if s.discrete else "action dimensions")
+        for s in (present, trained)
+    )
     if now != then:
         raise InputError(f"{settings.task} now has {now}, but the run was trained with {then}.")

@@ -40,7 +40,7 @@ def shares_world(factory: EnvFactory) -> bool:
 
     Call it before making an instance to keep, which the test could disturb.
     """
-    if factory.task.built_in or is_atari(factory.task.env_id):
+    if factory.one_instance or factory.task.built_in or is_atari(factory.task.env_id):
         return False
     # A notebook may register another environment under the same id.
     spec = gym.registry.get(factory.task.env_id)

@@ -15,7 +15,7 @@ from typing import Any
 
 from engine.errors import InputError, RunError, describe_exception
 
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 # Workers ignore these signals: the parent handles them, and needs its workers in order to save.
 _IGNORED = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -27,7 +27,7 @@ def allowed_cores() -> int:
     return cpu_count()
 
 
-def _attempt(call: Callable[[], Any]) -> Any:
+def attempt(call: Callable[[], Any]) -> Any:
     """Make a call, and report any error as the environment's."""
     try:
         return call()
@@ -41,16 +41,16 @@ class Local:
     """Has a `Worker`'s interface, but runs in this process, when the answer is asked for."""
 
     def __init__(self, build: Callable[[], Any]) -> None:
-        self._object = _attempt(build)
+        self._object = attempt(build)
 
     def ask(self, method: str, *arguments: Any) -> None:
         self._call = partial(getattr(self._object, method), *arguments)
 
     def answer(self) -> Any:
-        return _attempt(self._call)
+        return attempt(self._call)
 
     def close(self) -> None:
-        _attempt(self._object.close)
+        attempt(self._object.close)
 
 
 class Worker:
@@ -71,7 +71,7 @@ class Worker:
                 pass_fds=ends,
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
-                env=os.environ | _ONE_THREAD,
+                env=os.environ | ONE_THREAD,
                 process_group=0,
             )
         finally:

@@ -127,11 +127,13 @@ def evaluate_policy(
 ) -> Episodes:
     """Play episodes without exploration. They are the same for any number of processes."""
     seeds = [integer(seed, stream, episode) for episode in range(episodes)]
-    if processes is None:
+    if factory.one_instance:
+        processes = 1
+    elif processes is None:
         processes = min(workers.allowed_cores(), max(1, episodes // SIDE_BY_SIDE))
     shares = [share.tolist() for share in np.array_split(seeds, max(1, processes))]
     shared = shares_world(factory)
-    together = 1 if shared else SIDE_BY_SIDE
+    together = 1 if shared or factory.one_instance else SIDE_BY_SIDE
     # This process plays the last share while the others start. If instances share a simulator,
     # one that is already open here could disturb it, so a worker plays that share too.
     kinds = [workers.Worker] * (len(shares) - 1) + [workers.Worker if shared else workers.Local]

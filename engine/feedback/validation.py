@@ -6,6 +6,7 @@ from typing import get_args
 import numpy as np
 
 from engine.config.settings import Mode
+from engine.data.footage import Footage
 from engine.data.frames import frame_shape
 from engine.data.relations import LONGEST, ORIGIN
 from engine.data.spaces import Spaces
@@ -32,6 +33,11 @@ def check_label(key: Key, clips: Sequence[Clip], mode: Mode, by: str, spaces: Sp
         _check_column("credit", clip.credit, (rows,), "f")
         if np.ndim(clip.poses) != 2 or len(clip.poses) != rows:
             raise InputError("A clip needs a row of poses for each step, even an empty one.")
+        footage = clip.footage
+        if not isinstance(clip.start, int | None) or not (
+            footage is None or (isinstance(footage, Footage) and footage.fits(rows))
+        ):
+            raise InputError("A clip's start and footage must be those that it came with.")
         match clip.source:
             case None | Source(int(), str() | None):
                 pass

@@ -18,8 +18,8 @@ from engine.runs.verdict import Verdict
 from engine.scenes.rendered_clip import RenderedClip
 
 Answer = TypeVar("Answer", covariant=True)
-Channel = Literal["keys", "display", "model", "evaluation"]
-CHANNELS: tuple[Channel, ...] = ("keys", "display", "model", "evaluation")
+Channel = Literal["keys", "display", "model", "evaluation", "rig"]
+CHANNELS: tuple[Channel, ...] = ("keys", "display", "model", "evaluation", "rig")
 Which = Literal["first", "newest", "result"] | int  # one of a run's policies, or a snapshot's step
 SLIP_CHANCE = 0.2
 # Python's thread switch interval. A key crosses several threads, and by default could wait 5 ms at
@@ -41,6 +41,7 @@ class Status:
     progress: Progress
     patient: bool  # whether training waits for a person's keys
     open: bool  # whether there is any play to judge yet
+    rig: Literal["moving", "resting", "paused"] | None = None  # None unless the task is one
 
 
 @dataclass(frozen=True)
@@ -217,7 +218,10 @@ class Stop(Command[None]):
 
 @dataclass(frozen=True)
 class AddDemonstration(Command[bool]):
-    """Store steps that the trainer drove. Answered, once saved, with whether the run uses them."""
+    """Store the steps of one episode that the trainer changed. They need not be consecutive.
+
+    Answered, once they are saved, with whether the run learns from them.
+    """
 
     steps: Transitions
 

@@ -1,12 +1,14 @@
-"""The commands that ask an engine for something to show. They share the display channel."""
+"""The commands that ask an engine for something to show. And those that steer a rig."""
 
 from dataclasses import dataclass
 
-from engine.envs.teleoperation import Controls
+from engine.envs.teleoperation import SLOWED, Controls, Steering
 from engine.feedback.standings import Tally
 from engine.ipc.protocol import Command, Which
 from engine.runs.progress import Estimate
 from engine.scenes.rendered_clip import RenderedClip
+
+NEWEST = -1  # for `Watch`: from the start of the rig's newest episode
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,7 @@ class Play(Command[RenderedClip]):
 
 @dataclass(frozen=True)
 class Drive(Command[Controls]):
-    """Ask for the task's arrow-key controls. Refused if the arrows are too few for its actions."""
+    """Ask for the keys that drive the task, or correct its agent."""
 
     channel = "display"
 
@@ -77,8 +79,38 @@ class WindBack(Command[None]):
 
 @dataclass(frozen=True)
 class Act(Command[RenderedClip]):
+    """One step of this client's environment: the agent's action, as `steering` changes it."""
+
     channel = "display"
-    action: float  # as `Controls` gives it
+    steering: Steering
+
+
+@dataclass(frozen=True)
+class Watch(Command[tuple[int, RenderedClip] | None]):
+    """A rig's steps from this number on, up to an episode's end, after the number of the first.
+
+    Only the newest are kept, so that number may be higher. None if there are none yet.
+    """
+
+    channel = "display"
+    first: int = NEWEST
+
+
+@dataclass(frozen=True)
+class Pause(Command[None]):
+    """Stop a rig before its next step, or let it go on. It waits behind no key and no picture."""
+
+    channel = "rig"
+    paused: bool = True
+
+
+@dataclass(frozen=True)
+class Steer(Command[None]):
+    """Slow a rig, and change its actions until its episode ends. None gives the controls back."""
+
+    channel = "rig"
+    steering: Steering | None
+    steps_per_second: float = SLOWED
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 
@@ -16,18 +16,21 @@ from engine.config.settings import Settings
 from engine.config.tasks import find_task
 from engine.data.relation_search import MOST_OBSERVATIONS
 from engine.data.spaces import Spaces
+from engine.data.transitions import Transitions
 from engine.demos.reading import read_demos
 from engine.demos.target import Target
 from engine.demos.types import Demos
 from engine.envs.check import trial_steps
 from engine.envs.make import EnvFactory, describe
+from engine.envs.one_instance import opens_once
 from engine.errors import InputError
 from engine.feedback.journal import Journal
 from engine.feedback.labels import Label
 from engine.feedback.validation import check_label, check_quantity
 from engine.launch.defaults import played_defaults, suited_defaults
 from engine.launch.options import NONE, Options, chosen, resolve
-from engine.launch.starting import demonstrate, read_start, shaped_like
+from engine.launch.rigs import NOTE, check_rig, rig_defaults
+from engine.launch.starting import demonstrate, demos_of_origin, read_start, shaped_like
 from engine.launch.two_part import check_parts
 from engine.paths import user_path
 from engine.runs.first_part import FirstPart
@@ -53,7 +56,8 @@ class Plan:
     def notes(self) -> tuple[str, ...]:
         """What was found or assumed about the run's inputs, a sentence each, for the user."""
         inputs = (self.spaces, self.start, self.demos)
-        return tuple(note for each in inputs if each for note in each.notes)
+        rig = [NOTE.format(self.settings.task)] if self.settings.one_instance else []
+        return (*rig, *(note for each in inputs if each for note in each.notes))
 
     def create(self) -> Run:
         folder = self.out or _unused_folder(self.settings.task)
@@ -70,16 +74,21 @@ def plan_run(options: Options) -> Plan:
         check_vacant(out)
     # The task comes first: if it is misspelt, what is said of the other options would mislead.
     factory = EnvFactory(find_task(options.task), given.get("env", {}), given.get("module_folder"))
-    with closing(factory.make()) as env:
-        settings = resolve(options)
+    rig = opens_once(replace(factory, one_instance=given.get("one_instance")))
+    with closing(replace(factory, one_instance=rig).make()) as env:
+        settings = msgspec.structs.replace(resolve(options), one_instance=rig)
         spaces = describe(env, settings)
-        target = Target.of(settings.task, env, given.get("variant_of"))
-        played = trial_steps(env, settings)
+        target = Target.of(settings.task, given.get("variant_of"))
+        played = None if rig else trial_steps(env, settings)
     _check_task(settings, spaces)
     _check_device(settings.device, spaces)
     named = {key for key, value in given.items() if value is not None}
     changes = {k: v for k, v in suited_defaults(settings, spaces).items() if k not in named}
     settings = msgspec.structs.replace(settings, **changes)
+    if rig:
+        changes = {k: v for k, v in rig_defaults(settings, spaces, named).items() if k not in named}
+        settings = msgspec.structs.replace(settings, **changes)
+        check_rig(settings)
     start = read_start(settings, spaces, target) if settings.starts_from_policy else None
     if start:
         changes = {k: v for k, v in shaped_like(start, settings).items() if k not in named}
@@ -89,12 +98,10 @@ def plan_run(options: Options) -> Plan:
     if settings.tensorboard:
         require_tensorboard()
     if settings.teacher_spec.kind == "file":
-        objective = objective_from_file(settings.teacher_spec.path)
-        objective.score(played)
-        for rows in played.episodes():
-            if played.terminations[rows][-1]:
-                objective.outcome(played[rows])
+        _try_teacher(settings.teacher_spec.path, played)
     demos = None
+    if rig and start and settings.demos == settings.origin:  # It is not moved to make them.
+        settings = msgspec.structs.replace(settings, demos=demos_of_origin(settings) or NONE)
     if start and settings.demos == settings.origin:
         demos = demonstrate(start, settings)
         changes = {
@@ -103,6 +110,8 @@ def plan_run(options: Options) -> Plan:
         settings = msgspec.structs.replace(settings, **changes)
     elif settings.demos != NONE:
         demos = read_demos(Path(settings.demos), spaces, target=target)
+    if rig and demos and not demos.steps.loose and settings.teacher_spec.kind == "file":
+        _try_teacher(settings.teacher_spec.path, demos.steps)
     if demos and METHODS[settings.method].uses_true_reward:
         _check_rewarded(demos, settings.method)
     if settings.origin and not start:
@@ -112,6 +121,15 @@ def plan_run(options: Options) -> Plan:
         labels = _reused_labels(find_run(settings.teacher), given.get("labels"), target, spaces)
         settings = msgspec.structs.replace(settings, labels=len(labels))
     return Plan(settings, spaces, out, demos, labels, start)
+
+
+def _try_teacher(path: Path, played: Transitions | None) -> None:
+    objective = objective_from_file(path)
+    if played is not None:
+        objective.score(played)
+        for rows in played.episodes():
+            if played.terminations[rows][-1]:
+                objective.outcome(played[rows])
 
 
 def _check_device(device: str, spaces: Spaces) -> None:

@@ -74,6 +74,11 @@ def _from_onnx(path: Path, settings: Settings, spaces: Spaces, target: Target) -
     if not isinstance(policy, OnnxPolicy):
         return Start(policy, notes=tuple(notes))
     plain = "a plain network of linear layers with tanh or ReLU"
+    if settings.one_instance:
+        raise InputError(
+            f"It is not {plain}, and imitating it would take too many of a rig's steps. "
+            "Record some episodes of it, and give them with --demos."
+        )
     if not method_of(settings).clones:
         raise InputError(f"It is not {plain}, so it needs a method that clones, such as gairl.")
     note = f"{path.name} is not {plain}, so the run starts from an imitation of it, @first."
@@ -109,6 +114,14 @@ def shaped_like(start: Start, settings: Settings) -> dict[str, object]:
         return {"hidden": msgspec.convert(hidden, Widths), "activation": policy.activation}
     except msgspec.ValidationError:
         return {}
+
+
+def demos_of_origin(settings: Settings) -> str | None:
+    """The path of the demonstrations of the run that this one starts from, if it has any."""
+    if Path(str(settings.origin)).is_file():
+        return None
+    path = find_run(str(settings.origin)).demos_path
+    return str(path) if path.exists() else None
 
 
 def demonstrate(start: Start, settings: Settings) -> Demos:

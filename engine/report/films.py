@@ -30,6 +30,8 @@ class Films:
 def film_run(run: Run) -> Films:
     if not run.policy_path.exists():
         return Films((), "It has not saved a policy yet.")
+    if run.settings.one_instance:
+        return Films((), "There are no pictures: a report never moves a rig. Use gairl watch.")
     if not may_make_task(run):
         return Films(
             (),

@@ -4,8 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from engine.data.rollout import Rollout
-from engine.data.spaces import Spaces
-from engine.envs.teleoperation import controls_for
+from engine.envs.teleoperation import action_names
 from engine.errors import InputError
 from engine.feedback.journal import Journal
 from engine.interfaces.reward_model import RewardSnapshot
@@ -37,7 +36,9 @@ def learned_by(run: Run, journal: Journal) -> Learned:
         return Learned(["This is unknown: the run has no checkpoint with a reward in it."])
     assert saved is not None
     play = Rollout.from_state(saved["teaching"]["recent"])
-    found = explain(snapshot, labels, play, spaces.observation_names, _action_names(run, spaces))
+    found = explain(
+        snapshot, labels, play, spaces.observation_names, action_names(run.settings.task, spaces)
+    )
     shares: dict[str, float] = defaultdict(float)  # Two reasons can come to the same words.
     for reason in found.reasons:
         shares[f"{'likes' if reason.likes else 'dislikes'}: {reason.phrase}"] += reason.share
@@ -50,13 +51,3 @@ def learned_by(run: Run, journal: Journal) -> Learned:
             f"From the others, it predicts {found.predicted} of the last {found.recent} keys."
         )
     return Learned(words, snapshot)
-
-
-def _action_names(run: Run, spaces: Spaces) -> list[str]:
-    numbers = range(spaces.action_size)
-    try:
-        controls = controls_for(run.settings.task, spaces)
-        return spaces.action_names or [f"'{controls.name(each)}'" for each in numbers]
-    except InputError:
-        first = int(spaces.discrete and spaces.low[0])
-        return spaces.action_names or [str(first + each) for each in numbers]

@@ -103,11 +103,14 @@ class Camera:
     def scene(self, pose: Array, observation: Array, action: Array) -> Scene:
         """Draw the state that `action` led to, without changing the camera's own environment."""
         names = self.names or [f"obs_{index}" for index in range(len(observation))]
-        efforts = np.ravel(action)
+        efforts, acted = np.ravel(action), self.env.action_space
+        if self.env.has_wrapper_attr("flat_levers"):
+            levers = self.env.get_wrapper_attr("flat_levers")
+            efforts, acted = levers.positions(action).astype(int), gym.spaces.Box(*levers.bounds)
         verbs = [f"action_{i}" for i in range(len(efforts))] if len(efforts) > 1 else ["action"]
         return Scene(
             gauges=(
-                *self._gauges(verbs, efforts, self.env.action_space),
+                *self._gauges(verbs, efforts, acted),
                 *self._gauges(names, observation, self.env.observation_space),
             )
         )

@@ -36,17 +36,16 @@ def make_rendering(factory: EnvFactory) -> gym.Env:
         return factory.make()
 
 
-def new_camera(
-    factory: EnvFactory, names: Sequence[str] = (), draws: bool = True, alone: bool = False
-) -> Camera:
+def new_camera(factory: EnvFactory, names: Sequence[str] = (), draws: bool = True) -> Camera:
     """A camera on a new instance. One that only records training steps need not `draw`.
 
-    If `alone`, every step is captured at the time, and no other instance is ever open.
+    On a rig every step is captured at the time, and no other instance is ever open.
     """
-    camera = camera_for(factory.make(), names)
+    alone = bool(factory.one_instance)
+    camera = camera_for(factory.make(), names, alone)
     if type(camera) is RenderedCamera and (draws or alone or not replays(factory)):
         camera.env.close()
-        camera = camera_for(make_rendering(factory), names)
+        camera = camera_for(make_rendering(factory), names, alone)
     if isinstance(camera, RenderedCamera) and not alone:
         camera.replays = partial(replays, factory)
     camera.task, camera.alone = factory.task.name, alone

@@ -25,6 +25,7 @@ class RenderedClip:
     played_by: str | None = None  # set for a whole episode: see `Clip`
     start: int | None = None  # the index of its first step within its episode, if that is known
     origins: Sequence[Origin] = ()  # empty if they are unknown
+    corrected: Sequence[bool] = ()  # of steps that were just played: which the trainer changed
 
     def __len__(self) -> int:
         return len(self.scenes)

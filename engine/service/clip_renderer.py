@@ -9,10 +9,13 @@ from typing import Any
 import numpy as np
 
 from engine.collection.display_env import DisplayEnv
+from engine.collection.rig import Rig
 from engine.config.settings import Settings
+from engine.data.frames import as_observations
+from engine.data.rollout import Rollout
 from engine.data.transitions import Array, Transitions
 from engine.envs.make import EnvFactory, describe
-from engine.envs.teleoperation import Controls, controls_for, steady_policy
+from engine.envs.teleoperation import Controls, controls_for
 from engine.errors import InputError
 from engine.feedback.clips import Clip
 from engine.ipc.protocol import Command
@@ -33,19 +36,21 @@ LONGEST_SHOWING = 1000  # steps of an episode that is shown whole
 class _ClientEnv:
     """One client's display environment, with the actions played on it so that it can be rewound."""
 
-    def __init__(self, settings: Settings) -> None:
-        self.display_env = DisplayEnv(settings)
-        self.display_env.slot.begin(
-            secrets.randbits(31)
-        )  # A trainer who comes back sees new episodes.
+    def __init__(self, settings: Settings, rig: Camera | None) -> None:
+        self.display_env, self._replays = DisplayEnv(settings, rig), rig is None
+        if self._replays:  # A trainer who comes back sees new episodes.
+            self.display_env.slot.begin(secrets.randbits(31))
         self.trail: list[tuple[int, Array]] = []  # each step's episode and action
         self.shown: Scene | None = None  # of the newest step
 
     def wind_back(self, keep: int) -> None:
+        """A rig cannot be wound back, so it is reset."""
         if keep < len(self.trail):
             episode = self.trail[keep][0]
             del self.trail[keep:]
             self.shown = None
+            if not self._replays:
+                return self.display_env.slot.begin(episode + 1)
             actions = np.array([action for number, action in self.trail if number == episode])
             self.display_env.restore(
                 self.display_env.state() | {"episode": episode, "actions": actions}
@@ -55,12 +60,18 @@ class _ClientEnv:
 class ClipRenderer:
     """Turns steps into scenes. Any thread may render, but only one the other methods."""
 
-    def __init__(self, settings: Settings, camera: Camera | None = None) -> None:
-        """With no `camera`, it opens an instance of the task for one."""
+    def __init__(self, settings: Settings, camera: Camera | Rig | None = None) -> None:
+        """With no `camera`, it opens an instance of the task for one. A `Rig` is only drawn."""
         self.settings, self._studio = settings, Studio(EnvFactory.of(settings))
-        self.spaces, self._camera = (
-            (describe(camera.env, settings), camera) if camera else open_camera(settings)
-        )
+        self._opened: Camera | None = None
+        if camera is None:
+            self.spaces, camera = open_camera(settings)
+            self._opened = camera
+        else:
+            self.spaces = (
+                camera.spaces if isinstance(camera, Rig) else describe(camera.env, settings)
+            )
+        self._camera = camera
         self._lock = threading.Lock()
         self._client_envs: dict[str, _ClientEnv] = {}
 
@@ -98,7 +109,9 @@ class ClipRenderer:
     def play(self, watcher: str, policy: Policy, steps: int) -> RenderedClip:
         client_env = self._client_env(watcher)
         episode = client_env.display_env.slot.episode
-        played = client_env.display_env.play(policy, steps)
+        return self._follow(client_env, episode, client_env.display_env.play(policy, steps))
+
+    def _follow(self, client_env: _ClientEnv, episode: int, played: Rollout) -> RenderedClip:
         client_env.trail += [(episode, action) for action in played.steps.actions]
         clip = Clip.cut(played, slice(None))
         rendered = self.render_clip(clip, client_env.shown if clip.start else None)
@@ -108,15 +121,26 @@ class ClipRenderer:
     def controls(self) -> Controls:
         return controls_for(self.settings.task, self.spaces)
 
-    def drive(self, watcher: str, command: Command[Any]) -> RenderedClip | None:
-        if isinstance(command, Act):
-            return self.play(watcher, steady_policy(self.spaces, command.action), 1)
-        assert isinstance(command, WindBack)
-        self._client_env(watcher).wind_back(command.keep)
-        return None
+    def drive(
+        self, watcher: str, command: Command[Any], agent: Policy | None = None
+    ) -> RenderedClip | None:
+        """With no `agent`, whatever the trainer does not steer is at rest."""
+        client_env, controls = self._client_env(watcher), self.controls()
+        if isinstance(command, WindBack):
+            client_env.wind_back(command.keep)
+            return None
+        assert isinstance(command, Act)
+        controls.check(command.steering)
+        slot = client_env.display_env.slot
+        own = agent.act(as_observations([slot.observation]))[0] if agent else controls.resting
+        action, episode = controls.steered(own, command.steering), slot.episode
+        played = client_env.display_env.act(agent or Policy.random(self.spaces), action)
+        rendered = self._follow(client_env, episode, played)
+        return replace(rendered, corrected=[bool(np.any(action != own))])
 
     def best_effort(self, policy: Policy, episode: int) -> RenderedClip:
         """Render one of the evaluation's frozen episodes, played with no exploration."""
+        assert isinstance(self._camera, Camera)
         with self._lock:
             seed = integer(0, Stream.EVALUATION, episode)
             filmed = film_episode(self._camera, policy, seed, LONGEST_SHOWING)
@@ -127,13 +151,16 @@ class ClipRenderer:
             self._client_envs.pop(watcher).display_env.close()
 
     def close(self) -> None:
-        self.keep_only(())
+        if not self.settings.one_instance:  # A rig's one instance is the camera's.
+            self.keep_only(())
         self._studio.close()
         with self._lock:
-            self._camera.close()
-            self._camera.env.close()
+            if self._opened:
+                self._opened.close()
+                self._opened.env.close()
 
     def _client_env(self, watcher: str) -> _ClientEnv:
         if watcher not in self._client_envs:
-            self._client_envs[watcher] = _ClientEnv(self.settings)
+            rig = self._opened if self.settings.one_instance else None
+            self._client_envs[watcher] = _ClientEnv(self.settings, rig)
         return self._client_envs[watcher]

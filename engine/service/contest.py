@@ -19,6 +19,7 @@ from engine.data.transitions import Array, Transitions
 from engine.demos.reading import read_demos
 from engine.demos.target import Target, same_task
 from engine.envs.make import EnvFactory, describe
+from engine.envs.one_instance import recognised
 from engine.errors import InputError
 from engine.evaluation.comparison import Comparison
 from engine.feedback.clips import Clip
@@ -30,6 +31,7 @@ from engine.policy.frozen import Policy
 from engine.runs.folder import Run, find_run
 from engine.runs.permissions import open_run
 from engine.seeds import Stream, generator, integer
+from engine.service.clip_renderer import ClipRenderer
 from engine.teachers.judge import judge_episodes
 from engine.teachers.objectives import objective_from_file, standard_objective
 from engine.teachers.variants import VARIANTS
@@ -57,6 +59,12 @@ class Contest:
         self._recorded = [side for side in (a, b) if isinstance(side, list)]
         self.count = min([episodes, *map(len, self._recorded)])  # None is shown twice.
         self._player = EpisodePlayer(settings)
+
+    def renderer(self) -> ClipRenderer:
+        """For its episodes. On a rig, it draws with the one instance that plays them."""
+        return ClipRenderer(
+            self.settings, self._player.camera if self.settings.one_instance else None
+        )
 
     def episodes(self, index: int) -> tuple[Clip, Clip]:
         """A's and B's."""
@@ -121,6 +129,9 @@ class Contest:
         seeds = [integer(self._seed, Stream.EVALUATION, each) for each in range(resets)]
         if not self._recorded:
             return list(zip(seeds, seeds, strict=True))
+        if self.settings.one_instance:  # A rig is not reset just to look for a like start.
+            a, b = (range(self.count) if isinstance(x, list) else seeds for x in self._sides)
+            return list(zip(a, b, strict=False))
         seeds += range(self.count)  # People tend to record with these.
         options, firsts = [], []
         for side in self._sides:
@@ -151,10 +162,12 @@ def open_contest(a: str, b: str, episodes: int, seed: int, trust: bool) -> Conte
     """It is held on the task of the first that is a run. The other run's code is not needed."""
     sources = [_source(name) for name in (a, b)]
     runs = [each for each in sources if isinstance(each, Run)]
-    settings = open_run(runs[0].name, trust).settings if runs else _task_of(sources, trust)
+    settings = (
+        open_run(runs[0].name, trust).settings if runs else recognised(_task_of(sources, trust))
+    )
     with closing(EnvFactory.of(settings).make()) as env:
         spaces = describe(env, settings)
-        target = Target.of(settings.task, env, settings.variant_of)
+        target = Target.of(settings.task, settings.variant_of)
     first, second = (
         _policy(each, spaces, target) if isinstance(each, Run) else _recording(each, spaces, target)
         for each in sources

@@ -9,11 +9,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from engine.collection.rig import Rig
 from engine.data.transitions import Array, Transitions
+from engine.errors import InputError
 from engine.feedback.clips import Clip, Source
 from engine.feedback.standings import Tally
 from engine.ipc import showing
-from engine.ipc.protocol import Command
+from engine.ipc.protocol import Command, Which
+from engine.scenes.geometry import Scene
 from engine.scenes.rendered_clip import RenderedClip
 from engine.service.clip_renderer import ClipRenderer
 from engine.service.typical import typical_rows
@@ -21,22 +24,34 @@ from engine.service.typical import typical_rows
 if TYPE_CHECKING:
     from engine.service.handlers import Service
 
+ONLY_TRAINING = "A rig moves only to train. Afterwards, use gairl eval or gairl watch."
+
 
 class Display:
     def __init__(self, service: Service) -> None:
         self._service, self._lock = service, threading.Lock()
         self._renderer: ClipRenderer | None = None
+        self._watched: dict[str, tuple[int, Scene]] = {}  # each client's next step, and last scene
 
     @property
     def renderer(self) -> ClipRenderer:
         """It is made on first use, as most headless runs are never watched."""
+        service = self._service
         with self._lock:
-            self._renderer = self._renderer or ClipRenderer(self._service.settings)
+            self._renderer = self._renderer or ClipRenderer(service.settings, service.rig)
             return self._renderer
 
     def handle(self, client: str, command: Command[Any]) -> object:
         service = self._service
         match command:
+            case showing.Watch(first) if service.rig:
+                return self._watch(service.rig, client, first)
+            case showing.Compare(episode, which) if service.rig:
+                return self._compared_in_a_check(episode, which)
+            case showing.Play() | showing.ShowEpisode() | showing.WindBack() | showing.Act() if (
+                service.rig
+            ):
+                raise InputError(ONLY_TRAINING)
             case showing.ShowDemonstration(episode):
                 try:
                     demos = service.demos
@@ -61,7 +76,7 @@ class Display:
             case showing.Drive():
                 return self.renderer.controls()
             case showing.WindBack() | showing.Act():
-                rendered = self.renderer.drive(client, command)
+                rendered = self.renderer.drive(client, command, service.training.policy)
                 return rendered and self._scored(rendered, self._source())
             case showing.ShowLabel(label_id):
                 return self.render(service.label(label_id).clips)
@@ -69,6 +84,25 @@ class Display:
                 policies = service.policy("first"), service.policy(which)
                 return tuple(self._scored(self.renderer.best_effort(p, episode)) for p in policies)
         return self.renderer.handle(client, command)
+
+    def _watch(self, rig: Rig, client: str, first: int) -> tuple[int, RenderedClip] | None:
+        if (seen := rig.since(first)) is None:
+            return None
+        following, scene = self._watched.get(client, (None, None))
+        before = scene if seen.clip.start and following == seen.first else None
+        rendered = self._scored(self.renderer.render_clip(seen.clip, before), self._source())
+        self._watched[client] = seen.first + len(rendered), rendered.scenes[-1]
+        return seen.first, replace(rendered, corrected=seen.corrected)
+
+    def _compared_in_a_check(self, episode: int, which: Which) -> tuple[RenderedClip, ...]:
+        """Stored episodes of the first policy and another, since a rig plays none for show."""
+        players = self._start, self._service.policy(which).fingerprint
+        labels = self._service.training.journal.in_force()
+        pairs = [x.clips for x in labels if sorted(x.players) == sorted(players)]
+        if not pairs:
+            raise InputError(ONLY_TRAINING)
+        pair = sorted(pairs[episode % len(pairs)], key=lambda clip: clip.played_by != self._start)
+        return self.render(tuple(pair))
 
     def render(self, clips: tuple[Clip, ...]) -> tuple[RenderedClip, ...]:
         return tuple(self._scored(self.renderer.render_clip(clip), clip.source) for clip in clips)

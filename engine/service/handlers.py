@@ -5,16 +5,19 @@ from __future__ import annotations
 import os
 import threading
 import time
-from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from engine.collection.rig import Rig
 from engine.config.methods import method_of
 from engine.config.settings import PERSON
 from engine.data.transitions import Transitions
 from engine.demos.formats.native import write_native
 from engine.demos.reading import read_demos
 from engine.envs.make import ENDLESS_EPISODE, EnvFactory
+from engine.envs.teleoperation import action_names
 from engine.errors import InputError, RunError
 from engine.evaluation.episodes import evaluate_policy
 from engine.feedback.journal import Journal
@@ -30,8 +33,9 @@ from engine.ipc.server import Server
 from engine.policy.frozen import Policy
 from engine.runs.folder import Run
 from engine.runs.snapshots import FIRST
-from engine.service.display import Display
+from engine.service.display import ONLY_TRAINING, Display
 from engine.service.explain import entries, entry_of, explain
+from engine.service.rig_control import RigControl
 
 if TYPE_CHECKING:
     from engine.teachers.query_pool import QueryPool
@@ -43,7 +47,10 @@ STARTING = "The engine is still starting."
 class Service:
     """Answers clients from start-up. Commands that need training fail until `attach_training`."""
 
-    def __init__(self, run: Run, demos: Transitions | None) -> None:
+    def __init__(
+        self, run: Run, demos: Transitions | None, rig: Rig | None = None, attended: bool = False
+    ) -> None:
+        self.rig, self._rig_control = rig, RigControl(rig, attended) if rig else None
         self.run, self.settings, self.demos = run, run.settings, demos
         self.method = method_of(self.settings)
         self.stopping = False
@@ -67,10 +74,16 @@ class Service:
         training = self.training
         feedback = training.feedback
         with self._report_lock:
-            status = Status(
-                training.progress(), feedback.patient, feedback.query_pool.opened.is_set()
+            opened, rig = (
+                feedback.query_pool.opened.is_set(),
+                self.rig.activity if self.rig else None,
             )
-            self.server.announce(status)
+            self.server.announce(Status(training.progress(), feedback.patient, opened, rig))
+
+    def mind_rig(self, leaving: str | None = None) -> None:
+        """Tell a rig which clients are still here."""
+        if self._rig_control and self._training:
+            self._rig_control.keep_only(self.server.clients() - {leaving})
 
     def touch(self) -> None:
         self._touched = time.monotonic()
@@ -106,6 +119,14 @@ class Service:
                 if self._training:
                     self.report()
                 return answer
+            case "rig":
+                if self._rig_control is None:
+                    raise InputError(f"{self.settings.task} is not a rig.")
+                self.touch()
+                self._rig_control.handle(client, command)
+                if self._training:
+                    self.report()
+                return None
             case "display":
                 return self.display.handle(client, command)
         return self._handle_model(command)
@@ -113,6 +134,8 @@ class Service:
     def _handle_control(self, client: str, command: Command[Any]) -> object:
         match command:
             case protocol.Hello():
+                if self._rig_control:
+                    self._rig_control.greet(client)
                 return self._welcome(client)
             case protocol.Join(own, by):
                 self._owners.join(client, by)
@@ -123,12 +146,15 @@ class Service:
                     self._owners.claim(client, number)
                 return list(own)
             case protocol.Leave():
+                self.mind_rig(leaving=client)
                 self._owners.leave(client)
                 return len(self._owners.attached(self.server.clients()))
             case protocol.AddLabel(key, clips, mode, by, quantity):
                 query_pool, spaces = self.query_pool, self.training.setup.spaces
                 check_label(key, clips, mode, by, spaces)
                 check_quantity(key, quantity, spaces)
+                if self.rig and mode == "live":
+                    self.rig.engage()
                 if quantity is None:
                     return self._claim(client, query_pool.record(key, clips, by, mode))
                 self._require_reasons()
@@ -163,6 +189,8 @@ class Service:
             case protocol.CheckNow(labels):
                 self.training.check_now(labels)
             case protocol.Stop():
+                if self.rig:
+                    self.rig.halt()
                 self.stopping = True
                 self.pictured.set()
         return None
@@ -189,6 +217,8 @@ class Service:
                 names = self.training.setup.spaces.observation_names
                 return {x.noun(names): x for x in nameable(self.query_pool.play.steps, names)}
             case protocol.Evaluate(which, episodes):
+                if self.rig:
+                    raise InputError(ONLY_TRAINING)
                 return self._evaluate(self.policy(which), episodes)
         raise NotImplementedError(command)
 
@@ -250,7 +280,8 @@ class Service:
     @property
     def _names(self) -> tuple[list[str], list[str]]:
         """Of the observations and the actions."""
-        return self.training.setup.spaces.observation_names, self._action_names()
+        spaces = self.training.setup.spaces
+        return spaces.observation_names, action_names(self.settings.task, spaces)
 
     def _welcome(self, client: str) -> Welcome:
         modes = [
@@ -276,25 +307,15 @@ class Service:
         self.snapshot = self.training.feedback.human.snapshot()
         return self.snapshot
 
-    def _action_names(self) -> list[str]:
-        spaces = self.training.setup.spaces
-        if spaces.action_names:
-            return spaces.action_names
-        with suppress(InputError):
-            controls = self.display.renderer.controls()
-            return [f"'{controls.name(index)}'" for index in range(spaces.action_size)]
-        return [
-            str(index + int(spaces.discrete and spaces.low[0]))
-            for index in range(spaces.action_size)
-        ]
-
     def _driven(self) -> list[Transitions]:
         return [read_demos(self._driven_path).steps] if self._driven_path.exists() else []
 
     def _demonstrate(self, steps: Transitions) -> bool:
         training = self.training
         check_steps(steps, training.setup.spaces)
+        following, seen = steps.next_observations[:-1], steps.observations[1:]
+        breaks = np.append((following != seen).any(axis=1), True)
+        steps = replace(steps, truncations=breaks & ~steps.terminations)
         driven = Transitions.join([*self._driven(), steps])
-        driven.truncations[-1] = not driven.terminations[-1]
         write_native(self._driven_path, driven, {"task": self.settings.task, "by": PERSON})
         return training.add_demonstrations(driven)

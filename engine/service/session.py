@@ -10,6 +10,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from types import FrameType
 from typing import Self
 
+from engine.collection.rig import Rig
 from engine.data.links import unshare
 from engine.errors import InputError, RunError, describe_exception
 from engine.ipc.protocol import SWITCH_SECONDS, Ended
@@ -40,9 +41,10 @@ class Session:
     """
 
     def __init__(self, run: Run, attended: bool = False) -> None:
-        self.run, self.attended = run, attended
+        self.run, self.attended, self._name = run, attended, str(run.folder.absolute())
         self.ended = Ended("stopped")
         self.signal: int | None = None
+        self._rig: Rig | None = None
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
@@ -52,7 +54,9 @@ class Session:
             stack.callback(sys.setswitchinterval, sys.getswitchinterval())
             sys.setswitchinterval(SWITCH_SECONDS)
             demos = self.run.load_demos()
-            self.service = Service(self.run, demos)
+            if self.run.settings.one_instance:
+                self._rig = stack.enter_context(closing(Rig(self.run.settings, self._name)))
+            self.service = Service(self.run, demos, self._rig, self.attended)
             stack.push(self._hang_up)
             if self.attended:
                 self.service.pictured.wait(FIRST_PICTURE_SECONDS)
@@ -62,9 +66,14 @@ class Session:
 
             stack.enter_context(Watchdog(self._poll, self._conclude))
             with _refusing_exit():
-                self.training = stack.enter_context(closing(Training(self.run, demos)))
+                self.training = stack.enter_context(
+                    closing(Training(self.run, demos, rig=self._rig))
+                )
             keep_other_policy(self.run, self.training.result()[1])
             self.service.attach_training(self.training)
+            self.service.mind_rig()
+            if self.signal and self._rig:
+                self._rig.halt()
             log.info("Holding the run at step %d.", self.training.steps)
             self._stack = stack.pop_all()
         return self
@@ -77,7 +86,8 @@ class Session:
         for progress in self._progress():
             self._hold.locate()  # Raises if the run was deleted, to stop waiting for keys.
             service.report()
-            if not (progress.labels_awaited or progress.finished):
+            paused = self._rig and self._rig.activity == "paused"
+            if not (progress.labels_awaited or progress.finished or paused):
                 service.touch()
             yield progress
             if service.stopping or self.signal:
@@ -86,6 +96,7 @@ class Session:
                 self.ended = Ended("idle", f"No key came for {minutes:g} minutes.")
                 break
         with _refusing_exit():
+            self.training.halt()
             self.training.save()
         if self.training.finished and not (self.attended or service.stopping):
             self.ended = Ended("finished")
@@ -110,7 +121,12 @@ class Session:
     def _poll(self) -> bool:
         """Send the lock's heartbeat, and return whether the session should end."""
         self._hold.beat()
-        return bool(self.signal or self.service.stopping or self._hold.is_lost())
+        with suppress(RunError):  # If the rig's process has gone, training says so.
+            self.service.mind_rig()
+        ending = bool(self.signal or self.service.stopping or self._hold.is_lost())
+        if ending and self._rig:
+            self._rig.halt()
+        return ending
 
     def _keep_log(self, stack: ExitStack) -> None:
         handler = logging.FileHandler(self.run.log_path, encoding="utf-8")
@@ -125,11 +141,15 @@ class Session:
         if number == self.signal == signal.SIGINT:  # A second Ctrl-C does not wait for the save.
             raise KeyboardInterrupt
         self.signal = number
+        if self._rig:
+            self._rig.halt()
 
     def _hang_up(self, _: object, error: BaseException | None, __: object) -> None:
         self._conclude(error)
 
     def _conclude(self, error: BaseException | None) -> None:
+        if self._rig:
+            self._rig.halt()
         if isinstance(error, Abandoned):
             self.ended = Ended("stopped", str(error))
         elif isinstance(error, InputError | RunError):

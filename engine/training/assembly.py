@@ -7,16 +7,18 @@ from dataclasses import dataclass, replace
 import msgspec
 import numpy as np
 import torch
+from gymnasium.spaces import Box
 from threadpoolctl import threadpool_limits
 
 from engine.collection.collector import Collector
+from engine.collection.rig import Rig
 from engine.config.budget import reserved
 from engine.config.components import LEARNERS
 from engine.config.methods import CLONE, Phase, method_of
 from engine.config.settings import Settings
 from engine.data.relation_search import Demonstrated
 from engine.data.serialisation import State
-from engine.data.spaces import ObservationNormaliser
+from engine.data.spaces import ObservationNormaliser, Spaces, true_bounds
 from engine.data.transitions import Transitions
 from engine.envs.make import EnvFactory, check_unchanged, describe
 from engine.feedback.journal import Journal
@@ -44,7 +46,7 @@ class Assembly:
     """What lasts for the whole run. Each phase has a learner and a mixture of its own."""
 
     setup: Setup
-    collector: Collector
+    collector: Collector | Rig
     feedback: FeedbackSource
     sources: Mapping[str, Reward]
     schedule: Schedule
@@ -72,9 +74,16 @@ class Assembly:
 
 
 def assemble(
-    run: Run, demos: Transitions | None, true_reward: Reward | None, saved: State | None
+    run: Run,
+    demos: Transitions | None,
+    true_reward: Reward | None,
+    saved: State | None,
+    rig: Rig | None,
 ) -> Assembly:
-    """`saved` is the checkpoint that the run will go on from. Seeds torch and limits threads."""
+    """`saved` is the checkpoint that the run will go on from. Seeds torch and limits threads.
+
+    `rig` is the run's, if the caller has it open already.
+    """
     settings, journal = run.settings, Journal(run.journal_path)
     # These networks are too small to share out, and the other cores have simulators to run.
     torch.set_num_threads(1)
@@ -86,9 +95,11 @@ def assemble(
     first = FirstPart.load(run) if settings.origin and not (saved or given) else None
     start = first.policy if first else None
     with ExitStack() as resources:
-        collector = resources.enter_context(closing(Collector(settings)))
+        if settings.one_instance and not rig:
+            rig = resources.enter_context(closing(Rig(settings, str(run.folder))))
+        collector = rig or resources.enter_context(closing(Collector(settings)))
         if known := Policy.from_state(saved["policy"]) if saved else start:
-            check_unchanged(settings, known.spaces)
+            check_unchanged(settings, known.spaces, rig.spaces if rig else None)
             setup, steps = Setup(settings, known.spaces, known.normaliser, demos), 0
         elif given and given.policy:
             setup, steps, start = _adopt(settings, collector, demos, given.policy)
@@ -102,13 +113,13 @@ def assemble(
             TwoPartSchedule(run, feedback, sources, first) if in_parts else Schedule(settings)
         )
         schedule.steps = steps
-        checks = resources.enter_context(closing(Checks(run, journal, human, schedule)))
+        checks = resources.enter_context(closing(Checks(run, journal, human, schedule, rig)))
         parts = (setup, collector, feedback, sources, schedule, checks, start)
         return Assembly(*parts, given.examples if given else None, resources.pop_all())
 
 
 def _adopt(
-    settings: Settings, collector: Collector, demos: Transitions | None, policy: Policy
+    settings: Settings, collector: Collector | Rig, demos: Transitions | None, policy: Policy
 ) -> tuple[Setup, int, Policy]:
     """Share one scale of observations with a given policy, so that its weights can be copied."""
     if not is_unscaled(policy):
@@ -119,16 +130,19 @@ def _adopt(
 
 def _survey(
     settings: Settings,
-    collector: Collector,
+    collector: Collector | Rig,
     demos: Transitions | None,
     player: Policy | None = None,
 ) -> tuple[Setup, int]:
     """Find the spaces and the observations' scale and relations. Also returns the steps taken."""
-    with closing(EnvFactory.of(settings).make()) as env:
-        spaces = describe(env, settings)
+    if isinstance(collector, Rig):
+        spaces = collector.spaces
+    else:
+        with closing(EnvFactory.of(settings).make()) as env:
+            spaces = describe(env, settings)
     method, steps = method_of(settings), 0
     seen = [] if demos is None else [demos.observations]
-    if method.plays:
+    if isinstance(collector, Collector) and method.plays:
         first_steps = settings.steps - reserved(method.phases[1:], settings)[0]
         length = max(1, min(SURVEY_STEPS, first_steps // 10) // settings.envs)
         collector.start(player or Policy.random(spaces), length)
@@ -136,9 +150,23 @@ def _survey(
         collector.restart()
         seen.append(survey.steps.observations)
         steps = len(survey)
-    normaliser = ObservationNormaliser.fit(np.vstack(seen))
+    if isinstance(collector, Rig) and not seen:
+        normaliser = _from_bounds(spaces, collector.observation_space)
+    else:
+        normaliser = ObservationNormaliser.fit(np.vstack(seen))
     if method.clones:
         relations = Demonstrated.find(demos).for_policy()
         normaliser = replace(normaliser, relations=relations)
         spaces = replace(spaces, relation_inputs=relations.input_size)
     return Setup(settings, spaces, normaliser, demos), steps
+
+
+def _from_bounds(spaces: Spaces, observed: Box) -> ObservationNormaliser:
+    """For a rig with no demonstrations: as if each number were spread evenly between its bounds."""
+    if spaces.frame:
+        return ObservationNormaliser(np.full(spaces.frame, 128, "f"), np.full(1, 64, "f"))
+    low, high = true_bounds(observed.low.astype(float), observed.high.astype(float))
+    bounded = np.isfinite(low) & np.isfinite(high) & (high > low)
+    low, high = np.where(bounded, low, -(3**0.5)), np.where(bounded, high, 3**0.5)
+    mean, std = (low + high) / 2, (high - low) / 12**0.5
+    return ObservationNormaliser(mean.astype(np.float32), std.astype(np.float32))

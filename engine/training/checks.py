@@ -1,9 +1,11 @@
 """Checks on whole episodes: when they are due, what they ask, and which snapshot they choose."""
 
 import threading
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 
-from engine.collection.whole_episodes import EpisodePlayer
+from engine.collection.rig import Rig
+from engine.collection.whole_episodes import EpisodePlayer, Halted, longest_episode
 from engine.config.check_plan import CheckPlan
 from engine.data.serialisation import State
 from engine.feedback.clips import Clip
@@ -24,6 +26,7 @@ SNAPSHOTS = 16  # kept at even intervals over a run's steps
 PASSED, GONE_WRONG, MOST_MORE = 0.5, 0.15, 4
 RIVAL_SHARE = 0.3  # of the last check, for setting the newest policy against an earlier one
 TIME_OUT_QUESTIONS = 2  # in a run
+MOST_HELD_BACK = 0.2  # of a rig's steps
 
 
 @dataclass
@@ -40,10 +43,16 @@ class _Check:
 class Checks:
     """The training thread opens and closes a check. Any thread may ask for its questions."""
 
-    def __init__(self, run: Run, journal: Journal, human: RewardModel, schedule: Schedule) -> None:
+    def __init__(
+        self, run: Run, journal: Journal, human: RewardModel, schedule: Schedule, rig: Rig | None
+    ) -> None:
         self.settings, self.journal, self.human = run.settings, journal, human
         self.snapshots, self._schedule = Snapshots(run), schedule
-        self._feed, self._player = LabelFeed(journal, run.settings), EpisodePlayer(run.settings)
+        self._rig = rig
+        self._feed, self._player = (
+            LabelFeed(journal, run.settings),
+            EpisodePlayer(run.settings, rig),
+        )
         self._lock = threading.Lock()
         self._check: _Check | None = None
         self._checked: dict[int, str] = {}  # the fingerprints of snapshots, by step
@@ -71,12 +80,22 @@ class Checks:
     def labels_kept(self) -> int:
         """How many of the labels that are left belong to checks."""
         plan, done = self._plan, self._checked_at
+        last = plan.pacing.steps - self._schedule.held_back
         if self._check and self._check.final:
             return self.awaited
-        if done > plan.pacing.from_steps and done + self.settings.envs > plan.pacing.steps:
+        if done > plan.pacing.from_steps and done + self.settings.envs > last:
             return 0
         ahead = sum(moment > done for moment in plan.moments)
         return self.awaited + ahead * plan.interim_labels + plan.final_labels
+
+    def steps_for(self, questions: int) -> int:
+        """The most of the run's budget that so many questions take. Only a rig's take any."""
+        return 2 * questions * longest_episode(self._rig.spaces) if self._rig else 0
+
+    def hold_back_steps(self) -> None:
+        """Keep enough of a new run's steps for its last check."""
+        needed = self.steps_for(self._plan.final_labels * self.settings.asks_for_labels)
+        self._schedule.held_back = min(needed, int(MOST_HELD_BACK * self.settings.steps))
 
     def clip_labels_due(self) -> int:
         """How many labels training needs in all before it goes on, checks apart."""
@@ -130,9 +149,12 @@ class Checks:
     def questions(self, count: int) -> list[tuple[Clip, ...]]:
         """Up to `count` new questions of the check under way, or none if there is no check."""
         found = []
-        with self._lock:
+        with self._lock, suppress(Halted):
             if (check := self._check) is not None:
                 for _ in range(min(count, self.awaited)):
+                    if self._rig and self._rig.played + self.steps_for(1) > self._plan.pacing.steps:
+                        check.wanted -= 1  # The budget has no steps left for it.
+                        break
                     place = max(check.asked, self._answered(check))
                     found.append(self._question(check, place))
                     check.asked = place + 1

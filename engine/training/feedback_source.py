@@ -68,10 +68,17 @@ class FeedbackSource:
             return 0
         return self.simulated.teach(self.query_pool, policy, due - len(self.journal), step)
 
-    def check(self, checks: Checks, policy: Policy) -> None:
-        """Have a simulated teacher answer the check that is under way."""
+    def check(self, checks: Checks, policy: Policy) -> bool:
+        """Have a simulated teacher answer the check. False if a question could not be played."""
         while self.simulated and self.asking and checks.awaited:
-            self.simulated.check(self.query_pool, checks.questions(1)[0], policy)
+            if not (questions := checks.questions(1)):
+                return False
+            self.simulated.check(self.query_pool, questions[0], policy)
+        return True
+
+    def break_off(self) -> None:
+        """The next play does not continue the last, so no clip may span the two."""
+        self._recent = self._recent and self._recent.cut_off()
 
     def rewind(self) -> None:
         """Remove simulated labels newer than the checkpoint, since a resume gives them again."""

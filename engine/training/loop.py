@@ -7,6 +7,8 @@ from queue import SimpleQueue
 
 import numpy as np
 
+from engine.collection.collector import Collector
+from engine.collection.rig import Rig
 from engine.config.methods import method_of
 from engine.config.pacing import Pacing
 from engine.data.rollout import Rollout
@@ -32,7 +34,7 @@ class Training:
     """A run, new or resumed. Iterate over `advance()` in one thread; steer from any other.
 
     Stopping between two items is always safe: `save()` there, and a later `Training` of the
-    same run goes on exactly as this one would have.
+    same run goes on exactly as this one would have. A rig goes on from a reset instead.
     """
 
     # These three belong to the present phase.
@@ -42,10 +44,14 @@ class Training:
     policy: Policy  # the learner's newest
 
     def __init__(
-        self, run: Run, demos: Transitions | None, true_reward: Reward | None = None
+        self,
+        run: Run,
+        demos: Transitions | None,
+        true_reward: Reward | None = None,
+        rig: Rig | None = None,
     ) -> None:
         saved = load_checkpoint(run.checkpoints_path)
-        self._assembly = assembly = assemble(run, demos, true_reward, saved)
+        self._assembly = assembly = assemble(run, demos, true_reward, saved, rig)
         self.run, self.settings, self.method = run, run.settings, method_of(run.settings)
         self.setup, self.schedule, self.collector = (
             assembly.setup,
@@ -54,6 +60,7 @@ class Training:
         )
         self.feedback, self.journal = assembly.feedback, assembly.feedback.journal
         self.checks = assembly.checks
+        self.rig = self.collector if isinstance(self.collector, Rig) else None
         self.went_back: list[tuple[int, int]] = []  # from a step, to a snapshot
         self._requests: SimpleQueue[Callable[[], None]] = SimpleQueue()
         self._driven: Transitions | None = None
@@ -64,8 +71,10 @@ class Training:
         try:
             if saved:
                 restore_training(self, saved)
+                self._drop_unlearned_play()
             else:
                 began = time.monotonic()
+                self.checks.hold_back_steps()
                 self._begin_phase(assembly.start)
                 self.checks.snapshots.keep(FIRST, self.policy)
                 self.seconds += time.monotonic() - began
@@ -81,14 +90,41 @@ class Training:
             if not self._requests.empty():
                 self._requests.get()()
             elif self._labels_awaited():
+                self._rest()
                 time.sleep(POLL_SECONDS)
             else:
                 began = time.monotonic()
                 self._iterate()
-                self.seconds += time.monotonic() - began
+                if not (self.rig and self.rig.activity == "paused"):
+                    self.seconds += time.monotonic() - began
                 autosave.save_if_due()
             yield self.progress()
+        self._drop_unlearned_play()
         self.save()
+
+    def halt(self) -> None:
+        """Stop a rig for good, and count its last steps."""
+        if self.rig:
+            self.rig.wait_until_halted()
+            self._drop_unlearned_play()
+
+    def _rest(self) -> None:
+        if self.rig:
+            self.rig.rest()
+            self.schedule.steps = self.rig.settled
+
+    def _drop_unlearned_play(self) -> None:
+        """Count a rig's steps that training has not taken, and go on from a new episode."""
+        if self.rig:
+            self.rig.discard()
+            self.schedule.steps = self.rig.settled
+            self.feedback.break_off()
+            self.episode_returns.running[:] = 0
+
+    @property
+    def _collecting(self) -> bool:
+        """Whether workers are playing a rollout that has been asked for."""
+        return isinstance(self.collector, Collector) and not self.collector.idle
 
     def _iterate(self) -> None:
         """Learn from the pending rollout, then take the next one and show it to the teacher."""
@@ -108,7 +144,11 @@ class Training:
             self._collect()
 
     def _check(self) -> None:
-        self.feedback.check(self.checks, self.policy)
+        self._rest()
+        answered = self.feedback.check(self.checks, self.policy)
+        self._rest()  # to count the check's own steps
+        if not answered:
+            return
         if (snapshot := self.checks.conclude(self.feedback.asking)) is not None:
             self._go_back(snapshot)
         self.reward.most_confidence = self.checks.trust
@@ -116,8 +156,10 @@ class Training:
     def _go_back(self, snapshot: int) -> None:
         """Start a new learner from a snapshot. The labels and the rewards stay as they are."""
         policy = self.checks.snapshots.load(snapshot)
-        if not self.collector.idle:  # That play is by the policy that is being left.
+        if isinstance(self.collector, Collector) and self._collecting:
+            # That play is by the policy that is being left.
             self.schedule.steps += len(self.collector.take())
+        self._drop_unlearned_play()
         self.episode_returns.returns.clear()
         self.went_back.append((self.steps, snapshot))
         self.earlier_updates += self.learner.updates
@@ -139,28 +181,46 @@ class Training:
         self.metrics |= self.learner.learn(rollout, self.reward, progress)
         self.pending_rollout = None
         self._publish()
-        self.schedule.on_update(self.metrics, self.policy, collecting=not self.collector.idle)
+        self.schedule.on_update(self.metrics, self.policy, collecting=self._collecting)
         self.run.append_metrics(asdict(self.progress()))
 
     def _collect(self) -> None:
-        schedule = self.schedule
-        if self.collector.idle:
-            self._request(opening=not self.feedback.has_play)
-        rollout = self.collector.take()
-        schedule.steps += len(rollout)
-        if self.settings.lag and schedule.length_left and not schedule.may_stop_early:
-            self._request()
+        schedule, collector = self.schedule, self.collector
+        rollout = (
+            self._from_rig(collector)
+            if isinstance(collector, Rig)
+            else self._from_workers(collector)
+        )
+        if rollout is None:
+            return
         self.episode_returns.add(rollout)
         self.feedback.show(rollout, schedule.steps)
         self.pending_rollout = rollout
         schedule.steps += self.feedback.ask(self.checks.clip_labels_due(), self.policy, self.steps)
 
-    def _request(self, opening: bool = False) -> None:
+    def _from_workers(self, collector: Collector) -> Rollout:
+        schedule = self.schedule
+        if collector.idle:
+            collector.start(self.policy, self._length(opening=not self.feedback.has_play))
+        rollout = collector.take()
+        schedule.steps += len(rollout)
+        if self.settings.lag and schedule.length_left and not schedule.may_stop_early:
+            collector.start(self.policy, self._length())
+        return rollout
+
+    def _from_rig(self, rig: Rig) -> Rollout | None:
+        """None until it has been played. The rig goes on meanwhile, and while it is learned."""
+        schedule, length = self.schedule, self._length(opening=not self.feedback.has_play)
+        rollout = rig.take(self.policy, length, limit=schedule.steps + schedule.length_left)
+        schedule.steps = rig.settled
+        return rollout
+
+    def _length(self, opening: bool = False) -> int:
         """The `opening` rollout is all the play that the first labels can be about."""
         length, settings = self._rollout_steps, self.settings
         if opening:
             length = max(length, min(settings.opening_steps, settings.steps // 10) // settings.envs)
-        self.collector.start(self.policy, min(length, self.schedule.length_left))
+        return min(length, self.schedule.length_left)
 
     def enter_phase(self, start: Policy | None) -> None:
         """Build the learner and the reward of the schedule's phase."""
@@ -191,6 +251,8 @@ class Training:
             return 0
         if self.pending_rollout is None:
             return self.checks.awaited
+        if self.rig and self.rig.engaged:
+            return 0
         return max(0, self.checks.clip_labels_due() - len(self.journal))
 
     @property
@@ -246,7 +308,10 @@ class Training:
             raise InputError("Only a finished run that checks on whole episodes can do so again.")
 
         def begin() -> None:
-            self.pacing = replace(self.pacing, labels=len(self.journal) + labels)
+            more = self.checks.steps_for(labels)
+            self.schedule.held_back += more
+            steps = self.pacing.steps + more
+            self.pacing = replace(self.pacing, steps=steps, labels=len(self.journal) + labels)
             self.feedback.recall()
             self.checks.open(self.policy, labels)
             self.save()
@@ -288,7 +353,7 @@ class Training:
     def progress(self) -> Progress:
         return Progress(
             phase=self.schedule.phase.name,
-            steps=self.steps,
+            steps=max(self.steps, self.rig.played_lately) if self.rig else self.steps,
             total_steps=self.pacing.steps,
             updates=self.earlier_updates + self.learner.updates,
             labels=len(self.journal),

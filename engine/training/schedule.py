@@ -19,6 +19,7 @@ class Schedule:
         self.index = 0  # the current phase's index
         self.steps = 0  # taken so far
         self.began = 0  # the step from which learners' progress is counted
+        self.held_back = 0  # steps that a rig keeps for its last check
         self.stops: dict[str, str] = {}  # why each phase with a gate ended
 
     @property
@@ -42,7 +43,7 @@ class Schedule:
     @property
     def length_left(self) -> int:
         """How many more steps each environment may take in this phase."""
-        left = int(self.phase.until * self.budget.steps) - self.steps
+        left = int(self.phase.until * (self.budget.steps - self.held_back)) - self.steps
         return max(0, left // self.settings.envs)
 
     @property
@@ -72,9 +73,11 @@ class Schedule:
             "phase": self.index,
             "began": self.began,
             "stops": self.stops,
+            "held_back": self.held_back,
             "pacing": asdict(self.pacing),
         }
 
     def restore(self, state: State) -> None:
         self.index, self.began, self.stops = state["phase"], state["began"], state["stops"]
         self.pacing = Pacing(**state["pacing"])
+        self.held_back = state.get("held_back", 0)

@@ -38,6 +38,14 @@ class _Inbox(threading.Thread):
 
 
 def _open(factory: EnvFactory, on_key: OnKey) -> Window:
+    if not factory.one_instance and (window := _simulators_own(factory, on_key)):
+        return window
+    from engine.viewers.pygame_window import PygameWindow
+
+    return PygameWindow(on_key)
+
+
+def _simulators_own(factory: EnvFactory, on_key: OnKey) -> Window | None:
     env: gym.Env = factory.make()
     native = has_own_viewer(env)
     # On macOS MuJoCo's viewer runs only under its own interpreter, mjpython.
@@ -49,9 +57,7 @@ def _open(factory: EnvFactory, on_key: OnKey) -> Window:
         from engine.viewers.bullet_window import BulletWindow
 
         return BulletWindow(env, factory, on_key)
-    from engine.viewers.pygame_window import PygameWindow
-
-    return PygameWindow(on_key)
+    return None
 
 
 def _mirror(pipe: Connection) -> None:

@@ -12,6 +12,7 @@ from engine.config.tasks import TASKS, find_task
 from engine.data.spaces import Spaces
 from engine.demos.reading import read_demos
 from engine.envs.make import EnvFactory, check_unchanged
+from engine.envs.one_instance import recognised
 from engine.errors import InputError, RunError, describe_exception
 from engine.evaluation.summary import is_rewarded
 from engine.feedback.clips import Clip
@@ -121,7 +122,7 @@ def _demonstrations(path: Path, task: str | None, overrides: Sequence[str]) -> P
                 f"{path} names a task that runs a module's code. "
                 f"If you trust that code, add --task {task}"
             )
-    settings = task_alone(task, overrides)
+    settings = recognised(task_alone(task, overrides))
     spaces, camera = open_camera(settings)
     steps = read_demos(path, spaces).steps
     episodes = steps.episodes()

@@ -70,13 +70,12 @@ def _ask(contest: "Contest") -> tuple["Comparison", BaseException | None]:
     from concurrent.futures import ThreadPoolExecutor
 
     from engine.evaluation.comparison import Comparison
-    from engine.service.clip_renderer import ClipRenderer
     from gairl_tui.app import Console
     from gairl_tui.screens.comparing import Comparing
 
     answers: list[int] = []
     pair = cache(contest.pair)  # An undo shows the same episodes, even of a task with no seed.
-    with closing(ClipRenderer(contest.settings)) as renderer, ThreadPoolExecutor(1) as thread:
+    with closing(contest.renderer()) as renderer, ThreadPoolExecutor(1) as thread:
 
         def render(index: int) -> tuple["RenderedClip", ...]:
             return tuple(map(renderer.render_clip, pair(index).episodes))

@@ -83,11 +83,12 @@ def record(
     out: Annotated[Path, typer.Option(metavar="FILE.npz", help="Where to write them.")],
     overrides: Overrides = None,
 ) -> None:
-    """Drive the task with the arrow keys, and record demonstrations."""
+    """Drive the task with keys, and record demonstrations."""
     from contextlib import closing
     from functools import partial
 
     from engine.demos.formats.native import write_native
+    from engine.envs.one_instance import recognised
     from engine.launch.options import Options, resolve
     from engine.service.clip_renderer import ClipRenderer
     from gairl_tui.app import Console
@@ -95,7 +96,8 @@ def record(
     from gairl_tui.screens.record import RecordScreen
 
     check_new_file(out, ".npz")
-    settings = resolve(Options(task, demos="none", overrides=overrides or (), at_console=True))
+    options = Options(task, demos="none", overrides=overrides or (), at_console=True)
+    settings = recognised(resolve(options))
 
     def save(steps: "Transitions") -> None:
         # With no rewards, the return is unknown.
@@ -109,7 +111,8 @@ def record(
     with closing(ClipRenderer(settings)) as renderer:
         controls = renderer.controls()
         _require_terminal("demos import")
-        Console(lambda: RecordScreen(out.name, controls, partial(renderer.drive, ""), save)).run()
+        drive, rig = partial(renderer.drive, ""), bool(settings.one_instance)
+        Console(lambda: RecordScreen(out.name, controls, drive, save, rig)).run()
     if out.exists():
         command = f"teach {task} --method dqfd" if renderer.spaces.frame else f"teach {task}"
         print(f"Saved {out}. Teach from it: gairl {command} --demos {shlex.quote(str(out))}")
@@ -185,4 +188,6 @@ def _open(run: "Run", trainer: str, notes: Sequence[str] = ()) -> None:
     else:
         wait = f"{run.settings.idle_minutes:g} minutes of waiting for keys"
         print(f"Detached from {run.folder}.\nIt saves and exits once finished, or after {wait}.")
+        if run.settings.one_instance:
+            print("If a console started it, its rig is paused until you press space in one.")
         print(f"  Come back:  gairl attach {name}\n  Stop it:    gairl stop {name}")

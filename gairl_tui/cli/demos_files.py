@@ -109,7 +109,7 @@ def _describe(
 
     settings = task_alone(task, overrides or ())
     with stdout_reserved(), closing(EnvFactory.of(settings).make()) as env:
-        return describe(env, settings), Target.of(task, env, variant_of)
+        return describe(env, settings), Target.of(task, variant_of)
 
 
 def _report(demos: "Demos", task: str | None, spaces: "Spaces | None", as_json: bool) -> None:

@@ -1,15 +1,21 @@
 """The console's buffer of live play: this episode, the one before, and a few steps ahead."""
 
+import math
+import time
 from collections.abc import Callable
 
 import numpy as np
 
 from engine.data.transitions import Array
 from engine.ipc.protocol import Command, Score
+from engine.ipc.showing import NEWEST, Watch
 from engine.scenes.rendered_clip import RenderedClip
 from gairl_tui.playback.mode import Picture, Request, ending_at
 
 LONGEST = 3000  # steps that can be rewound
+LAPSE_SECONDS = 2.0  # without following a rig, after which its older steps are passed over
+
+Arrived = Callable[[RenderedClip], object]
 
 
 class LiveBuffer:
@@ -23,6 +29,7 @@ class LiveBuffer:
         self.version = 0
         self.fetching = False
         self._cuts = 0
+        self._followed_at = -math.inf
 
     @property
     def stop(self) -> int:
@@ -47,17 +54,34 @@ class LiveBuffer:
         before, after = stops[stops <= step], stops[stops > step]
         return range(int(before.max(initial=self.first)), int(after.min(initial=self.stop)))
 
-    def fetch(
-        self, command: Command[RenderedClip], then: Callable[[], object] = lambda: None
-    ) -> None:
+    def fetch(self, command: Command[RenderedClip], then: Arrived = lambda _: None) -> None:
         def arrived(rendered: RenderedClip) -> None:
             if cuts == self._cuts:
                 self._append(rendered)
-                then()
+                then(rendered)
 
         if not self.fetching:
             self.fetching, cuts = True, self._cuts
             self._request(command, arrived)
+
+    def follow_rig(self, then: Arrived = lambda _: None) -> None:
+        """Fetch a rig's next steps, if it has taken any. They are numbered as it numbers them."""
+
+        def arrived(found: tuple[int, RenderedClip] | None) -> None:
+            self.fetching = False
+            if found:
+                first, rendered = found
+                held = self._rendered
+                if not held or first != self.stop or (rendered.start == 0) != held.steps.ends[-1]:
+                    self._rendered, self.first = None, first  # These do not follow those held.
+                    self.cut(first)
+                self._append(rendered)
+                then(rendered)
+
+        if not self.fetching:
+            now, before = time.monotonic(), self._followed_at
+            self.fetching, self._followed_at = True, now
+            self._request(Watch(self.stop if now < before + LAPSE_SECONDS else NEWEST), arrived)
 
     def seek(self, step: int) -> bool:
         if not self.first <= step < self.stop:

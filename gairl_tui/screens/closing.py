@@ -31,10 +31,10 @@ class Closing(Paced):
         next="n", extend="e", compare="c", snapshots="b", quit="q,d", back="escape,f"
     )
 
-    def __init__(self, send: Send, run_name: str, checks: bool) -> None:
+    def __init__(self, send: Send, run_name: str, checks: bool, rig: bool = False) -> None:
         """`checks` says whether the trainer can be asked to compare whole episodes."""
         super().__init__(send)
-        self.run_name, self.checks = run_name, checks
+        self.run_name, self.checks, self.rig = run_name, checks, rig
         self.verdict, self.scores = Static(id="verdict"), Lines(id="scores")
         self.scores.border_title = f"True return over {EPISODES} frozen episodes"
         self._episode = 0
@@ -63,7 +63,13 @@ class Closing(Paced):
         self.ask_step_seconds()
         self._show_episode()
         self.request(protocol.Hello(), lambda hello: self._tell("demos", hello.demos_return))
-        self._evaluate("result")
+        if self.rig:
+            self.scores.display = False
+            self.say(
+                "The rig is not moved to score the result. To do that, quit and use gairl eval."
+            )
+        else:
+            self._evaluate("result")
 
     def action_next(self) -> None:
         if not self.repeating:
@@ -96,7 +102,10 @@ class Closing(Paced):
         def arrived(rendered_clips: tuple[RenderedClip, RenderedClip]) -> None:
             self.playback = Loop(rendered_clips, ["Before", "After"])
 
-        self.request(showing.Compare(self._episode), arrived)
+        def none_stored(_: str) -> None:
+            self.monitors.visible = False
+
+        self.request(showing.Compare(self._episode), arrived, none_stored if self.rig else None)
 
     def _evaluate(self, which: Which) -> None:
         def arrived(found: Evaluation | None) -> None:

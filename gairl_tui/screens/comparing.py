@@ -10,16 +10,15 @@ from engine.feedback.labels import VERDICTS, Key
 from engine.scenes.rendered_clip import RenderedClip
 from gairl_tui import wording
 from gairl_tui.playback.mode import Hint, Loop
-from gairl_tui.screens.playing import PLAYBACK_HINTS, WATCHABLE, Playing, Send, arrow_keys, keys
+from gairl_tui.screens.paced import Paced
+from gairl_tui.screens.playing import PLAYBACK_HINTS, Send, arrow_keys, keys
 
-FASTEST = 4  # times the task's own speed
-SHOWING_SECONDS = 6  # A longer episode is sped up.
 _ARROWS: dict[str, Key] = {"left": "left", "right": "right", "down": "equal"}
 
 Showing = Future[tuple[RenderedClip, ...]]
 
 
-class Comparing(Playing):
+class Comparing(Paced):
     """`fetch` starts to render a pair. `answers` gets a verdict on the left episode of each."""
 
     DEFAULT_CSS = "Comparing Monitor Timeline { max-height: 1; }"
@@ -36,11 +35,10 @@ class Comparing(Playing):
         super().__init__(send)
         self.fetch, self.count, self.answers = fetch, count, answers
         self.playback = self.loop = Loop()
-        self._own_speed = 1 / step_seconds
+        self.step_seconds = step_seconds
         self._pairs: dict[int, Showing] = {}
         self._loaded: int | None = None
         self._since = float("inf")  # when the pair that is asked about was first drawn
-        self._speed_chosen = False
 
     @property
     def index(self) -> int:
@@ -69,11 +67,8 @@ class Comparing(Playing):
             return
         if failure := pair.exception():
             return self.app.leave(failure)
-        self.loop.load(episodes := pair.result(), ["← Left", "Right →"])
+        self.loop.load(pair.result(), ["← Left", "Right →"])
         self._loaded, self._since, self.paused = self.index, now, False
-        if not self._speed_chosen:
-            slowest = min(self._own_speed, WATCHABLE)
-            self._play_at(max(slowest, max(map(len, episodes)) / SHOWING_SECONDS))
 
     def action_arrow(self, arrow: str) -> None:
         if self.repeating or self._loaded != self.index or self.app.pressed_at < self._since:
@@ -90,21 +85,9 @@ class Comparing(Playing):
         self._loaded = None
         self.say(f"Undid your answer on pair {self.index + 1}.")
 
-    def action_faster(self) -> None:
-        super().action_faster()
-        self._speed_chosen = True
-        self._play_at(self.speed)
-
-    def action_slower(self) -> None:
-        super().action_slower()
-        self._speed_chosen = True
-
     def action_finish(self) -> None:
         if self.index == self.count:
             self.action_quit()
 
     def action_quit(self) -> None:
         self.app.leave(None)
-
-    def _play_at(self, speed: float) -> None:
-        self.speed = float(f"{min(speed, FASTEST * self._own_speed):.3g}")

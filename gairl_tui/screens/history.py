@@ -16,7 +16,8 @@ from engine.ipc.protocol import Entry
 from engine.scenes.rendered_clip import RenderedClip
 from gairl_tui import wording
 from gairl_tui.playback.mode import OUTCOME_HINTS, RATING_HINTS, Hint, Loop
-from gairl_tui.screens.playing import PLAYBACK_HINTS, Playing, Send, arrow_keys, keys, verdict_keys
+from gairl_tui.screens.paced import Paced, clip_speed
+from gairl_tui.screens.playing import PLAYBACK_HINTS, Send, arrow_keys, keys, verdict_keys
 from gairl_tui.widgets import wants
 
 _CHOICE_HINTS = [("←", "left"), ("→", "right"), ("=", "equal")]
@@ -24,7 +25,7 @@ _REASON_HINTS = [("+", "more is better"), ("-", "less is"), ("x", "neither")]
 _OF_A_REASON: dict[Key, Key] = {"good": "more", "bad": "less", "failed": "neither"}
 
 
-class History(Playing):
+class History(Paced):
     AUTO_FOCUS = "OptionList"
     BINDINGS: ClassVar = [
         *verdict_keys(),
@@ -67,6 +68,13 @@ class History(Playing):
 
     def on_mount(self) -> None:
         self.request(protocol.History(), self._listed)
+        self.ask_step_seconds()
+
+    def suited_speed(self, step_seconds: float) -> float | None:
+        shown = self.playback.rendered_clips if isinstance(self.playback, Loop) else ()
+        if shown and shown[0].played_by is None:
+            return clip_speed(len(shown[0]), step_seconds)
+        return super().suited_speed(step_seconds)
 
     def on_option_list_option_highlighted(self) -> None:
         self._replay()

@@ -14,11 +14,12 @@ from engine.feedback.labels import Key
 from engine.ipc import protocol, showing
 from engine.ipc.protocol import Entry
 from gairl_tui import wording
-from gairl_tui.playback.driving import Driving
+from gairl_tui.playback.driving import Correcting, Driving
 from gairl_tui.playback.live import Live
 from gairl_tui.playback.live_buffer import LiveBuffer
 from gairl_tui.playback.mode import Declined, Hint, PlaybackMode
 from gairl_tui.playback.questions import Asking, Question, Questions
+from gairl_tui.playback.rig import RigCorrecting, RigLive
 from gairl_tui.presses import REPEAT_SECONDS, Press
 from gairl_tui.screens.paced import Paced
 from gairl_tui.screens.playing import Send, arrow_keys, keys, verdict_keys
@@ -85,13 +86,17 @@ class Judging(Paced):
         if mode != "live":
             return Questions(self.request, mode == "pairs")
         judged = self.settings.teacher_spec.kind == "person" and self.method.uses_labels
+        if self.settings.one_instance:
+            return RigLive(
+                self.live_buffer, lambda: self.paused, self.settings.judged_seconds, judged
+            )
         return Live(self.live_buffer, self.settings.judged_seconds, blind=judged)
 
     def hand_back(self) -> None:
         """Send the engine whatever the present playback mode has not sent yet."""
         self.settle_doubts()
         if isinstance(self.playback, Driving):
-            self.playback.hand_in()
+            self.playback.leave()
             self.speed = self._watching_speed
 
     def action_next_mode(self) -> None:
@@ -104,9 +109,8 @@ class Judging(Paced):
 
     def action_arrow(self, arrow: str) -> None:
         if isinstance(self.playback, Driving):
-            if not self.repeating:
-                self.playback.steer(arrow)
-        elif key := (_ARROW_CHOICES if self.playback.choosing else _ARROW_RATINGS).get(arrow):
+            return
+        if key := (_ARROW_CHOICES if self.playback.choosing else _ARROW_RATINGS).get(arrow):
             self.action_judge(key)
         elif self.playback.choosing:
             self.action_judge("good")
@@ -133,7 +137,7 @@ class Judging(Paced):
         if self.repeating:
             return
         if isinstance(self.playback, Driving):
-            self.say(f"Discarded {wording.plural(self.playback.discard(), 'driven step')}.")
+            self.say(f"Discarded {wording.plural(self.playback.discard(), 'corrected step')}.")
         else:
             self.settle_doubts()
             self._undo(" undone. U brings it back.")
@@ -153,23 +157,28 @@ class Judging(Paced):
         if self.repeating or (live_buffer := self.live_buffer) is None:
             return
         if isinstance(self.playback, Driving):
-            self.enter("live")
+            self.enter(self.mode)
             return
 
         def begin(controls: Controls) -> None:
             if isinstance(self.playback, Driving) or live_buffer is not self.live_buffer:
                 return
             self._watching_speed = self.speed
-            self.mode, self.paused, self.speed = "live", False, controls.steps_per_second
-            self.playback = Driving(self.request, live_buffer, controls, self._keep_driven)
-            self.say("An arrow holds until the next one. What you drive becomes a demonstration.")
+            self.paused, self.speed = False, controls.steps_per_second
+            kind = RigCorrecting if self.settings.one_instance else Correcting
+            self.playback = kind(self.request, live_buffer, controls, self._keep_driven)
+            self.say("The agent does the rest, and learns from the steps that you change.")
 
         self.request(showing.Drive(), begin)
 
     def _keep_driven(self, steps: Transitions) -> None:
         def kept(used: bool) -> None:
-            use = "as a demonstration" if used else "in driven.npz; this run imitates nothing"
-            self.confirm(f"{wording.plural(len(steps), 'driven step')} saved {use}")
+            use = (
+                "for the agent to copy"
+                if used
+                else "in driven.npz; this run is not learning from it"
+            )
+            self.confirm(f"{wording.plural(len(steps), 'corrected step')} saved {use}")
 
         self.request(protocol.AddDemonstration(steps), kept, self._not_saved)
 

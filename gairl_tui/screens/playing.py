@@ -19,8 +19,10 @@ from engine.scenes.reel import Reel, camera_of
 from engine.scenes.view import OWN_RENDER
 from gairl_tui import wording
 from gairl_tui.app import Console
+from gairl_tui.playback.driving import Driving
 from gairl_tui.playback.mode import Hint, Picture, PlaybackMode
 from gairl_tui.presses import Press
+from gairl_tui.widgets.controls import ControlPad
 from gairl_tui.widgets.lines import KeyBar, Lines
 from gairl_tui.widgets.monitors import Monitors
 from gairl_tui.widgets.scene_camera import CAMERA_KEYS, ByteBudget, move_camera
@@ -80,6 +82,7 @@ class Playing(Screen[Any]):
         self.paused, self.speed = False, float(WATCHABLE)
         self.top, self.monitors = Lines(id="top"), Monitors()
         self.prompt, self.notice, self.key_bar = Lines(id="prompt"), Lines(id="notice"), KeyBar()
+        self.pad = ControlPad()
         self.still_until = 0.0  # Until then nothing is painted but the notice.
         self._drawn: object = None
         self._captioned: object = None
@@ -90,6 +93,7 @@ class Playing(Screen[Any]):
         yield self.top
         yield from self.body()
         yield self.prompt
+        yield self.pad
         yield self.notice
         yield self.key_bar
 
@@ -119,6 +123,17 @@ class Playing(Screen[Any]):
 
     def on_mount(self) -> None:
         self.set_interval(1 / TICKS, self.tick)
+
+    def steer(self, key: str) -> bool:
+        """Give a key to the controls, if the trainer has them. Returns whether it is theirs."""
+        driving = self.playback
+        if not (isinstance(driving, Driving) and self.app.screen is self and driving.takes(key)):
+            return False
+        if not self.repeating:
+            driving.steer(key)
+        elif self.app.press is Press.HELD:
+            driving.take_back()
+        return True
 
     def request(
         self,
@@ -222,16 +237,22 @@ class Playing(Screen[Any]):
         self.playback.step(by)
         self.draw(urgent=not self.repeating)
 
+    def clock(self) -> Content:
+        if self.paused:
+            return Content.styled("‖ paused", "bold $accent")
+        return Content.styled(f"▶ {self.speed:g} steps/s", wording.MUTED)
+
     def _caption(self) -> None:
-        clock = "‖ paused" if self.paused else f"▶ {self.speed:g} steps/s"
+        clock = self.clock()
+        driving = self.playback
+        self.pad.show(driving.legends if isinstance(driving, Driving) else [], self.size.width)
         if (delay := self.app.link.delay) > SLOW_LINK_SECONDS:
-            clock = f"link {round(delay * 20) * 50} ms  {clock}"
+            clock = wording.assemble((f"link {round(delay * 20) * 50} ms  ", wording.MUTED), clock)
         heading, (question, answers), offered = self.heading(), self.question(), self.offered()
         state = (clock, heading, question, answers, offered, self.top.size.width)
         if state != self._captioned:
             self._captioned = state
-            right = Content.styled(clock, "bold $accent" if self.paused else wording.MUTED)
             left = wording.assemble(("gairl  ", "bold $primary"), heading)
-            self.top.put(wording.spread(left, right, self.top.size.width))
+            self.top.put(wording.spread(left, clock, self.top.size.width))
             self.prompt.put(wording.assemble((question, "bold"), "  ", wording.hints(answers)))
             self.key_bar.offer(*offered)

@@ -10,16 +10,15 @@ from engine.data.transitions import Transitions
 from engine.envs.teleoperation import Controls
 from engine.ipc.protocol import Command
 from gairl_tui import wording
-from gairl_tui.playback.driving import Driving
-from gairl_tui.playback.live_buffer import LiveBuffer
+from gairl_tui.playback.driving import Recording
 from gairl_tui.playback.mode import Hint
-from gairl_tui.screens.playing import PLAYBACK_HINTS, Playing, arrow_keys, keys
+from gairl_tui.screens.playing import PLAYBACK_HINTS, Playing, keys
 
 
 class RecordScreen(Playing):
     """Records episodes. `simulate` answers commands; `save` gets all episodes after each one."""
 
-    BINDINGS: ClassVar = [*arrow_keys("up", "down", "left", "right"), *keys(discard="u", quit="q")]
+    BINDINGS: ClassVar = keys(discard="u", quit="q")
 
     def __init__(
         self,
@@ -27,6 +26,7 @@ class RecordScreen(Playing):
         controls: Controls,
         simulate: Callable[[Command[Any]], object],
         save: Callable[[Transitions], object],
+        rig: bool = False,
     ) -> None:
         def send(command: Command[Any]) -> Future[Any]:
             answer: Future[Any] = Future()
@@ -36,13 +36,13 @@ class RecordScreen(Playing):
         super().__init__(send)
         self.file_name, self.controls, self.save = name, controls, save
         self.episodes: list[Transitions] = []
+        self._rig = rig
         self.speed = controls.steps_per_second
 
     def on_mount(self) -> None:
-        self.playback = self.driving = Driving(
-            self.request, LiveBuffer(self.request), self.controls, self._keep
-        )
-        self.say("An arrow holds until the next one. [ slows time down.")
+        self.playback = self.driving = Recording(self.request, self.controls, self._keep, self._rig)
+        self.app.key_takers.append(self.steer)
+        self.say("[ slows time down.")
 
     def heading(self) -> Content:
         return Content(
@@ -50,11 +50,9 @@ class RecordScreen(Playing):
         )
 
     def offered(self) -> tuple[list[Hint], list[Hint]]:
-        return [("u", "discard this episode"), *PLAYBACK_HINTS[::2]], [("q", "save and quit")]
-
-    def action_arrow(self, arrow: str) -> None:
-        if not self.repeating:
-            self.driving.steer(arrow)
+        return [("u", "discard this episode"), *PLAYBACK_HINTS[::2], *self.camera_hints()], [
+            ("q", "save and quit")
+        ]
 
     def action_discard(self) -> None:
         self.say(f"Discarded {wording.plural(self.driving.discard(), 'step')}.")
@@ -64,6 +62,7 @@ class RecordScreen(Playing):
         self.app.leave(None)
 
     def _keep(self, episode: Transitions) -> None:
+        episode.truncations[-1] = not episode.terminations[-1]
         self.episodes.append(episode)
         self.save(Transitions.join(self.episodes))
         self.confirm(f"Episode {len(self.episodes)} saved: {wording.plural(len(episode), 'step')}")

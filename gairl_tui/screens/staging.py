@@ -14,6 +14,7 @@ from gairl_tui.playback.episodes import Check, Opening
 from gairl_tui.playback.live import Live, Waiting
 from gairl_tui.playback.mode import PlaybackMode
 from gairl_tui.playback.questions import Questions
+from gairl_tui.playback.rig import RigCorrecting, RigOpening, RigWaiting
 from gairl_tui.screens.judging import Judging
 from gairl_tui.screens.paced import clip_speed
 from gairl_tui.screens.playing import WATCHABLE, Send
@@ -25,11 +26,13 @@ def stage_of(status: Status | None, introduced: bool) -> Stage:
     """`introduced` says whether the trainer has seen the agent play."""
     if not (status and status.patient) or (progress := status.progress).finished:
         return "teaching"
+    if status.rig and not status.open:
+        return "opening"
     if progress.checking:
         return "checking"
     if progress.labels_kept and progress.label_budget - progress.labels <= progress.labels_kept:
         return "waiting"
-    return "teaching" if introduced or progress.labels else "opening"
+    return "teaching" if introduced or progress.labels or status.rig else "opening"
 
 
 def _due(progress: Progress) -> int:
@@ -52,7 +55,12 @@ class Staging(Judging):
         assert self.live_buffer is not None
         self.stage = stage_of(self.status, self._introduced or mode == "live")
         self._introduced = self.stage != "opening"
+        rig = self.settings.one_instance
         match self.stage:
+            case "opening" if rig:
+                return RigOpening(self.live_buffer, lambda: self.paused)
+            case "waiting" if rig:
+                return RigWaiting(self.live_buffer, lambda: self.paused)
             case "opening":
                 return Opening(self.request)
             case "checking":
@@ -63,6 +71,11 @@ class Staging(Judging):
 
     def follow_stage(self) -> None:
         """Switch at once if the stage has changed. Questions fetched ahead are dropped."""
+        if isinstance(self.playback, RigCorrecting) and self.status:
+            if self.status.progress.checking or self.status.progress.finished:
+                self.enter(self.mode)
+                self.say("The rig has finished this stretch of training, so it has the controls.")
+            return
         if self.live_buffer is None or isinstance(self.playback, Driving):
             return
         if isinstance(self.playback, Opening) and self.playback.done:
@@ -93,6 +106,14 @@ class Staging(Judging):
     def tick(self) -> None:
         self.follow_stage()
         super().tick()
+
+    def action_drive(self) -> None:
+        progress = self.status and self.status.progress
+        busy = self.settings.one_instance and progress and (progress.checking or progress.finished)
+        if busy and not isinstance(self.playback, Driving):
+            self.complain("A rig can be corrected only while it trains, and not during a check.")
+        else:
+            super().action_drive()
 
     def action_next_mode(self) -> None:
         if self.stage == "checking" and not isinstance(self.playback, Driving):

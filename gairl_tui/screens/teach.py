@@ -9,7 +9,7 @@ from typing import ClassVar, Literal
 from textual.app import ComposeResult
 from textual.containers import Horizontal
 from textual.content import Content
-from textual.widgets import Static
+from textual.widgets import Input, Static
 
 from engine.errors import InputError, RunError
 from engine.ipc import protocol
@@ -28,6 +28,7 @@ from gairl_tui.screens.overlays import Help
 from gairl_tui.screens.playing import PLAYBACK_HINTS, keys
 from gairl_tui.screens.popping_out import PoppingOut
 from gairl_tui.screens.reasons import WantsOverlay
+from gairl_tui.screens.rig_keys import STALLED_SECONDS, StopKey, rig_words
 from gairl_tui.screens.snapshots import Snapshots
 
 Departure = Literal["detach", "quit"]
@@ -36,7 +37,13 @@ UNWATCHED_SECONDS = 300.0  # without a key, after which a waiting run's picture 
 ANSWER_SECONDS = 5.0  # how long quitting waits for an engine that does not answer
 EXTENSION = 0.25  # extending a run adds this share of its original budgets
 COMPARISONS = 10  # how many more the closing screen offers at a time
-_RUN_HINTS = [("f", "finish"), ("b", "snapshots"), ("e", "extend"), ("t", "drive"), ("v", "viewer")]
+_RUN_HINTS = [
+    ("f", "finish"),
+    ("b", "snapshots"),
+    ("e", "extend"),
+    ("t", "correct"),
+    ("v", "viewer"),
+]
 
 
 class Teach(PoppingOut):
@@ -57,10 +64,11 @@ class Teach(PoppingOut):
         super().__init__(connection.send, connection.run.settings)
         self.connection, self.run_name = connection, connection.run.folder.resolve().name
         self.ended: Ended | None = None
+        self.stop_key = StopKey(self.request) if self.settings.one_instance else None
         self.dashboard = Dashboard(self.request, self.settings, self.method.uses_labels)
         self.notes = Static(wording.assemble("\n".join(notes)), id="notes")
         self.notes.border_title, self.notes.display = (
-            "How the demonstrations were read",
+            "Before you begin" if self.stop_key else "How the demonstrations were read",
             bool(notes),
         )
         self._agent_since = math.inf  # when the agent first came on screen
@@ -95,16 +103,56 @@ class Teach(PoppingOut):
 
     def offered(self) -> tuple[list[Hint], list[Hint]]:
         always = [("d", "detach"), ("q", "quit"), ("?", "help")]
+        watching = PLAYBACK_HINTS
+        if self.stop_key:
+            always.insert(0, ("space", "go on" if self.stop_key.paused else "STOP"))
+            watching = [(", .", "step")]
         if isinstance(self.playback, Driving):
-            return [("t", "give back"), ("u", "discard"), *PLAYBACK_HINTS[::2]], always
+            slowing = PLAYBACK_HINTS[2:] if self.stop_key else PLAYBACK_HINTS[::2]
+            return [("t", "give back"), ("u", "discard"), *slowing, *self.camera_hints()], always
         if not self.method.uses_labels:
-            return PLAYBACK_HINTS + self.camera_hints() + _RUN_HINTS[1:], always
+            return watching + self.camera_hints() + _RUN_HINTS[1:], always
         judging = [("u", "undo"), ("tab", "mode"), ("h", "history"), ("w", "wants")]
-        seldom = [*PLAYBACK_HINTS, *_RUN_HINTS[2:], ("U", "redo")]
+        if self.stop_key:
+            judging.insert(2, ("t", "correct"))
+        seldom = [
+            *watching,
+            *(hint for hint in _RUN_HINTS[2:] if hint not in judging),
+            ("U", "redo"),
+        ]
         return judging + self.camera_hints() + _RUN_HINTS[:2] + seldom, always
 
     def on_mount(self) -> None:
+        self.app.key_takers += [self.steer, self._stop_rig]
+        self.app.at_any_space = self._raise_alarm
         self.run_worker(self._connect())
+
+    def clock(self) -> Content:
+        if not self.stop_key:
+            return super().clock()
+        rig = rig_words(self.status, self.stop_key.paused)
+        slowed = isinstance(self.playback, Driving) and not self.stop_key.paused
+        return wording.assemble((f"{self.speed:g}/s  " * slowed, wording.MUTED), rig)
+
+    def _raise_alarm(self) -> None:
+        if self.stop_key and not self.stop_key.paused:
+            self._stop_rig("space")
+
+    def _stop_rig(self, key: str) -> bool:
+        if not (self.stop_key and key == "space") or self.ended:
+            return False
+        if self.status and self.status.progress.finished:
+            return False
+        main, was_paused = self.app.screen is self, self.stop_key.paused
+        self.stop_key.press(may_go_on=main)
+        if self.stop_key.paused:
+            self.say("The rig is paused. Space lets it go on.")
+            if not (main or was_paused):
+                self.notify("The rig is paused.", timeout=3)
+        else:
+            self.paused = False
+            self.say("The rig goes on.")
+        return not isinstance(self.app.focused, Input)
 
     def on_screen_resume(self) -> None:
         self.labels_changed()
@@ -117,6 +165,11 @@ class Teach(PoppingOut):
         super().after_drawing(now)
         if self.ended:
             return
+        if self.stop_key and self.status:
+            self.stop_key.hear(self.status)
+            if self.status.rig == "moving" and self.app.link.silent_for(now) > STALLED_SECONDS:
+                self.stop_key.press(may_go_on=False)
+                self.say("The link stalled, so the rig was paused. Space lets it go on.")
         if self.notes.display and self.app.pressed_at > self._agent_since:
             self.notes.display = False
         if self.live_buffer and not self._scoring:
@@ -127,7 +180,11 @@ class Teach(PoppingOut):
         self.set_class(unplotted or self.has_class("-paired"), "-crowded")
         progress = self.status and self.status.progress
         resting = progress and (progress.labels_awaited or progress.finished)
-        if resting and not self.paused and now > self.app.pressed_at + UNWATCHED_SECONDS:
+        if (
+            resting
+            and not (self.paused or self.stop_key)
+            and now > self.app.pressed_at + UNWATCHED_SECONDS
+        ):
             self.paused = True
             self.say("Paused while you are away. Press space to go on.")
 
@@ -233,9 +290,9 @@ class Teach(PoppingOut):
         self.dashboard.note(news)
         if before is None or before.progress.labels != progress.labels:
             self.labels_changed()
-        if self.live_buffer is None and (news.open or progress.finished):
+        if self.live_buffer is None and (news.open or progress.finished or news.rig):
             self.live_buffer, self._agent_since = LiveBuffer(self.request), time.monotonic()
-            self.enter(self.mode if news.open else "live")
+            self.enter(self.mode if news.open or (news.rig and news.patient) else "live")
             self.say("Press ? for how to teach well." * (news.patient and not progress.labels))
         self.follow_stage()
         if before:
@@ -276,7 +333,9 @@ class Teach(PoppingOut):
         else:
             settings = self.settings
             checks = settings.teacher_spec.kind == "person" and settings.check_share > 0
-            self.app.push_screen(Closing(self.send, self.run_name, checks), closed)
+            self.app.push_screen(
+                Closing(self.send, self.run_name, checks, bool(self.stop_key)), closed
+            )
 
     def _rescore(self) -> None:
         def done() -> None:

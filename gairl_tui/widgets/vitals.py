@@ -48,7 +48,7 @@ class Vitals(Lines):
             self.put(self.brief)
             return
         progress, metrics = status.progress, status.progress.metrics
-        rate = self._rate(progress) if status.open else None
+        rate = self._rate(progress) if status.open or status.rig else None
         left = seconds_left(status, rate, seconds_a_key)
         steps = f"  {wording.count(progress.steps)}/{wording.count(progress.total_steps)} steps"
         time_left = "" if left is None else f"  ~{wording.duration(left)} left"

@@ -16,7 +16,7 @@ from textual.geometry import Size
 from toy_tasks import small
 
 from engine.demos.reading import read_demos
-from engine.errors import InputError, RunError
+from engine.errors import RunError
 from engine.feedback.journal import Journal
 from engine.launch.options import Options
 from engine.service.clip_renderer import ClipRenderer
@@ -87,13 +87,13 @@ async def test_rewinding_marks_a_moment_which_the_history_can_change_and_remove(
         assert trainer.labels == []
 
 
-async def test_driving_latches_an_arrow_and_saves_a_demonstration():
+async def test_driving_latches_an_arrow_and_saves_only_the_steps_that_it_changed():
     async with teaching(mode="live") as trainer:
-        await trainer.press("t", "An arrow starts")
-        await trainer.press("right", "Holding push right")
-        live_buffer, start = trainer.app.screen.live_buffer, trainer.app.screen.live_buffer.position
-        await trainer.until(lambda: live_buffer.position > start + 1 or live_buffer.at_end)
-        await trainer.press("t", "saved as a demonstration")
+        await trainer.press("t", "A key below starts")
+        await trainer.press("right", "push right held")
+        trainer.app.screen.speed = 40
+        await trainer.until("It ended")
+        await trainer.press("t", "saved for the agent to copy")
         assert set(read_demos(trainer.run.folder / "driven.npz").steps.actions) == {1}
         assert trainer.labels == []
 
@@ -186,13 +186,20 @@ async def test_recording_the_double_pendulum_nudges_its_force():
     assert saved[0].actions[[0, -1], 0] == pytest.approx([0, -0.2])
 
 
-def test_a_task_with_too_many_actions_cannot_be_driven():
-    settings = small("Ant-v5")
-    with (
-        closing(ClipRenderer(settings)) as renderer,
-        pytest.raises(InputError, match="8 action dim"),
-    ):
-        renderer.controls()
+async def test_eight_actions_are_recorded_with_every_key_on_a_small_screen():
+    saved = []
+    with closing(ClipRenderer(small("Ant-v5"))) as renderer:
+        screen = partial(RecordScreen, "mine.npz", renderer.controls(), partial(renderer.drive, ""))
+        async with opened(partial(screen, saved.append)) as trainer:
+            await trainer.until("- = action_7")
+            assert all(f"action_{axis}" in trainer.app.screen.pad.text for axis in range(8))
+            await trainer.press("2", "action_2 +0.5")
+            await trainer.press("minus", "action_7 -0.5")
+            live_buffer = trainer.app.screen.driving.live_buffer
+            start = live_buffer.position
+            await trainer.until(lambda: live_buffer.position > start + 1)
+            await trainer.press("q", lambda: saved)
+    assert saved[0].actions[-1].tolist() == [0, 0, 0.5, 0, 0, 0, 0, -0.5]
 
 
 def test_the_console_needs_a_terminal_and_leaves_no_run_without_one(gairl):

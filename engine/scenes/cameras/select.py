@@ -28,8 +28,11 @@ def is_mujoco(env: gym.Env) -> bool:
     return [type(part).__name__ for part in parts] == ["MjModel", "MjData"]
 
 
-def camera_for(env: gym.Env, names: Sequence[str] = ()) -> Camera:
-    """The best camera for an environment from an `EnvFactory`. `names` are its observations'."""
+def camera_for(env: gym.Env, names: Sequence[str] = (), alone: bool = False) -> Camera:
+    """The best camera for an environment from an `EnvFactory`. `names` are its observations'.
+
+    If `alone`, it must draw with no spare instance.
+    """
     if isinstance(env.observation_space, FrameSpace):
         return FrameCamera(env, names)
     if env.has_wrapper_attr("camera_image"):
@@ -38,7 +41,7 @@ def camera_for(env: gym.Env, names: Sequence[str] = ()) -> Camera:
     if name in _DRAWINGS:
         return _DRAWINGS[name](env, names)
     posed = _posed_kind(env, name)
-    if name and posed:  # These tasks never change their models, so a pose is enough.
+    if name and posed and not alone:  # These tasks never change their models: a pose is enough.
         return posed(env, names)
     if stage := stage_of(env):
         return SimulatorCamera(env, names, stage, posed)

@@ -191,5 +191,6 @@ def test_an_atari_game_is_drawn_and_driven_and_replays():
         first, second = (each.collect(policy, 5).steps for each in (envs, twin))
     assert np.array_equal(first.next_observations, second.next_observations)
     controls = controls_for(settings.task, spaces)
-    held = controls.latch("up", None)
-    assert [spaces.action_names[x] for x in (held, controls.latch("up", held))] == ["FIRE", "NOOP"]
+    held = controls.press("up", controls.free)
+    again = controls.press("up", held)
+    assert [spaces.action_names[x] for (x,) in (held, again)] == ["FIRE", "NOOP"]

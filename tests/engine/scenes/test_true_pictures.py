@@ -14,6 +14,7 @@ from engine.collection.vector_env import VectorEnv
 from engine.data.rollout import Rollout
 from engine.data.serialisation import load_state, save_state
 from engine.envs.make import EnvFactory, describe
+from engine.envs.one_instance import recognised
 from engine.errors import RunError
 from engine.feedback.clips import Clip
 from engine.feedback.journal import Journal
@@ -91,8 +92,8 @@ def test_a_replay_that_differs_from_the_record_is_not_shown(tmp_path):
 
 
 def test_a_task_that_opens_only_once_is_captured_and_drawn_by_that_instance():
-    settings = settings_for("FilmedRig-v0")
-    with closing(VectorEnv(EnvFactory.of(settings), 0, [0], alone=True)) as envs:
+    settings = recognised(settings_for("FilmedRig-v0"))
+    with closing(VectorEnv(EnvFactory.of(settings), 0, [0])) as envs:
         camera = envs.slots[0].camera
         play = envs.collect(Policy.random(describe(camera.env, settings)), 5)
         rendered = ClipRenderer(settings, camera).render_clip(Clip.cut(play, slice(2, 5)))

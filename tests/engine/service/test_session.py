@@ -107,7 +107,7 @@ def test_driving_starts_from_the_step_shown_and_is_kept_as_a_demonstration(run, 
     client.ask(showing.Play(3))
     client.ask(showing.WindBack(4))
     controls = client.ask(showing.Drive())
-    driven = client.ask(showing.Act(controls.latch("right", None))).steps
+    driven = client.ask(showing.Act(controls.press("right", controls.free))).steps
     assert np.array_equal(driven.observations[0], shown.steps.next_observations[3])
     assert driven.actions.tolist() == [1]
     assert client.ask(protocol.AddDemonstration(driven))
