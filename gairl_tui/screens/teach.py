@@ -20,6 +20,7 @@ from gairl_tui.playback.demo import DemoPlayback
 from gairl_tui.playback.driving import Driving
 from gairl_tui.playback.live_buffer import LiveBuffer
 from gairl_tui.playback.mode import Hint, Picture, PlaybackMode
+from gairl_tui.playback.rig import RigCorrecting
 from gairl_tui.screens.closing import Choice, Closing
 from gairl_tui.screens.dashboard import Dashboard
 from gairl_tui.screens.history import History
@@ -153,6 +154,10 @@ class Teach(PoppingOut):
             self.paused = False
             self.say("The rig goes on.")
         return not isinstance(self.app.focused, Input)
+
+    def on_screen_suspend(self) -> None:
+        if isinstance(self.playback, RigCorrecting):  # No nudge may hold out of sight.
+            self.enter(self.mode)
 
     def on_screen_resume(self) -> None:
         self.labels_changed()

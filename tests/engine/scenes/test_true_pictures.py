@@ -15,10 +15,11 @@ from engine.data.rollout import Rollout
 from engine.data.serialisation import load_state, save_state
 from engine.envs.make import EnvFactory, describe
 from engine.envs.one_instance import recognised
-from engine.errors import RunError
+from engine.errors import InputError, RunError
 from engine.feedback.clips import Clip
 from engine.feedback.journal import Journal
 from engine.feedback.labels import Label
+from engine.feedback.validation import check_label
 from engine.ipc.viewing import OwnPictures
 from engine.policy.frozen import Policy
 from engine.scenes.camera import bare_clip
@@ -101,6 +102,16 @@ def test_a_task_that_opens_only_once_is_captured_and_drawn_by_that_instance():
     assert [pixels(s.picture)[0, 0, 0] for s in rendered.scenes] == [
         *rendered.steps.next_observations.flat
     ]
+
+
+def test_stored_footage_makes_a_valid_label_and_malformed_footage_does_not(tmp_path):
+    camera, clip = later_clip("FilmedSite-v0", tmp_path)
+    spaces = describe(camera.env, settings_for("FilmedSite-v0"))
+    check_label("good", [clip], "clips", "me", spaces)
+    short = replace(clip.footage, places=clip.footage.places[1:])
+    for faulty in (replace(clip, footage=short), replace(clip, start="first")):
+        with pytest.raises(InputError, match="start and footage"):
+            check_label("good", [faulty], "clips", "me", spaces)
 
 
 def test_a_thinned_episode_still_shows_its_own_steps(tmp_path):
