@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from pages import ROOT, save_result
+from pages import NOT_RUN, RESULT_PAGES, ROOT, save_result, saved_results, write_tables
 from robots.catalogue import FOLDER, ROBOTS
 from robots.demonstrators import demonstrations
 
@@ -75,6 +75,25 @@ def new_wish(folder: Path, seed: int, origin: Path | None) -> dict:
 EXPERIMENTS = {"gentler": gentler, "new-wish": new_wish}
 
 
+def write_pages() -> None:
+    def peg(found: dict) -> str:
+        return f"speed {found['speed']:.2f}, {found['success_rate']:.0%} succeed"
+
+    def cart(found: dict) -> str:
+        return f"position {found['position']:+.2f}, score {found['score']:.0f}"
+
+    table = [["wish", "seed", "the old run", "the new run", "a fresh run"]]
+    for row in saved_results("going-on"):
+        wish, words = (
+            ("peg: gentler", peg)
+            if row["experiment"] == "gentler"
+            else ("cartpole: left, not right", cart)
+        )
+        runs = [words(row[run]) if run in row else NOT_RUN for run in ("before", "after", "fresh")]
+        table.append([wish, str(row["seed"]), *runs])
+    write_tables(RESULT_PAGES / "results.md", {"going-on": table})
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("experiment", choices=EXPERIMENTS)
@@ -87,6 +106,7 @@ def main() -> None:
         row = {"experiment": given.experiment, "seed": seed, **found}
         save_result("going-on", row)
         print(row, flush=True)
+    write_pages()
 
 
 if __name__ == "__main__":

@@ -73,7 +73,8 @@ def sureness(found: Evaluation) -> str:
     if found.interval is None:
         return ""
     std, low, high = map(figure, (found.std, *found.interval))
-    return f"spread {std}, 95% interval {low} to {high}"
+    rate = "" if found.success_rate is None else f", {found.success_rate:.0%} succeed"
+    return f"spread {std}, 95% interval {low} to {high}{rate}"
 
 
 def expectation(key: Key, expected: Key | None) -> Content:

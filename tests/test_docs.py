@@ -22,8 +22,10 @@ SOURCE_PATH = re.compile(
 )
 BENCHMARKS = [
     "atari",
+    "corrections",
     "dqfd",
     "fairness",
+    "going_on",
     "learning_report",
     "wide",
     "paper_claims",

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-NUDGE = 0.5  # of an action's half-range
+from engine.envs.teleoperation import NUDGE
+
 REACTION_SECONDS = 0.4
 
 

@@ -129,6 +129,7 @@ class Evaluation:
     interval: tuple[float, float] | None  # 95%, for the mean
     cut: int  # how many episodes of an endless task were stopped
     cut_at: int  # the step at which they were
+    success_rate: float | None = None
 
 
 @dataclass(frozen=True)

@@ -49,9 +49,13 @@ class NStepReplayBuffer(ReplayBuffer):
         """Each environment's steps continue its last ones."""
         steps, length = rollout.steps, rollout.length
         lasts = np.arange(length - 1, len(steps), length)
-        for before, first in zip(self._open, self.places(lasts + 1 - length), strict=False):
-            if before != _NONE:
-                self._after[before] = first
+        firsts = lasts + 1 - length
+        for before, row, place in zip(self._open, firsts, self.places(firsts), strict=False):
+            # A rig that was stopped in mid-episode goes on from a reset.
+            if before != _NONE and np.array_equal(
+                self._columns["next_observations"][before], steps.observations[row]
+            ):
+                self._after[before] = place
         stops = steps.ends.copy()
         stops[lasts] = True
         self._open = np.where(steps.ends[lasts], _NONE, self._link(steps, stops)[lasts])

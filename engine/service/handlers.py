@@ -241,7 +241,8 @@ class Service:
         rewarded = is_rewarded(self.run, played.steps, self.demos)
         if not (found := Returns.of(played.steps, played.steps.rewards if rewarded else None)):
             return None
-        return Evaluation(found.mean, found.std, found.interval, played.cut, ENDLESS_EPISODE)
+        rate = sum(played.successes) / episodes if played.successes else None
+        return Evaluation(found.mean, found.std, found.interval, played.cut, ENDLESS_EPISODE, rate)
 
     def _journal(self) -> Journal:
         """The journal, for reading. It is available even while the engine starts."""

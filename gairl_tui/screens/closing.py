@@ -18,6 +18,7 @@ from gairl_tui.widgets.lines import Lines
 from gairl_tui.wording import MUTED
 
 EPISODES = 100
+GLIMPSE = 10  # episodes that are played first, since a slow simulator takes minutes over them all
 _NAMES = {"result": "after", "first": "before", "demos": "demonstrations"}
 
 Which = Literal["first", "result"]
@@ -69,7 +70,8 @@ class Closing(Paced):
                 "The rig is not moved to score the result. To do that, quit and use gairl eval."
             )
         else:
-            self._evaluate("result")
+            counts = [GLIMPSE, EPISODES] if GLIMPSE < EPISODES else [EPISODES]
+            self._evaluate([(which, count) for count in counts for which in ("result", "first")])
 
     def action_next(self) -> None:
         if not self.repeating:
@@ -107,24 +109,32 @@ class Closing(Paced):
 
         self.request(showing.Compare(self._episode), arrived, none_stored if self.rig else None)
 
-    def _evaluate(self, which: Which) -> None:
+    def _evaluate(self, waiting: list[tuple[Which, int]]) -> None:
+        (which, episodes), *later = waiting
+
         def arrived(found: Evaluation | None) -> None:
+            if found is None and episodes < EPISODES:  # A rare reward may yet come.
+                return self._evaluate(later)
             if found is None and which == "result":
                 self.scores.display = False
                 self.say("The task gives no reward, so only comparisons can show what is better.")
                 return
-            self._tell(which, *((found.mean, wording.sureness(found)) if found else (None, "")))
+            detail = wording.sureness(found) if found else ""
+            so_far = f"from the first {episodes}; playing on…"
+            self._tell(
+                which, found.mean if found else None, so_far if episodes < EPISODES else detail
+            )
             if found and found.cut:
                 self._tell_cut(which, found)
-            if which == "result":
-                self._evaluate("first")
+            if later:
+                self._evaluate(later)
 
         def failed(reason: str) -> None:
             self._tell(which, None)
             self._tell("first", None)
             self.complain(reason)
 
-        self.request(protocol.Evaluate(which, EPISODES), arrived, failed)
+        self.request(protocol.Evaluate(which, episodes), arrived, failed)
 
     def _tell_cut(self, which: Which, found: Evaluation) -> None:
         self._cuts[which] = found.cut

@@ -16,6 +16,7 @@ from engine.data.transitions import Transitions
 from engine.demos.formats.native import write_native
 from engine.demos.reading import read_demos
 from engine.launch.options import bundled_demos
+from engine.learners.n_step_replay import NStepReplayBuffer
 from engine.learners.prioritised_replay import PrioritisedReplayBuffer
 from engine.nn import losses
 from engine.runs.folder import Run
@@ -138,3 +139,10 @@ def test_what_it_cannot_learn_from_gets_a_message(gairl):
         (["double-pendulum"], "needs discrete actions"),
     ]:
         assert cause in gairl("train", *arguments, "--method=dqfd").mistake
+
+
+def test_n_step_returns_do_not_run_on_into_play_that_began_anew():
+    replay = NStepReplayBuffer(10, None)
+    replay.add_play(played(paid(0, 2)))
+    replay.add_play(played(paid(50, 52)))
+    assert replay.ahead(np.array([1]), 3, 0.5).reached.tolist() == [[2]]
