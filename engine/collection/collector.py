@@ -26,7 +26,8 @@ class Collector:
             count = workers.allowed_cores() if settings.workers is None else settings.workers
         groups = np.array_split(np.arange(settings.envs), min(max(count, 1), settings.envs))
         # A camera may make its own instance, so environments that share a simulator get none.
-        build = partial(VectorEnv, factory, settings.seed, posed=not shared)
+        watched = settings.teacher_spec.kind == "person"
+        build = partial(VectorEnv, factory, settings.seed, posed=not shared, watched=watched)
         self._workers = workers.start(
             [partial(build, group.tolist()) for group in groups], in_process=count == 0
         )

@@ -18,7 +18,7 @@ from engine.envs.check import check_observed
 from engine.envs.make import EnvFactory
 from engine.policy.frozen import Policy
 from engine.scenes.camera import Camera
-from engine.scenes.episodes import new_camera
+from engine.scenes.episodes import new_camera, unwatched_camera
 from engine.seeds import Stream, generator, integer
 
 LONGEST_TAKE = 20_000  # steps. Replaying more would keep a trainer waiting.
@@ -74,7 +74,8 @@ class EnvSlot:
 class VectorEnv:
     """Plays the environments with the given `numbers`. If `posed`, it records them for drawing.
 
-    Given a `camera`, it plays that camera's instance and opens none.
+    Given a `camera`, it plays that camera's instance and opens none. It takes pictures only of
+    play that is `watched` by a person.
     """
 
     def __init__(
@@ -84,9 +85,12 @@ class VectorEnv:
         numbers: Sequence[int],
         posed: bool = True,
         camera: Camera | None = None,
+        watched: bool = True,
     ) -> None:
         def opened() -> Camera:
-            return new_camera(factory, draws=False) if posed else Camera(factory.make())
+            if not posed:
+                return Camera(factory.make())
+            return new_camera(factory, draws=False) if watched else unwatched_camera(factory)
 
         self.slots = [EnvSlot(camera or opened(), seed, number) for number in numbers]
 

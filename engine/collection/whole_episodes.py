@@ -8,10 +8,12 @@ import numpy as np
 from engine.collection.rig import Rig
 from engine.config.settings import Settings
 from engine.data.spaces import Spaces
+from engine.envs.make import EnvFactory
+from engine.envs.remote import kept_apart
 from engine.feedback.clips import Clip
 from engine.policy.frozen import Policy
 from engine.scenes.camera import Camera
-from engine.scenes.episodes import film_episode, open_camera
+from engine.scenes.episodes import film_episode, open_camera, unwatched_camera
 
 USUAL_LIMIT, LONGEST = 1000, 5000  # steps: where the task has no time limit, and whatever it has
 
@@ -27,14 +29,18 @@ class Halted(Exception):
 class EpisodePlayer:
     """Any thread may use it. Unless it is given a `rig`, its environment is made on first use."""
 
-    def __init__(self, settings: Settings, rig: Rig | None = None) -> None:
+    def __init__(self, settings: Settings, rig: Rig | None = None, watched: bool = True) -> None:
         self._settings, self._rig, self._lock = settings, rig, threading.RLock()
+        self._watched = watched  # by a person, who needs pictures
         self._camera: Camera | None = None
 
     @property
     def camera(self) -> Camera:
         with self._lock:
-            self._camera = self._camera or open_camera(self._settings)[1]
+            if self._camera is None and self._watched:
+                self._camera = open_camera(self._settings)[1]
+            elif self._camera is None:
+                self._camera = unwatched_camera(kept_apart(EnvFactory.of(self._settings)))
             return self._camera
 
     def play(self, policy: Policy, seed: int) -> Clip:

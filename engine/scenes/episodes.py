@@ -56,6 +56,18 @@ def new_camera(factory: EnvFactory, names: Sequence[str] = (), draws: bool = Tru
     return camera
 
 
+def unwatched_camera(factory: EnvFactory) -> Camera:
+    """For play that no person will judge. It never renders, which can cost a hundred steps' time.
+
+    Such play is drawn later only if it replays.
+    """
+    camera = camera_for(factory.make())
+    if isinstance(camera, RenderedCamera):
+        camera.captures = False
+    camera.keeps_takes &= not factory.task.built_in
+    return camera
+
+
 def open_camera(settings: Settings) -> tuple[Spaces, Camera]:
     """Return a task's spaces, and a camera on a new instance. Close both camera and instance."""
     factory = EnvFactory.of(settings)

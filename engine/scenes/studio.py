@@ -46,7 +46,7 @@ class _Host:
     def __init__(self, factory: EnvFactory) -> None:
         os.dup2(1, 2)  # A console may be drawn there.
         self._camera = RenderedCamera(make_rendering(factory))
-        self._camera.most_scenes = _FEWEST
+        self._camera.most_scenes, self._camera.captures = _FEWEST, False
 
     def pictures(self, clip: Clip) -> list[bytes | None]:
         if clip.footage:

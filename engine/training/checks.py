@@ -49,10 +49,9 @@ class Checks:
         self.settings, self.journal, self.human = run.settings, journal, human
         self.snapshots, self._schedule = Snapshots(run), schedule
         self._rig = rig
-        self._feed, self._player = (
-            LabelFeed(journal, run.settings),
-            EpisodePlayer(run.settings, rig),
-        )
+        self._feed = LabelFeed(journal, run.settings)
+        watched = not run.settings.teacher_spec.is_simulated
+        self._player = EpisodePlayer(run.settings, rig, watched)
         self._lock = threading.Lock()
         self._check: _Check | None = None
         self._checked: dict[int, str] = {}  # the fingerprints of snapshots, by step

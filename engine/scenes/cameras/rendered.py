@@ -70,6 +70,8 @@ class RenderedCamera(Camera):
         return np.asarray(self.env.render(), np.uint8)
 
     def _scenes(self, clip: Clip, before: Scene | None) -> list[Scene | None]:
+        if self.captures and not (clip.footage and any(clip.footage.captures)):
+            return [None] * len(clip.steps)  # A replay might differ in what is not observed.
         pictures = [capture for capture, _ in self._looks(clip)]
         return [Scene(picture=each) if each.startswith(_PNG) else None for each in pictures]
 

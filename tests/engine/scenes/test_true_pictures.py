@@ -23,7 +23,7 @@ from engine.feedback.validation import check_label
 from engine.ipc.viewing import OwnPictures
 from engine.policy.frozen import Policy
 from engine.scenes.camera import bare_clip
-from engine.scenes.episodes import film_episode
+from engine.scenes.episodes import film_episode, open_camera
 from engine.scenes.shading.lighting import shade
 from engine.scenes.shading.shots import Role
 from engine.scenes.view import View
@@ -84,6 +84,15 @@ def test_pictures_match_the_observations_where_render_cannot_be_replayed(task, t
     camera, clip = later_clip(task, tmp_path)
     shown = [pixels(scene.picture)[0, 0, 0] for scene in camera.scenes(clip)]
     assert shown == clip.steps.next_observations[:, 0].tolist()
+
+
+def test_play_that_no_person_watches_is_not_rendered_and_is_never_drawn_falsely():
+    settings = settings_for("filmed_tasks:FilmedNoisy-v0")
+    (spaces, camera), factory = open_camera(settings), EnvFactory.of(settings)
+    play = VectorEnv(factory, 0, [0], watched=False).collect(Policy.random(spaces), 5)
+    clip = Clip.cut(play, slice(None))
+    assert not any(clip.footage.captures)
+    assert all(scene.gauges and not scene.picture for scene in camera.scenes(clip))
 
 
 def test_a_replay_that_differs_from_the_record_is_not_shown(tmp_path):
