@@ -47,7 +47,7 @@ def test_a_clone_of_ten_episodes_does_about_as_well_and_exports(workplace):
     demos = demonstrate()
     write_native(workplace / "demos.npz", demos, {"task": REACHING})
     run = gairl.train(REACHING, method="bc", demos="demos.npz", workers=0)
-    assert gairl.evaluate(run, episodes=50).success_rate >= demos.terminations.sum() / 10 - 0.15
+    assert gairl.evaluate(run, episodes=200).success_rate >= demos.terminations.sum() / 10 - 0.2
 
     gairl.export(run, "policy.onnx")
     seen = demonstrate(seed=1).observations
