@@ -28,7 +28,7 @@ sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
 from terminal import PROBE, Terminal, wait_for
 
 ROBOT = "push"
-OPTIONS = {"labels": 50, "steps": 20_000, "seed": 0}  # of `gairl teach`, by default
+OPTIONS = {"labels": 100, "steps": 30_000, "seed": 1}  # of `gairl teach`, by default
 SIZE, CELL = (110, 30), (8, 16)  # in cells, and a cell in pixels
 FRAME_SECONDS = 0.1
 FILMED_CLIPS = range(1, 5)  # by how many labels have been given before each
@@ -107,7 +107,7 @@ def teach(terminal: Terminal, client: Client, folder: Path) -> list[Part]:
 
 
 def close(terminal: Terminal) -> Part:
-    """The closing screen, once both policies have been evaluated."""
+    """The closing screen, once both policies have a first figure."""
     terminal.wait_for("─ After ─")
     terminal.press(" ")  # Paused, it leaves the processor to the evaluation.
     while "playing…" in terminal.text():
