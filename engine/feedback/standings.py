@@ -22,7 +22,7 @@ FIRST_STEP, LATER_STEP, STEP_SIZE = (-0.7, 0.9), (-0.2, 0.3), 0.8
 COLLAPSE_CHANCE, COLLAPSED = 0.12, -1.5
 # How sure it must be that a snapshot beats the start, in order to hand it back.
 NEEDED = (0.9, 0.5)
-CLEARLY = 0.8  # how sure it must be that an earlier snapshot beats a later one
+CLEARLY = 0.95  # how sure it must be that an earlier snapshot beats a later one
 
 
 @dataclass(frozen=True)
@@ -76,13 +76,20 @@ class Standings:
 
     def chance_better(self, policy: str) -> float:
         """That it is better than the start."""
-        return float(self._weights @ (self._qualities[policy] > 0))
+        return self._chance_above(policy, self.policies[0])
+
+    def in_doubt(self, earlier: str, later: str) -> bool:
+        """Whether the earlier one leads, but not yet clearly."""
+        return 0.5 < self._chance_above(earlier, later) <= CLEARLY
+
+    def _chance_above(self, policy: str, other: str) -> float:
+        return float(self._weights @ (self._qualities[policy] > self._qualities[other]))
 
     def strongest(self, among: Sequence[str]) -> str:
         """The latest, unless an earlier one is clearly better: a few answers are mostly noise."""
         *earlier, strongest = among
         for policy in reversed(earlier):
-            if self._weights @ (self._qualities[policy] > self._qualities[strongest]) > CLEARLY:
+            if self._chance_above(policy, strongest) > CLEARLY:
                 strongest = policy
         return strongest
 

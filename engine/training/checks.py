@@ -24,7 +24,8 @@ SNAPSHOTS = 16  # kept at even intervals over a run's steps
 # Of the chance that the newest policy beats the start. Above the first, a check is passed. Below
 # the second, training has gone wrong. Between them a few more questions are asked.
 PASSED, GONE_WRONG, MOST_MORE = 0.5, 0.15, 4
-RIVAL_SHARE = 0.3  # of the last check, for setting the newest policy against an earlier one
+# The least and the most of the last check that set the newest policy against an earlier one.
+RIVAL_SHARES = 0.3, 0.6
 TIME_OUT_QUESTIONS = 2  # in a run
 MOST_HELD_BACK = 0.2  # of a rig's steps
 
@@ -180,9 +181,10 @@ class Checks:
         if check.alone or not (check.final and earlier):
             return check.step, FIRST
         standings = self._standings()
-        if place < int(RIVAL_SHARE * check.wanted):
-            return check.step, self._step_of(standings.strongest(earlier))
-        return self._step_of(standings.strongest([*earlier, self._checked[check.step]])), FIRST
+        rival, newest = standings.strongest(earlier), self._checked[check.step]
+        if place < int(RIVAL_SHARES[standings.in_doubt(rival, newest)] * check.wanted):
+            return check.step, self._step_of(rival)
+        return self._step_of(standings.strongest([*earlier, newest])), FIRST
 
     def verdict(self, newest: Policy) -> Verdict:
         """Without a choice between whole episodes, the result is the newest policy."""

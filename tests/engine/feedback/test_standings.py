@@ -39,7 +39,14 @@ def test_after_a_collapse_the_earlier_snapshot_is_best():
 
 def test_an_earlier_snapshot_that_beats_the_last_is_best_though_both_beat_the_start():
     labels = choices("middle", "start", 3, 0) + choices("last", "start", 3, 0)
-    assert best(labels + choices("last", "middle", 0, 5)) == "middle"
+    assert best(labels + choices("last", "middle", 0, 8)) == "middle"
+
+
+def test_a_narrow_lead_of_an_earlier_snapshot_calls_for_more_answers_and_does_not_win():
+    labels = choices("middle", "start", 3, 0) + choices("last", "middle", 0, 4)
+    standings = Standings(["start", "middle", "last"], labels, 1.0, {})
+    assert standings.in_doubt("middle", "last")
+    assert best(labels + choices("last", "start", 5, 1)) == "last"
 
 
 def test_the_start_is_best_when_nothing_beats_it():

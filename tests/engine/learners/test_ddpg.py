@@ -123,7 +123,7 @@ def test_a_taught_run_resumes_to_the_same_weights(stop_after):
 def test_keys_take_a_timid_demonstrator_to_its_goal(workplace):
     demos = demonstrate(gain=0.5, noise=0.1)
     write_native(workplace / "demos.npz", demos, {"task": REACHING})
-    budget = {"labels": 60, "steps": 12_000, "workers": 0}
+    budget = {"labels": 100, "steps": 12_000, "workers": 0}
     run = gairl.train(REACHING, demos="demos.npz", teacher="simulated", **budget)
     assert demos.terminations.sum() <= 2
     assert gairl.evaluate(run, episodes=50).success_rate > 0.7
