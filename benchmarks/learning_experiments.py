@@ -108,6 +108,15 @@ def _human_like(task: str, settings: dict[str, object], seeds: int) -> list[Expe
     ]
 
 
+REASONED_AIMS = {"lunarlander": 240, "peg": 0.9}
+
+
+def _reasoning(task: str) -> Experiment:
+    settings = ROBOTS[task].settings if task in ROBOTS else {}
+    teacher = f"{settings.get('teacher', 'simulated')}:reasoning"
+    return Experiment(task, "reasoning", settings | {"teacher": teacher, "labels": 50}, 3)
+
+
 EXPERIMENTS = [
     *(each for task in TASKS for each in _with_control(task, BUDGETS.get(task, {}))),
     *(Experiment(task, *variant) for task in SMALL for variant in _VARIANTS.items()),
@@ -117,5 +126,6 @@ EXPERIMENTS = [
     *(each for name in TUNED_ON for each in _with_control(name, ROBOTS[name].settings)),
     Experiment("walker-walk", "rated", TRIED_BY_PEOPLE["walker-walk"][1]),
     *(each for task, (_, *own) in TRIED_BY_PEOPLE.items() for each in _human_like(task, *own)),
+    *(_reasoning(task) for task in REASONED_AIMS),
     *(Experiment(name, "held-out", ROBOTS[name].settings) for name in HELD_OUT),
 ]

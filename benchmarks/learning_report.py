@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 import numpy as np
-from learning_experiments import HUMAN_LIKE, SMALL, TARGETS, TRIED_BY_PEOPLE, WISHES
+from learning_experiments import HUMAN_LIKE, REASONED_AIMS, SMALL, TARGETS, TRIED_BY_PEOPLE, WISHES
 from matplotlib.figure import Figure
 from pages import MEDIA, NOT_RUN, README, RESULT_PAGES, saved_results, write_tables
 from robots.catalogue import HELD_OUT, ROBOTS, TUNED_ON
@@ -134,7 +134,11 @@ def _people(results: Results) -> dict[str, list[list[str]]]:
         )
     names = ["teacher", "standard", *(f"`{name}`" for name in HUMAN_LIKE), "all but the standard"]
     names += ["below the clone's interval", "shown to beat the start"]
-    return {"people": [list(row) for row in zip(names, *columns, strict=True)]}
+    reasons = [["task", "result", "aim"]]
+    for task, aim in REASONED_AIMS.items():
+        figure, form = _published(task)
+        reasons.append([task, _cell(results[f"{task}/reasoning"], figure, form), f"{aim:{form}}"])
+    return {"people": [list(row) for row in zip(names, *columns, strict=True)], "reasons": reasons}
 
 
 def _tables(results: Results) -> dict[str, list[list[str]]]:
