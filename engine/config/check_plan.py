@@ -18,7 +18,8 @@ class CheckPlan:
 
     @property
     def labels(self) -> int:
-        count = min(MOST, round(self.share * (self.pacing.labels - self.pacing.from_labels)))
+        spread = self.pacing.labels - self.pacing.from_labels
+        count = min(MOST, spread, max(round(self.share * spread), self.pacing.kept_for_checks))
         return count if count >= FEWEST else 0
 
     @property

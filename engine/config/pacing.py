@@ -23,6 +23,7 @@ class Pacing:
     labels: int
     from_steps: int = 0
     from_labels: int = 0
+    kept_for_checks: int = 0  # the labels that checks still had at that extension
 
     def labels_due(self, steps_done: int, opening: float | None = None) -> int:
         """How many labels must have been given before training continues from `steps_done`.

@@ -33,6 +33,8 @@ class Verdict(msgspec.Struct, frozen=True):
         tally, who = self.against_start, "The simulated teacher" if self.simulated else "You"
         count = f"to the start in {tally.wins} of {tally.total}"
         count += f", with {tally.ties} equal" * bool(tally.ties)
+        if self.step == 0 and self.picked:
+            return "The result is the starting policy, which you went back to."
         if self.step == 0 and not self.last:
             tried = f" {who} preferred the last policy {count}." * bool(tally.total)
             return f"The result is the starting policy: no later one was shown to be better.{tried}"

@@ -62,7 +62,7 @@ def _rebudget(training: "Training", steps: int | None, labels: int | None) -> No
         )
     more_steps = steps - max(now.total_steps, now.steps)
     if labels is None:  # Extend only the steps: a teacher who has finished is not asked again.
-        training.pacing = training.pacing.extended(more_steps, 0, now.steps, now.labels)
+        training.rebudget(more_steps, 0)
     elif labels < now.labels:
         raise InputError(f"--labels is the run's new total, and it has {now.labels} already.")
     else:

@@ -226,7 +226,8 @@ class Checks:
         """As the snapshot of the present step, unless that has one."""
         if (step := self._schedule.steps) == self._kept_at:
             return
-        self.snapshots.keep(step, policy, protected=self._checked)
+        picked = [self.picked[0]] if self.picked else []
+        self.snapshots.keep(step, policy, protected=[*self._checked, *picked])
         self._kept_at, kept = step, self.snapshots.steps()
         self._checked = {each: self._checked[each] for each in kept if each in self._checked}
 

@@ -130,7 +130,6 @@ class Training:
         """Learn from the pending rollout, then take the next one and show it to the teacher."""
         if self.pending_rollout is not None:
             self._learn(self._visible(self.pending_rollout))
-            self.checks.after_update(self.policy, self._spent, self.feedback.asking)
             if self.checks.under_way:
                 return self.save()  # so that a resume has the policy that the answers are about
         elif self.checks.under_way:
@@ -152,6 +151,7 @@ class Training:
         if (snapshot := self.checks.conclude(self.feedback.asking)) is not None:
             self._go_back(snapshot)
         self.reward.most_confidence = self.checks.trust
+        self._log_progress()
 
     def _go_back(self, snapshot: int) -> None:
         """Start a new learner from a snapshot. The labels and the rewards stay as they are."""
@@ -166,8 +166,7 @@ class Training:
         self.schedule.began, self.pending_rollout = self.steps, None
         self._begin_phase(policy)
         self.policy = policy
-        if not self._spent:
-            self._correct()
+        self._correct()
 
     def _visible(self, rollout: Rollout) -> Rollout:
         """Play as learners and rewards may see it."""
@@ -179,9 +178,13 @@ class Training:
         progress = self.schedule.progress(len(rollout))
         self.metrics |= self.reward.update(rollout)
         self.metrics |= self.learner.learn(rollout, self.reward, progress)
-        self.pending_rollout = None
         self._publish()
         self.schedule.on_update(self.metrics, self.policy, collecting=self._collecting)
+        self.checks.after_update(self.policy, self._spent, self.feedback.asking)
+        self.pending_rollout = None  # Only now, or a run with a check to come would seem finished.
+        self._log_progress()
+
+    def _log_progress(self) -> None:
         self.run.append_metrics(asdict(self.progress()))
 
     def _collect(self) -> None:
@@ -276,9 +279,13 @@ class Training:
         return self.schedule.in_last_phase and not self.schedule.length_left
 
     @property
+    def _trained(self) -> bool:
+        """Whether the policy is final, unless the run is extended. Its last check may be open."""
+        return self._spent and self.pending_rollout is None
+
+    @property
     def finished(self) -> bool:
-        busy = self.pending_rollout is not None or self.checks.under_way
-        return self._spent and not busy and self._requests.empty()
+        return self._trained and not self.checks.under_way and self._requests.empty()
 
     def result(self) -> tuple[Verdict, Policy]:
         """The policy that the run would hand back now, and why."""
@@ -295,9 +302,10 @@ class Training:
         def go() -> None:
             if self.checks.under_way:
                 self.checks.conclude(asking=False)
-            self.checks.keep(self.policy)  # so that going back can be undone
             self.checks.picked = snapshot, fingerprint
+            self.checks.keep(self.policy)  # so that going back can be undone
             self._go_back(snapshot)
+            self._log_progress()
             self.save()
 
         self._requests.put(go)
@@ -306,6 +314,8 @@ class Training:
         """Add labels to a finished run, for comparing its policies on whole episodes."""
         if not (self.finished and self.settings.asks_for_labels and self.settings.check_share):
             raise InputError("Only a finished run that checks on whole episodes can do so again.")
+        if self.checks.picked == (FIRST, self.policy.fingerprint):
+            raise InputError("The result is the starting policy. Go back to a later one first.")
 
         def begin() -> None:
             more = self.checks.steps_for(labels)
@@ -322,11 +332,16 @@ class Training:
         """Wait for no more labels: train on those given for the rest of the steps."""
         self.feedback.dismiss()
 
+    def rebudget(self, steps: int, labels: int) -> None:
+        """Add to the budgets. The labels that were kept for checks stay so."""
+        pacing = self.pacing.extended(steps, labels, self.steps, len(self.journal))
+        self.pacing = replace(pacing, kept_for_checks=self.checks.labels_kept)
+
     def extend(self, steps: int, labels: int) -> None:
-        self.pacing = self.pacing.extended(steps, labels, self.steps, len(self.journal))
+        self.rebudget(steps, labels)
         self.feedback.recall()
         self._requests.put(self._correct)  # with any that came after the run had finished
-        self.run.append_metrics(asdict(self.progress()))  # so that it is not listed as finished
+        self._log_progress()  # so that it is not listed as finished
 
     def add_demonstrations(self, steps: Transitions) -> bool:
         """Learn from the steps that the trainer drove or corrected, in place of any added before.
@@ -334,7 +349,7 @@ class Training:
         Returns whether the method can.
         """
         self._driven = steps.without_true_reward()
-        if correctable := isinstance(self.learner, Correctable) and not self.finished:
+        if correctable := isinstance(self.learner, Correctable) and not self._trained:
             self._requests.put(self._correct)
         discriminator, demos = self._assembly.sources.get("discriminator"), self.setup.demos
         ahead = self.method.phases[self.schedule.index :]
@@ -345,7 +360,7 @@ class Training:
         return True
 
     def _correct(self) -> None:
-        if self._driven and isinstance(self.learner, Correctable):
+        if self._driven and isinstance(self.learner, Correctable) and not self._trained:
             usual = self.feedback.recent.steps if self.feedback.has_play else self._driven
             self.learner.correct(self._driven, usual.observations)
             self._publish()

@@ -74,6 +74,7 @@ def test_answers_about_another_runs_policies_count_for_nothing():
         (Verdict(50, True, Tally(9, 1)), True, "You preferred it to the start in 9 of 10."),
         (Verdict(50, True, Tally(6, 4)), False, "That does not show that it is better."),
         (Verdict(50, True, Tally(2, 0)), False, "That does not show that it is better."),
+        (Verdict(0, False, picked=True), False, "which you went back to"),
         (Verdict(50), False, "they were never compared"),
         (Verdict(5000, False, Tally(6, 0, 2)), True, "snapshot at step 5,000"),
         (Verdict(0, False, Tally(1, 9)), False, "The result is the starting policy"),

@@ -110,6 +110,37 @@ def test_a_run_that_is_killed_in_a_check_resumes_exactly(tmp_path, simulated):
     assert Verdict.load(run) == Verdict.load(simulated.run)
 
 
+def before_the_last_check(folder, **changes):
+    run = Run.create(folder, small(teacher="simulated", **BUDGET | changes))
+    training = Training(run, None)
+    updates = training.advance()
+    while next(updates).steps < 2200:
+        pass
+    return training, updates
+
+
+def test_a_run_is_not_finished_and_its_policy_stays_until_its_last_check_is_over(tmp_path):
+    training, updates = before_the_last_check(tmp_path / "run")
+    with closing(training):
+        while not next(updates).checking:
+            pass
+        assert not training.run.read_metrics()[-1]["finished"]
+        judged = training.policy.fingerprint
+        training.add_demonstrations(training.feedback.recent.steps[:10])
+        list(updates)
+    assert training.policy.fingerprint == judged
+    assert training.run.read_metrics()[-1]["finished"]
+
+
+def test_more_steps_late_in_a_run_do_not_cost_it_its_last_check(tmp_path):
+    training, updates = before_the_last_check(tmp_path / "run", check_share=0.2)
+    with closing(training):
+        kept, given = training.checks.labels_kept, len(training.journal)
+        training.rebudget(600, 0)
+        list(updates)
+    assert sum(label.whole for label in training.journal.in_force()[given:]) == kept > 0
+
+
 def test_the_true_reward_has_no_part_in_the_result(tmp_path):
     (wish := tmp_path / "wish.py").write_text("def score(o, a, n):\n    return -abs(n[:, 2])\n")
     runs = [
