@@ -12,6 +12,7 @@ from engine.errors import InputError
 
 REPLAY_STEPS, REPLAY_NUMBERS = 250_000, 25_000_000  # Of wide observations, DDPG keeps fewer steps.
 CLIP_SECONDS, CLIP_STEPS = 1.0, (20, 60)
+CHECKS_FROM_SCRATCH = 0.05  # With no skill to lose, labels are better spent on clips.
 HORIZONS = 20, 50  # the fewest and the most steps that DDPG looks ahead
 # For a policy that already ends its episodes. A large prize for the goal pays for haste, which
 # drowns any wish about the manner. A small one lets it hover, unless it stays anchored.
@@ -23,6 +24,8 @@ def suited_defaults(settings: Settings, spaces: Spaces) -> dict[str, object]:
     found = dict(method.on_images or {}) if spaces.frame else {}
     if method.reward_model == "bayesian" and method.uses_labels:
         found["clip_steps"] = _clip_steps(spaces)
+        if settings.demos == "none" and not settings.origin:
+            found["check_share"] = CHECKS_FROM_SCRATCH
     if not spaces.discrete:
         found |= method.when_continuous
         # DDPG's actor squashes its actions between their bounds, so it needs them.

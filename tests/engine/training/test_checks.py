@@ -10,6 +10,8 @@ from toy_tasks import SCRAMBLED, small, train, trained, weights
 from engine.config.check_plan import CheckPlan
 from engine.config.pacing import Pacing
 from engine.feedback.journal import Journal
+from engine.launch.options import Options
+from engine.launch.plan import plan_run
 from engine.runs import snapshots
 from engine.runs.folder import Run
 from engine.runs.snapshots import FIRST, Snapshots
@@ -173,3 +175,8 @@ def test_snapshots_take_bounded_space_and_stay_spread_out(tmp_path, simulated, m
     steps = kept.steps()
     assert len(steps) == 7 and steps[:2] == [FIRST, 1] and steps[-1] == 39
     assert np.diff(steps).max() <= 14
+
+
+def test_a_run_with_no_skill_to_lose_spends_less_on_checks():
+    shares = [plan_run(Options("cartpole", demos=x)).settings.check_share for x in (None, "none")]
+    assert shares == [0.2, 0.05]
