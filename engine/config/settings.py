@@ -125,6 +125,11 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         return bool(self.origin) and self.phase != 2
 
     @property
+    def from_scratch(self) -> bool:
+        """Whether it starts from an untrained policy, and so has no skill to lose."""
+        return self.demos == "none" and not self.origin
+
+    @property
     def reuses_labels(self) -> bool:
         return self.teacher_spec.kind == "run"
 

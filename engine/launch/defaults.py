@@ -24,7 +24,7 @@ def suited_defaults(settings: Settings, spaces: Spaces) -> dict[str, object]:
     found = dict(method.on_images or {}) if spaces.frame else {}
     if method.reward_model == "bayesian" and method.uses_labels:
         found["clip_steps"] = _clip_steps(spaces)
-        if settings.demos == "none" and not settings.origin:
+        if settings.from_scratch:
             found["check_share"] = CHECKS_FROM_SCRATCH
     if not spaces.discrete:
         found |= method.when_continuous

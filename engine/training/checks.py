@@ -210,7 +210,9 @@ class Checks:
         policies = [self._checked[step] for step in sorted(self._checked)]
         model = self.human.snapshot()
         labels = [label for label in self._feed.in_force() if label.id not in model.outdated]
-        return Standings([*policies, *newest], labels, model.confidence, model.reliability)
+        # An untrained start is not worth protecting, however unsure the reward is.
+        confidence = 1.0 if self.settings.from_scratch else model.confidence
+        return Standings([*policies, *newest], labels, confidence, model.reliability)
 
     def _step_of(self, policy: str) -> int:
         return min(step for step, each in self._checked.items() if each == policy)

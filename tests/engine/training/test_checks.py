@@ -10,6 +10,7 @@ from toy_tasks import SCRAMBLED, small, train, trained, weights
 from engine.config.check_plan import CheckPlan
 from engine.config.pacing import Pacing
 from engine.feedback.journal import Journal
+from engine.feedback.standings import Tally
 from engine.launch.options import Options
 from engine.launch.plan import plan_run
 from engine.runs import snapshots
@@ -27,9 +28,9 @@ def no_waiting(monkeypatch):
     monkeypatch.setattr(loop, "POLL_SECONDS", 0)
 
 
-def teach(folder, prefers, checks=True):
+def teach(folder, prefers, checks=True, **changes):
     """Teach as a person. `prefers(step, start)` says if a snapshot beats the start at that step."""
-    run = Run.create(folder, small(teacher="person", **BUDGET))
+    run = Run.create(folder, small(teacher="person", **BUDGET | changes))
     with closing(Training(run, None)) as training:
         start, pool = training.policy.fingerprint, training.feedback.query_pool
         for progress in training.advance():
@@ -69,6 +70,12 @@ def test_a_policy_that_the_trainer_finds_worse_is_never_handed_back(tmp_path):
     assert kept.newest().fingerprint == training.policy.fingerprint != kept.load(FIRST).fingerprint
     assert not Verdict.load(training.run).shown
     assert len(training.journal) == BUDGET["labels"]
+
+
+def test_a_narrow_win_is_enough_to_beat_an_untrained_start(tmp_path):
+    training = teach(tmp_path / "run", lambda progress: progress.labels != 37, check_share=0.125)
+    verdict = Verdict.load(training.run)
+    assert verdict.last and verdict.against_start == Tally(4, 1)
 
 
 def test_training_that_has_gone_wrong_goes_back_while_there_is_time(tmp_path):
