@@ -34,7 +34,7 @@ from engine.service.session import Session
 from gairl_tui.connection import Connection
 from gairl_tui.screens.teach import Teach
 
-QUICK = {"workers": 0, "steps": 600, "labels": 20, "updates_per_step": 0.05}
+QUICK = {"workers": 0, "steps": 600, "labels": 20, "check_share": 0.2, "updates_per_step": 0.05}
 
 
 def planned(task=REFUSING, **values):
