@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal
 
+from engine.config.image_defaults import ON_IMAGES
 from engine.config.pacing import OPENING_STEPS
 from engine.config.paper_budgets import PAPER
 from engine.config.tasks import TASKS
@@ -179,9 +180,6 @@ _DQFD = {
     "initial_epsilon": 0.01,
     "final_epsilon": 0.01,
 }
-_IMAGES = {"hidden": [256], "activation": "relu", "learning_rate": 5e-4}
-_DQN_IMAGES = {**_IMAGES, "batch_size": 32, "updates_per_step": 0.125, "replay_size": 100_000}
-_A2C_IMAGES = {**_IMAGES, "epochs": 1, "rollout_steps": 8}
 
 
 def _on_true_reward(learner: str) -> tuple[Phase, ...]:
@@ -289,7 +287,7 @@ _PREFERENCES = Method(
     ),
     {**_A2C, "mode": "pairs", "clip_steps": 30, "opening_share": 0.25, "hide_ends": True},
     reward_model="ensemble",
-    on_images={**_A2C_IMAGES, "predictor_updates": 2},
+    on_images=ON_IMAGES["prefs"],
     by_task={task: {"labels": 700} for task in TASKS},
     when_continuous={**_TRPO, "rollout_steps": 128},
 )
@@ -315,7 +313,11 @@ METHODS = {
         *_PAPER_METHODS,
         _PREFERENCES,
         Method(
-            "a2c", "A2C on the true reward", _on_true_reward("a2c"), _A2C, on_images=_A2C_IMAGES
+            "a2c",
+            "A2C on the true reward",
+            _on_true_reward("a2c"),
+            _A2C,
+            on_images=ON_IMAGES["a2c"],
         ),
         Method(
             "ppo",
@@ -329,7 +331,7 @@ METHODS = {
             "double DQN on the true reward",
             _on_true_reward("dqn"),
             _DQN,
-            on_images=_DQN_IMAGES,
+            on_images=ON_IMAGES["dqn"],
             actions="discrete",
         ),
         Method(
@@ -339,7 +341,7 @@ METHODS = {
             _DQFD,
             actions="discrete",
             requires_demos=True,
-            on_images=_DQN_IMAGES,
+            on_images=ON_IMAGES["dqfd"],
             by_task={
                 "cartpole": {"steps": 40_000},
                 "mountaincar": {"steps": 40_000},
