@@ -17,6 +17,7 @@ from pathlib import Path
 
 import msgspec
 import numpy as np
+from flips import count_flips
 from pages import MEDIA, NOT_RUN, RESULT_PAGES, ROOT, save_result, saved_results, write_tables
 from peers.environments import python_of
 from studies import finish
@@ -33,7 +34,9 @@ NAME = "preferences"
 PEER = "cartpole/imitation"
 FOLDER = ROOT / "runs" / NAME
 WISHES = ("backflip", "handstand")
+FILMS = {"gymnast/gairl/seed-0": "backflip.gif", "handstand/prefs/seed-0": "handstand.gif"}
 GIF_SECONDS = 5
+FLIP_EPISODES, ENOUGH_FLIPS = 30, 3
 COMPARED = ("prefs", "shuffled", "true-reward")
 ABLATIONS = ("random-queries", "no-ensemble", "offline-labels", "single-frames", "absolute-scores")
 
@@ -43,9 +46,10 @@ def keep(job: records.Job) -> None:
     curve = [point.mean for point in records.load_curve(FOLDER / job.name)[1:]]
     returns = {"mean": result.returns, "random": result.random, "curve": curve}
     means = {key: round(float(np.mean(values)), 1) for key, values in returns.items()}
-    save_result(NAME, {"run": job.name, **means})
-    if job.task_title in WISHES and job.seed == 0:
-        (MEDIA / f"{job.task_title}.gif").write_bytes(film(FOLDER / job.name))
+    flips = count_flips(FOLDER / job.name, FLIP_EPISODES) if job.task_title == "gymnast" else {}
+    save_result(NAME, {"run": job.name, **means, **flips})
+    if job.name in FILMS:
+        (MEDIA / FILMS[job.name]).write_bytes(film(FOLDER / job.name))
 
 
 def film(run: Path) -> bytes:
@@ -61,6 +65,19 @@ def run_peer(job: records.Job) -> None:
     environment = os.environ | {"PYTHONPATH": str(ROOT)}
     said = subprocess.run(command, env=environment, stdout=subprocess.PIPE, check=True).stdout
     save_result(NAME, {"run": job.name, "mean": round(json.loads(said.splitlines()[-1]), 1)})
+
+
+def flip_row(row: dict) -> list[str]:
+    _, method, seed = row["run"].split("/")
+    streaks = np.array(row["in_a_row"])
+    return [
+        "shuffled" if method == "shuffled" else "the teacher's",
+        seed.removeprefix("seed-"),
+        f"{np.mean(row['landed']):.1f}",
+        f"{np.median(streaks):g} ({streaks.min()} to {streaks.max()})",
+        f"{(streaks >= ENOUGH_FLIPS).sum()} of {len(streaks)}",
+        f"{sum(row['fell'])} of {len(streaks)}",
+    ]
 
 
 def tables() -> dict[str, list[list[str]]]:
@@ -97,6 +114,16 @@ def tables() -> dict[str, list[list[str]]]:
                 for name in ("prefs", *ABLATIONS)
             ),
             ["imitation 1.0.1's preference learner", each(PEER), ""],
+        ],
+        "flips": [
+            [
+                *("labels", "seed", "landed flips an episode", "most in a row: median (range)"),
+                *(f"episodes with {ENOUGH_FLIPS} in a row", "episodes with a fall"),
+            ],
+            *sorted(
+                (flip_row(row) for row in rows if "in_a_row" in row),
+                key=lambda cells: (cells[0] == "shuffled", cells[1]),
+            ),
         ],
         "wishes": [
             ["teacher file", "a random policy's score", "`prefs`"],

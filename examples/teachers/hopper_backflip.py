@@ -1,4 +1,6 @@
-"""Turn backwards, over and over, high off the ground. For MuJoCo's Hopper.
+"""Turn backwards, over and over, high off the ground. For MuJoCo's Hopper, as it comes.
+
+This run learns only to fall backwards. examples/gymnast has the task and teacher that do flip.
 
 gairl train Hopper-v5 --method prefs --labels 700 --steps 1000000 \\
     --set env.terminate_when_unhealthy=false --teacher examples/teachers/hopper_backflip.py
