@@ -11,7 +11,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 EXAMPLE = ROOT / "examples" / "gymnast"
-# Rows of a motion: the backward turn since the last, and whether the foot and the rest touch the floor.
+# Rows of a motion: the backward turn made, and whether the foot and the rest touch the floor.
 STANDING, LYING = [(0, 1, 0)], [(0, 0, 1)]
 FLIP = [(0.25, 0, 0), (0.25, 0, 0), (0.25, 0, 0), (0.25, 1, 0)]
 HOP = [(0, 0, 0), (0, 1, 0)]
