@@ -35,7 +35,7 @@ def run_options(task: str, given: Table, base: Path) -> Options:
     values = {key: value for key, value in given.items() if not key.startswith("env.")}
     if env := {key.removeprefix("env."): given[key] for key in given if key not in values}:
         values["env"] = env
-    return Options(task, values=paths_beside(chosen(Options(task, values=values)), base))
+    return Options(task, values=chosen(Options(task, values=paths_beside(values, base))))
 
 
 def acts_discretely(task: str, given: Table, base: Path) -> bool:
