@@ -36,7 +36,6 @@ from engine.training.loop import Training
 
 SEEDS = 3
 EPISODES, CURVE_EPISODES, CURVE_POINTS = 100, 10, 8
-LATER_STEPS = 1024  # of the second part, for the last column of the hand-over's table
 SAME_UPDATES = 500
 PEER_SCRIPTS = Path(__file__).parent / "peers"
 
@@ -57,12 +56,6 @@ IMITATED = {
     "cartpole": "cartpole",
     PUSH_LEFT: "cartpole",
     "mountaincar": "mountaincar",
-}
-FIRST_STEPS = {
-    "cartpole": 100_000,
-    "lunarlander": 200_000,
-    "double-pendulum": 300_000,
-    "hopper": 500_000,
 }
 
 
@@ -140,17 +133,6 @@ def imitation(demos: str, seed: int) -> dict:
     return {"demonstrations": round(float(shown), 1), "after": score(training)}
 
 
-def warm_start(task: str, seed: int) -> dict:
-    """With the reading of the signs under which a short first part has something to lose."""
-    values = {"phase": 1, "steps": FIRST_STEPS[task], "gail_reward": "bonus", "seed": seed}
-    with started(task, method="gairl-paper", **values) as first:
-        list(first.advance())
-    with started(task, origin=first.run.folder) as second:
-        found = {"before": score(first), "after": score(second)}
-        next(now for now in second.advance() if now.steps > LATER_STEPS)
-        return found | {"later": score(second)}
-
-
 CHECKS = {
     **{
         f"peers/{task}/{method}/{side}": partial(curve, method, task, side)
@@ -159,7 +141,6 @@ CHECKS = {
     },
     "updates/hopper": partial(same_updates, "hopper"),
     **{f"imitation/{demos}": partial(imitation, demos) for demos in IMITATED},
-    **{f"hand-over/{task}": partial(warm_start, task) for task in FIRST_STEPS},
 }
 
 
@@ -182,13 +163,10 @@ def tables() -> dict[str, list[list[str]]]:
     for demos in IMITATED:
         shown, after = cells(f"imitation/{demos}", "demonstrations", "after")
         imitated.append([demos, shown.partition(",")[0], after])
-    handed = [["task", "steps of part 1", "just before", "just after", f"{LATER_STEPS:,} steps on"]]
-    for task, steps in FIRST_STEPS.items():
-        handed.append([task, f"{steps:,}", *cells(f"hand-over/{task}", "before", "after", "later")])
     updates = [["seed", "both libraries' weights moved by", "and ended apart by"]]
     for row in results["updates/hopper"]:
         updates.append([str(row["seed"]), f"{row['moved']:.1f}", f"{row['apart']:.1g}"])
-    return {"peers": peers, "updates": updates, "imitation": imitated, "hand-over": handed}
+    return {"peers": peers, "updates": updates, "imitation": imitated}
 
 
 def write_pages() -> None:

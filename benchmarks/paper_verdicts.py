@@ -6,8 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 from pages import NOT_RUN
+from paper_studies import ABLATIONS, FIRST_PART, GAIL
 
 from engine.config.paper_budgets import ALPHAS, PAPER
+from engine.report.findings import EVALUATION_SEEDS
 from engine.study.paper import DISCRETE, OPTIMAL
 
 TASKS = {"cartpole-optimal": "cartpole", **{task: task for task in PAPER}}
@@ -21,11 +23,10 @@ class NotRunError(Exception):
 
 @dataclass(frozen=True)
 class Findings:
-    """On one task. `subject` is the method whose claims are judged."""
+    """On one task. The method "subject" is `gairl-paper` at the paper's best alpha."""
 
     rows: list[dict]
     title: str
-    subject: str | None = None
 
     @property
     def task(self) -> str:
@@ -34,17 +35,48 @@ class Findings:
     def runs(self, method: str = "subject") -> list[dict]:
         learner = "dqn" if self.task in DISCRETE else "td3"
         best = with_alpha(PAPER[self.task].alpha)
-        roles = {"subject": self.subject or best, "D": f"{learner}d", "H": f"{learner}h"}
+        roles = {"subject": best, "D": f"{learner}d", "H": f"{learner}h"}
         name = roles.get(method, method)
         found = [row for row in self.rows if row["run"].startswith(f"{self.title}/{name}/")]
         if not found:
             raise NotRunError
         return sorted(found, key=lambda row: row["run"])
 
-    def mean(self, method: str = "subject", key: str = "mean") -> float:
-        if method in ("demonstrations", "random"):
-            method, key = "first-part", method
-        return float(np.mean([row[key] for row in self.runs(method)]))
+    def means(self, method: str) -> list[float]:
+        """For each seed. Every first part's result has random play's and the demonstrations'."""
+        shared = method in ("demonstrations", "random")
+        runs, key = (self.runs(FIRST_PART), method) if shared else (self.runs(method), "returns")
+        return [float(np.mean(row["result"][key])) for row in runs]
+
+    def mean(self, method: str = "subject") -> float:
+        return float(np.mean(self.means(method)))
+
+    def variance(self, key: str) -> float:
+        played = (row["result"][key][:EVALUATION_SEEDS] for row in self.runs())
+        return float(np.mean([np.var(returns, ddof=1) for returns in played]))
+
+    def cell(self, method: str) -> str:
+        with suppress(NotRunError):
+            return ", ".join(f"{mean:.0f}" for mean in self.means(method))
+        return NOT_RUN
+
+    def steps(self, method: str) -> str:
+        with suppress(NotRunError):
+            return f"{self.runs(method)[0]['curve'][0][1]:,}"
+        return NOT_RUN
+
+    def curve(self, until: float) -> np.ndarray:
+        """The second part's return at even intervals, averaged over seeds."""
+        curves = (np.transpose(row["curve"]) for row in self.runs())
+        return np.mean([np.interp(np.linspace(0, until), x[0], x[-1]) for x in curves], axis=0)
+
+    def share(self, value: float, method: str) -> float:
+        """How far the value is on the way from random play to that method's return."""
+        return self.normalised(value) / self.normalised(self.mean(method))
+
+    def keeps_first_part(self) -> bool:
+        lowest = self.curve(until=self.runs()[0]["result"]["steps"]).min()
+        return self.share(min(lowest, self.mean()), FIRST_PART) >= 0.8
 
     def normalised(self, value: float) -> float:
         return (value - self.mean("random")) / (OPTIMAL[self.task] - self.mean("random"))
@@ -56,9 +88,7 @@ class Findings:
         return self.leads(self.mean(method), *others)
 
     def surpasses_in_time(self) -> bool:
-        steps = np.linspace(0, SURPASSED_BY[self.task], 50)
-        curves = [np.interp(steps, *np.transpose(row["curve"])) for row in self.runs()]
-        return self.leads(np.mean(curves, axis=0).max(), "demonstrations", "gail-paper")
+        return self.leads(self.curve(SURPASSED_BY[self.task]).max(), "demonstrations", GAIL)
 
     def rises_with_alpha(self) -> bool:
         low, middle, high = map(with_alpha, ALPHAS)
@@ -73,106 +103,92 @@ def with_alpha(alpha: float) -> str:
 class Claim:
     words: str
     holds: Callable[[Findings], bool]
-    tasks: tuple[str, ...] = tuple(TASKS)
-    of_any_method: bool = False  # so that the default method can stand beside it
+    tasks: tuple[str, ...] = tuple(PAPER)
 
 
 LOW = ("cartpole-optimal", *DISCRETE)
 CLAIMS = (
     Claim(
-        "It beats suboptimal demonstrations",
-        lambda x: x.beats("subject", "demonstrations"),
-        tuple(PAPER),
-        of_any_method=True,
+        "GAIL is within 10% of its demonstrations",
+        lambda x: abs(x.share(x.mean(GAIL), "demonstrations") - 1) <= 0.1,
     ),
+    Claim("Part 2 never falls below four fifths of part 1", Findings.keeps_first_part),
+    Claim("It beats suboptimal demonstrations", lambda x: x.beats("subject", "demonstrations")),
+    Claim("It beats GAIL", lambda x: x.beats("subject", GAIL)),
     Claim(
         "It is near optimal (90% of the way from random)",
         lambda x: x.normalised(x.mean()) >= 0.9,
-        of_any_method=True,
-    ),
-    Claim("It beats GAIL", lambda x: x.beats("subject", "gail-paper"), of_any_method=True),
-    Claim("It beats both ablations", lambda x: x.beats("subject", "D", "H"), of_any_method=True),
-    Claim(
-        "It varies less than suboptimal demonstrations",
-        lambda x: x.mean(key="variance") < x.mean("first-part", "demonstrations_variance"),
-        tuple(PAPER),
+        tuple(TASKS),
     ),
     Claim(
-        "It passes GAIL and those demonstrations within 2,000 steps of part 2 (lander: 9,000)",
+        "It passes both within 2,000 steps of part 2 (lander: 9,000)",
         Findings.surpasses_in_time,
         DISCRETE,
     ),
+    Claim("It beats D alone and H alone", lambda x: x.beats("subject", "D", "H")),
+    Claim(
+        "It varies less than suboptimal demonstrations",
+        lambda x: x.variance("returns") < x.variance("demonstrations"),
+    ),
     Claim("On the simple tasks, it improves as α rises to 1", Findings.rises_with_alpha, LOW),
-    Claim("Part 1 reaches the 0.99 gate", lambda x: x.mean("first-part", "gate") > 0.5),
-    Claim(
-        "GAIL does not beat the demonstrations",
-        lambda x: not x.beats("gail-paper", "demonstrations"),
-    ),
-    Claim("On the simple tasks, H alone beats D alone", lambda x: x.beats("H", "D"), LOW),
-    Claim(
-        "On the walkers, D alone beats H alone",
-        lambda x: x.beats("D", "H"),
-        ("hopper", "halfcheetah"),
-    ),
-    Claim(
-        "Cloning is the worst",
-        lambda x: all(x.beats(each, "bc") for each in ("subject", "gail-paper", "D", "H")),
-    ),
+    Claim("Part 1 reaches the 0.99 gate", lambda x: all(row["gate"] for row in x.runs(FIRST_PART))),
 )
 
 
-def verdict(claim: Claim, rows: list[dict], subject: str | None = None) -> str:
-    """On how many of the tasks that were run it holds, and on which."""
+def verdict(claim: Claim, rows: list[dict]) -> list[str]:
+    """The tasks on which it holds, and those on which it fails."""
     holds = {}
     for title in claim.tasks:
         with suppress(NotRunError):
-            holds[title] = claim.holds(Findings(rows, title, subject))
-    held = [title for title in holds if holds[title]]
-    names = f": {', '.join(held)}" if 0 < len(held) < len(holds) else ""
-    return f"**{len(held)} of {len(holds)}**{names}" if holds else NOT_RUN
+            holds[title] = claim.holds(Findings(rows, title))
+    sides = ([title for title in holds if holds[title] == side] for side in (True, False))
+    return [", ".join(side) or "none" if holds else NOT_RUN for side in sides]
 
 
 def returns(rows: list[dict]) -> list[list[str]]:
-    def cell(title: str, method: str) -> str:
-        findings = Findings(rows, title)
-        with suppress(NotRunError):
-            if method in ("demonstrations", "random"):
-                return f"{findings.mean(method):.0f}"
-            return ", ".join(f"{row['mean']:.0f}" for row in findings.runs(method))
-        return ""
-
     methods = {
-        "random": "random play",
-        "demonstrations": "demonstrations",
         "bc": "`bc`",
-        "gail-paper": "`gail-paper`",
-        "first-part": "part 1",
-        **{with_alpha(alpha): f"`gairl-paper`, α = {alpha:g}" for alpha in ALPHAS},
+        GAIL: "`gail-paper`",
+        FIRST_PART: "part 1",
+        "subject": "**`gairl-paper`**",
         "D": "D alone",
         "H": "H alone",
         "gairl": "default `gairl`",
         "optimal": "`ppo` on the true reward",
     }
-    titles = [title for title in TASKS if cell(title, "first-part")]
-    body = ([name, *(cell(title, key) for title in titles)] for key, name in methods.items())
-    return [["", *titles], *(row for row in body if any(row[1:]))]
+    tasks = [x for title in TASKS if (x := Findings(rows, title)).cell(FIRST_PART) != NOT_RUN]
+    body = [
+        ["steps of part 1", *(task.steps(FIRST_PART) for task in tasks)],
+        ["steps of `gail-paper`", *(task.steps(GAIL) for task in tasks)],
+        ["steps of part 2", *(task.steps("subject") for task in tasks)],
+        ["random play", *(f"{task.mean('random'):.0f}" for task in tasks)],
+        ["demonstrations", *(f"{task.mean('demonstrations'):.0f}" for task in tasks)],
+        *([name, *(task.cell(key) for task in tasks)] for key, name in methods.items()),
+    ]
+    return [["", *(task.title for task in tasks)], *(x for x in body if set(x[1:]) != {NOT_RUN})]
+
+
+def ablations(rows: list[dict]) -> list[list[str]]:
+    table = [["reading taken back", "setting", "run", "as it is", "changed"]]
+    for name, ablation in ABLATIONS.items():
+        task = Findings(rows, ablation.task)
+        changes = ", ".join(f"`{k}={str(v).lower()}`" for k, v in ablation.changes.items())
+        run = f"{GAIL if ablation.gail else 'gairl-paper'}, {ablation.task}"
+        before = task.cell(GAIL if ablation.gail else "subject")
+        table.append([ablation.words, changes, run, before, task.cell(name)])
+    return table
 
 
 def default_method(learning: list[dict]) -> list[dict]:
-    """Its own benchmark's results, named as the study's would be."""
+    """Its own benchmark's mean returns, named as the study's would be."""
     return [
-        {"run": f"{task}/gairl/seed-{row['seed']}", "mean": row["mean"]}
+        {"run": f"{task}/gairl/seed-{row['seed']}", "result": {"returns": [row["mean"]]}}
         for task in PAPER
         for row in learning
         if row["experiment"] == f"{task}/default"
     ]
 
 
-def tables(rows: list[dict], bonus: list[dict]) -> dict[str, list[list[str]]]:
-    """`bonus` has the results under the other reading of the sign."""
-    head = ["the paper's claim", "tasks on which it holds", "with the default `gairl`"]
-    claims = [[*head, "with `gail_reward=bonus`"]]
-    for claim in CLAIMS:
-        default = verdict(claim, rows, "gairl") if claim.of_any_method else ""
-        claims.append([claim.words, verdict(claim, rows), default, verdict(claim, bonus)])
-    return {"claims": claims, "returns": returns(rows), "bonus": returns(bonus)}
+def tables(rows: list[dict]) -> dict[str, list[list[str]]]:
+    claims = [["claim", "holds on", "fails on"], *([x.words, *verdict(x, rows)] for x in CLAIMS)]
+    return {"claims": claims, "returns": returns(rows), "ablations": ablations(rows)}

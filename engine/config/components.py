@@ -57,7 +57,7 @@ RUN = Component(
 TEACHER = Component(reads_if={Need.NEW_LABELS: ("mode", "clip_steps", "judged_seconds")})
 SCHEDULE = Component(reads_if={Need.NEW_LABELS: ("opening_share",)})
 CHECKS = Component(reads_if={Need.NEW_LABELS: ("check_share",)})  # on whole episodes
-GATE = Component(reads=("gate_accuracy", "gate_after"))  # of a phase that may end early
+GATE = Component(reads=("gate_accuracy", "gate_after", "kept_play"))  # of a first part
 PART_BUDGETS = Component(reads=("rl_steps",), reads_if={Need.LABELS: ("rl_label_share",)})
 
 _NETWORK = ("hidden", "activation")
@@ -69,6 +69,7 @@ _Q_LEARNING = (
     *(*_OFF_POLICY, "target_interval", "double_q", "anneal"),
     *("initial_epsilon", "final_epsilon", "epsilon_share"),
 )
+_HAND_OVER = ("rl_leash", "reward_scale", "play_average")
 
 # Each is a `Learner`, built from a `Setup` and the policy to start from.
 LEARNERS = {
@@ -91,6 +92,15 @@ LEARNERS = {
         "engine.learners.td3:TD3",
         (*_OFF_POLICY, "target_rate"),
         {**_EXPLORATION, Need.EARLIER_POLICY: ("warm_up_updates",)},
+    ),
+    "part 2's dqn": Component(
+        "engine.learners.second_part:SecondPartDQN",
+        (*_Q_LEARNING, "error_limit", *_HAND_OVER, "offline_updates"),
+    ),
+    "part 2's td3": Component(
+        "engine.learners.second_part:SecondPartTD3",
+        (*_OFF_POLICY, "target_rate", "warm_up_updates", *_HAND_OVER),
+        _EXPLORATION,
     ),
     "ddpg": Component(
         "engine.learners.ddpg:DDPG",
@@ -120,8 +130,11 @@ REWARD_MODELS = {
     ),
     "network": Component(
         "engine.rewards.regression:RegressionRewardModel",
-        ("hidden", "outcome_reward"),
-        {Need.LABELS: ("learning_rate", "batch_size", "human_updates")},
+        ("hidden", "outcome_reward", "absorbing", "discount"),
+        {
+            Need.LABELS: ("learning_rate", "batch_size", "human_updates"),
+            Need.NEW_LABELS: ("ending_share",),
+        },
     ),
 }
 
@@ -130,6 +143,13 @@ DISCRIMINATORS = {
     "absorbing": Component("engine.rewards.discriminators.absorbing:Discriminator", ("discount",)),
     "plain": Component(
         "engine.rewards.discriminators.plain:PlainDiscriminator",
-        ("hidden", "learning_rate", "gail_reward"),
+        (
+            "hidden",
+            "learning_rate",
+            "gail_reward",
+            "absorbing",
+            "discount",
+            "discriminator_updates",
+        ),
     ),
 }

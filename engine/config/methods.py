@@ -186,7 +186,8 @@ def _on_true_reward(learner: str) -> tuple[Phase, ...]:
     return (Phase("train", learner, (Term("environment"),)),)
 
 
-# Algorithm 1 of the GAIRL paper. docs/how-it-works/paper.md maps each line to its function.
+# Algorithm 1 of the GAIRL paper. docs/how-it-works/paper.md maps it to the code, and explains the
+# defaults that the paper does not give.
 _D, _FROZEN_D = Term("discriminator"), Term("discriminator", learning=False)
 _GAIL_ALIKE_STEP = Phase(
     "imitate",
@@ -200,18 +201,37 @@ _PAPER_GAIL = {
     "hidden": [100, 100],
     "activation": "tanh",
     "demo_pairs": 200,
+    "rollout_steps": 64,
+    "epochs": 2,
+    "batch_size": 128,
+    "gail_reward": "bonus",
+    "absorbing": True,
+    "discriminator_updates": 16,
 }
 # The paper gives no batch size. Its learning rate and target rate are TD3's own, and so is this.
 _PAPER_CONTINUOUS = {"batch_size": 100}
+_PAPER_TD3 = {
+    **_PAPER_CONTINUOUS,
+    "updates_per_step": 0.5,
+    "rl_rollout_steps": 16,
+    "warm_up_updates": 2500,
+    "rl_leash": 10.0,
+}
 _PAPER_GAIRL = {
     **_PAPER_GAIL,
     "judged_seconds": 0.0,
     "rl_steps": 50_000,
+    "ending_share": 0.4,
+    "kept_play": 160_000,
     "rl_label_share": 0.5,
     "learning_starts": 0,
     "initial_epsilon": 0.05,
     "double_q": False,
-    "error_limit": 1.0,  # as in Mnih et al. (2015)
+    "target_interval": 40,
+    "offline_updates": 6000,
+    "reward_scale": 0.05,
+    "rl_leash": 3.0,
+    "play_average": True,
     "anneal": False,
 }
 
@@ -219,10 +239,10 @@ _PAPER_GAIRL = {
 def _in_two_parts(name: str, summary: str, actions: Actions, *terms: Term) -> Method:
     rl_step = Phase(
         "reinforce",
-        "dqn",
+        "part 2's dqn",
         terms,
         second_part=True,
-        continuous_learner="td3",
+        continuous_learner="part 2's td3",
         substitutes={"rollout_steps": "rl_rollout_steps", "initial_std": "rl_std"},
     )
     return Method(
@@ -234,7 +254,7 @@ def _in_two_parts(name: str, summary: str, actions: Actions, *terms: Term) -> Me
         reward_model="network",
         discriminator="plain",
         requires_demos=True,
-        when_continuous=_PAPER_CONTINUOUS,
+        when_continuous=_PAPER_TD3,
         by_task={
             task: {
                 "steps": paper.first_steps + paper.rl_steps,
@@ -251,23 +271,23 @@ def _in_two_parts(name: str, summary: str, actions: Actions, *terms: Term) -> Me
 _PAPER_METHODS = (
     _in_two_parts(
         "gairl-paper",
-        "the paper's Algorithm 1: TRPO on log D + 0.001 H, then DQN or TD3 on log D + alpha H",
+        "the paper's Algorithm 1: TRPO on D + 0.001 H, then DQN or TD3 on D + alpha H",
         "any",
         Term("human", weight="alpha"),
         _FROZEN_D,
     ),
     Method(
         "gail-paper",
-        "the paper's GAIL: TRPO on log D",
+        "the paper's GAIL: TRPO on the discriminator's reward, D",
         (Phase("imitate", "trpo", (_D,)),),
         _PAPER_GAIL,
         discriminator="plain",
         when_continuous=_PAPER_CONTINUOUS,
         by_task={task: {"steps": paper.gail_steps} for task, paper in PAPER.items()},
     ),
-    _in_two_parts("dqnd", "gairl-paper, with DQN on log D alone", "discrete", _FROZEN_D),
+    _in_two_parts("dqnd", "gairl-paper, with DQN on D alone", "discrete", _FROZEN_D),
     _in_two_parts("dqnh", "gairl-paper, with DQN on H alone", "discrete", Term("human")),
-    _in_two_parts("td3d", "gairl-paper, with TD3 on log D alone", "continuous", _FROZEN_D),
+    _in_two_parts("td3d", "gairl-paper, with TD3 on D alone", "continuous", _FROZEN_D),
     _in_two_parts("td3h", "gairl-paper, with TD3 on H alone", "continuous", Term("human")),
 )
 

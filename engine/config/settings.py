@@ -100,11 +100,19 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     rl_label_share: Share = 0.5  # of `labels`, likewise
     rl_rollout_steps: Count = 8  # the second part's `rollout_steps`
     rl_std: Positive = 0.1  # and its `initial_std`
+    rl_leash: Weight = 0.0  # the reward that it gives up for a nat of divergence from part 1
+    reward_scale: Positive = 1.0  # of its rewards, which sets the scale of its values
+    offline_updates: Whole = 0  # of its DQN, on the first part's play, before its first step
+    play_average: bool = False  # whether its policy is a running average of its network's weights
     first_alpha: Weight = 0.001  # the first part's `alpha`
     gate_accuracy: Share = 0.99  # of the discriminator, at which the first part ends
     gate_after: Share = 0.9  # of the first part's steps, before which it never does
     gail_reward: Literal["penalty", "bonus"] = "penalty"  # log D, or -log(1 - D)
+    absorbing: bool = False  # whether D and H go on paying after a termination
+    discriminator_updates: Count = 1  # Adam steps for each rollout, each on a share of it
+    kept_play: Annotated[int, Meta(ge=0, le=10_000_000)] = 0  # steps of part 1, for part 2's replay
     outcome_reward: Annotated[float, Meta(ge=1, le=1e6)] = 10.0  # N
+    ending_share: Annotated[float, Meta(ge=0, lt=1)] = 0.0  # of the clips asked about. 0: by chance
     human_updates: Count = 20  # of the human reward network, for each key
     warm_up_updates: Count = 2000  # of critics, and of TD3's actor, for a policy taken over
 

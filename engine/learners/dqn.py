@@ -78,8 +78,12 @@ class DQN(OffPolicy):
         fallen = min(1.0, self.progress / self.settings.epsilon_share) if self.started else 0.0
         return first + fallen * (last - first)
 
+    @property
+    def acting(self) -> nn.Module:
+        return self.network
+
     def policy(self) -> Policy:
-        return freeze(self.network, self.spaces, self.normaliser, epsilon=self.epsilon)
+        return freeze(self.acting, self.spaces, self.normaliser, epsilon=self.epsilon)
 
     def modules(self) -> dict[str, nn.Module | Adam]:
         return {"network": self.network, "target": self.target, "optimiser": self.optimiser}

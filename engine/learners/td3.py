@@ -85,11 +85,15 @@ class TD3(OffPolicy):
     def improve_actor(self, batch: Batch) -> None:
         self.actor_optimiser.step(actor_gradients(self.actor, self.critics[0], batch.inputs))
 
+    @property
+    def acting(self) -> nn.Module:
+        return self.actor
+
     def policy(self) -> Policy:
         # With no policy to start from, play covers all actions until learning starts.
         std = self.settings.initial_std if self.started or self.start else 1.0
         log_std = np.full(self.spaces.action_size, np.log(std), np.float32)
-        return freeze(self.actor, self.spaces, self.normaliser, log_std=log_std, squash=True)
+        return freeze(self.acting, self.spaces, self.normaliser, log_std=log_std, squash=True)
 
     def modules(self) -> dict[str, nn.Module | Adam]:
         return {

@@ -26,7 +26,6 @@ def report_study(folder: Path, private: bool = False) -> Report:
     if not private:
         manifest = public_manifest(manifest)
     tasks = gather(folder, manifest)
-    colours = figures.choose_colours(tasks)
     header = ("task", "method", "seeds", "return", "±95%", "normalised", "demonstrations", "labels")
     summary = Table(header, [_row(task, variant) for task in tasks for variant in task.variants])
     caption = (
@@ -36,12 +35,18 @@ def report_study(folder: Path, private: bool = False) -> Report:
     )
     sections = [
         Section("summary", "Results", caption, summary),
-        *_returns([task for task in tasks if task.scale], colours),
-        *_curves([task for task in tasks if task.scored], colours),
-        *_variance(tasks, colours),
+        *figure_sections(tasks),
         Section("runs", "Runs", _RUNS, _runs(tasks, manifest)),
     ]
     return Report(manifest.title, sections, list(_notes(manifest, tasks)))
+
+
+def figure_sections(tasks: Sequence[TaskFindings]) -> Iterator[Section]:
+    """The paper's four figures, or those of them that there are results for."""
+    colours = figures.choose_colours(tasks)
+    yield from _returns([task for task in tasks if task.scale], colours)
+    yield from _curves([task for task in tasks if task.scored], colours)
+    yield from _variance(tasks, colours)
 
 
 def _notes(manifest: Manifest, tasks: Sequence[TaskFindings]) -> Iterator[str]:

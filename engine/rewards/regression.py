@@ -24,6 +24,7 @@ from engine.nn import losses
 from engine.nn.mlp import Mlp
 from engine.nn.networks import restore_torch_state, torch_state
 from engine.nn.optimiser import RMSprop
+from engine.rewards.absorbing_states import for_ever
 from engine.rewards.confidence import HeldOutRecord
 from engine.seeds import Stream, generator
 
@@ -39,6 +40,15 @@ class RegressionSnapshot(RewardSnapshot):
     def rewards(self, steps: Transitions) -> Array:
         outputs = self.network(torch.from_numpy(self.setup.pairs(steps)))
         return human_reward(outputs, self.setup.settings.outcome_reward).numpy()
+
+    def rank_clips(self, segments: list[Transitions], rng: np.random.Generator) -> Iterator[int]:
+        """At random, except that clips of terminations fill `ending_share` of the first places."""
+        order = rng.permutation(len(segments))
+        if share := self.setup.settings.ending_share:
+            ended = np.array([segments[index].terminations[-1] for index in order], bool)
+            places = np.where(ended, ended.cumsum() / share, (~ended).cumsum() / (1 - share))
+            order = order[places.argsort(kind="stable")]
+        return iter(order.tolist())
 
     def effects(self, steps: Transitions) -> list[Effect]:
         return super().effects(steps) if self.trained else []
@@ -88,7 +98,11 @@ class RegressionRewardModel:
         return self._metrics
 
     def score(self, steps: Transitions) -> Array:
-        return self._in_use.rewards(steps)
+        """With `absorbing`, an episode's last H goes on being paid after its termination."""
+        rewards, ended = self._in_use.rewards(steps), steps.terminations
+        if self.settings.absorbing:
+            rewards[ended] += for_ever(rewards[ended], self.settings.discount)
+        return rewards
 
     def on_phase_start(self) -> None:
         """Switch from buffer B1 to B2, which leaves out the labels learned so far."""

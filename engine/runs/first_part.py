@@ -16,6 +16,7 @@ class FirstPart:
     play: Rollout  # the newest rollout
     rewards: State  # the state of each reward source
     metrics: dict[str, float]  # those that its gate tested
+    sample: State | None  # of its `PlaySample`. Early releases kept none.
 
     def save(self, run: Run) -> None:
         parts = {"policy": self.policy.state(), "play": self.play.state()}
@@ -28,4 +29,4 @@ class FirstPart:
         except (OSError, ValueError) as error:
             raise InputError(f"Could not read the first part of {run.folder}: {error}.") from error
         policy, play = Policy.from_state(state["policy"]), Rollout.from_state(state["play"])
-        return cls(policy, play, state["rewards"], state["metrics"])
+        return cls(policy, play, state["rewards"], state["metrics"], state.get("sample"))

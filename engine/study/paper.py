@@ -17,12 +17,12 @@ OPTIMAL = {
     "halfcheetah": 2822,
 }
 DISCRETE = ("cartpole", "mountaincar", "lunarlander")
-SHORTENING = 20
+SHORTENING = 10, 4  # what divides the steps of the first part and of the second
 DEMO_PAIRS = 200
 
 
 def describe(short: bool) -> dict[str, Any]:
-    """Describe the study. `short` gives continuous tasks 1/20 of the steps, and the best alpha."""
+    """Describe the study. `short` gives continuous tasks fewer steps, and the best alpha."""
     tasks = [{"name": task, "task": task, "optimal": best} for task, best in OPTIMAL.items()]
     tasks.insert(0, tasks[0] | {"name": "cartpole-optimal", "demos": "cartpole-optimal.npz"})
     return {
@@ -38,9 +38,9 @@ def describe(short: bool) -> dict[str, Any]:
 
 
 def _methods(task: str, short: bool) -> Iterator[dict[str, Any]]:
-    budget, cut = PAPER[task], SHORTENING if short else 1
+    budget, (cut, second_cut) = PAPER[task], SHORTENING if short else (1, 1)
     learner = "dqn" if task in DISCRETE else "td3"
-    second = {"from": "first-part", "steps": budget.rl_steps // cut}
+    second = {"from": "first-part", "steps": budget.rl_steps // second_cut}
     alphas = [budget.alpha] if short else list(ALPHAS)
     first_steps = budget.first_steps // cut
     yield {"name": "first-part", "method": "gairl-paper", "phase": 1, "steps": first_steps}

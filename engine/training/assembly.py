@@ -34,6 +34,7 @@ from engine.runs.start import Start
 from engine.seeds import Stream, integer
 from engine.training.checks import Checks
 from engine.training.feedback_source import FeedbackSource
+from engine.training.play_sample import PlaySample
 from engine.training.reward_sources import reward_model, reward_sources, usable_demos
 from engine.training.schedule import Schedule
 from engine.training.two_part_schedule import TwoPartSchedule
@@ -51,6 +52,7 @@ class Assembly:
     sources: Mapping[str, Reward]
     schedule: Schedule
     checks: Checks
+    sample: PlaySample  # of a first part's play, for the second's learner
     start: Policy | None  # what a new run starts from
     examples: Transitions | None  # of a given model that is no `Policy`, to clone it from
     resources: ExitStack  # closes the workers and the simulated teacher's environment
@@ -90,7 +92,7 @@ def assemble(
     threadpool_limits(1)
     # Training draws from the CPU's generator alone. `torch.manual_seed` would reseed CUDA's too.
     torch.default_generator.manual_seed(integer(settings.seed, Stream.TORCH))
-    demos = usable_demos(settings, demos)
+    whole, demos = demos, usable_demos(settings, demos)
     given = Start.load(run.start_path) if settings.starts_from_policy and not saved else None
     first = FirstPart.load(run) if settings.origin and not (saved or given) else None
     start = first.policy if first else None
@@ -107,14 +109,15 @@ def assemble(
             setup, steps = _survey(settings, collector, demos)
         human = reward_model(run, setup, journal)
         feedback = resources.enter_context(closing(FeedbackSource(run, journal, human)))
-        sources = reward_sources(setup, human, true_reward)
+        sources = reward_sources(setup, human, true_reward, len(whole or ()))
         in_parts = any(phase.gate or phase.second_part for phase in method_of(settings).phases)
         schedule = (
             TwoPartSchedule(run, feedback, sources, first) if in_parts else Schedule(settings)
         )
+        sample = schedule.sample if isinstance(schedule, TwoPartSchedule) else PlaySample(0)
         schedule.steps = steps
         checks = resources.enter_context(closing(Checks(run, journal, human, schedule, rig)))
-        parts = (setup, collector, feedback, sources, schedule, checks, start)
+        parts = (setup, collector, feedback, sources, schedule, checks, sample, start)
         return Assembly(*parts, given.examples if given else None, resources.pop_all())
 
 

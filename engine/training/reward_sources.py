@@ -40,13 +40,17 @@ def reward_model(run: Run, setup: Setup, journal: Journal) -> RewardModel:
 
 
 def reward_sources(
-    setup: Setup, human: RewardModel, environment: Reward | None = None
+    setup: Setup, human: RewardModel, environment: Reward | None, demonstrated: int
 ) -> dict[str, Reward]:
-    """The rewards by the names that terms use. Without demonstrations there is no discriminator."""
+    """The rewards by the names that terms use. Without demonstrations there is no discriminator.
+
+    `demonstrated` is how many steps the demonstrations had before they were thinned.
+    """
     method = method_of(setup.settings)
     sources = {"environment": environment or EnvironmentReward(), "human": human}
     if method.uses("discriminator") and setup.demos is not None:
-        sources["discriminator"] = DISCRIMINATORS[method.discriminator].build(setup)
+        thinning = [len(setup.demos) / demonstrated] if setup.settings.absorbing else []
+        sources["discriminator"] = DISCRIMINATORS[method.discriminator].build(setup, *thinning)
     if setup.settings.control == "constant":
         sources["human"] = ConstantReward(find_task(setup.settings.task).helpful_sign)
     return sources
@@ -64,12 +68,12 @@ def load_reward(run: Run) -> Reward:
     if saved is None or not saved["teaching"]["recent"]:
         raise InputError(f"{run.folder} has not learned a reward yet.")
     policy = Policy.from_state(saved["policy"])
-    setup = Setup(
-        settings, policy.spaces, policy.normaliser, usable_demos(settings, run.load_demos())
-    )
+    demos = run.load_demos()
+    setup = Setup(settings, policy.spaces, policy.normaliser, usable_demos(settings, demos))
     # Rewards draw from the CPU's generator alone. `torch.manual_seed` would reseed CUDA's too.
     with torch.random.fork_rng(devices=[]):
-        sources = reward_sources(setup, reward_model(run, setup, Journal(run.journal_path)))
+        human = reward_model(run, setup, Journal(run.journal_path))
+        sources = reward_sources(setup, human, None, len(demos or ()))
         reward = Mixture(method.phases[saved["phase"]].terms, sources, settings)
         reward.restore(saved["reward"])
         torch.set_rng_state(torch.tensor(saved["torch"]))

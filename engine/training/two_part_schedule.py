@@ -5,11 +5,13 @@ from dataclasses import replace
 
 from engine.config.budget import reserved
 from engine.config.pacing import Pacing
+from engine.data.serialisation import State
 from engine.interfaces.reward import Buffered, Metrics, Reward
 from engine.policy.frozen import Policy
 from engine.runs.first_part import FirstPart
 from engine.runs.folder import Run
 from engine.training.feedback_source import FeedbackSource
+from engine.training.play_sample import PlaySample
 from engine.training.schedule import Schedule
 
 
@@ -25,6 +27,7 @@ class TwoPartSchedule(Schedule):
     ) -> None:
         super().__init__(run.settings)
         self._run, self._feedback, self._sources, self._first = run, feedback, sources, first
+        self.sample = PlaySample(self.settings.kept_play)
 
     @property
     def reserved(self) -> tuple[int, int]:
@@ -57,7 +60,8 @@ class TwoPartSchedule(Schedule):
         if not self.length_left:
             self.stops[phase.name] = "gate" if passed else "budget"
             rewards = {name: source.state() for name, source in self._sources.items()}
-            FirstPart(policy, self._feedback.recent, rewards, figures).save(self._run)
+            recent, sample = self._feedback.recent, self.sample.state()
+            FirstPart(policy, recent, rewards, figures, sample).save(self._run)
 
     def on_phase_start(self, metrics: Metrics) -> Metrics:
         """When the second part starts, restart progress and pacing, and switch label buffers."""
@@ -76,8 +80,18 @@ class TwoPartSchedule(Schedule):
         return metrics
 
     def _take_up(self, first: FirstPart) -> Metrics:
-        """Load the rewards and recent play of another run's first part, and return its metrics."""
+        """Load the rewards and the play of another run's first part, and return its metrics."""
         for term in self.phase.terms:
             self._sources[term.source].restore(first.rewards[term.source])
         self._feedback.show(first.play.cut_off(), step=0)
+        if first.sample:
+            self.sample.restore(first.sample)
         return dict(first.metrics)
+
+    def state(self) -> State:
+        return super().state() | {"sample": self.sample.state()}
+
+    def restore(self, state: State) -> None:
+        super().restore(state)
+        if "sample" in state:
+            self.sample.restore(state["sample"])

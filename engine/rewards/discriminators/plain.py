@@ -1,8 +1,10 @@
 """The GAIRL paper's discriminator: D(s, a) is the probability that a pair is the expert's.
 
-There is no absorbing state, so the reward's sign decides whether ending an episode early pays.
+With `absorbing`, the demonstrations decide whether ending an episode pays. Without it, the reward's
+sign does.
 """
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -16,32 +18,57 @@ from engine.nn.gradients import predict
 from engine.nn.mlp import Mlp
 from engine.nn.networks import restore_torch_state, torch_state
 from engine.nn.optimiser import Adam
+from engine.rewards.absorbing_states import Population, for_ever, with_absorbing_states
+
+ABSORBING_STEPS = 10  # In D's batches, an absorbing state counts as this many steps.
 
 
 class PlainDiscriminator:
     confidence = 0.0
 
-    def __init__(self, setup: Setup) -> None:
+    def __init__(self, setup: Setup, kept_share: float = 1.0) -> None:
+        """Thinning left that share of the demonstrations' steps, but all of their endings."""
         assert setup.demos is not None
-        self.setup, settings = setup, setup.settings
+        self.setup, self.settings, self._kept_share = setup, setup.settings, kept_share
         self.imitate(setup.demos)
-        self.network = Mlp([self.expert.shape[1], *settings.hidden, 1], "tanh", output_gain=0.1)
-        self.optimiser = Adam(self.network.parameters(), settings.learning_rate)
+        sizes = [self.expert.inputs.shape[1], *self.settings.hidden, 1]
+        self.network = Mlp(sizes, "tanh", output_gain=0.1)
+        self.optimiser = Adam(self.network.parameters(), self.settings.learning_rate)
 
     def imitate(self, demos: Transitions) -> None:
-        self.expert = torch.from_numpy(self.setup.pairs(demos))
+        self.expert = Population(
+            self._inputs(demos), len(demos), ABSORBING_STEPS * self._kept_share
+        )
 
     def update(self, rollout: Rollout) -> Metrics:
-        """Take one Adam step, then measure accuracy (the paper's Algorithm 1, lines 11 and 13)."""
-        agent = torch.from_numpy(self.setup.pairs(rollout.steps))
-        expert = self.expert[torch.randint(len(self.expert), [len(agent)])]
-        logits = self.network(torch.cat([expert, agent]))[:, 0]
-        self.optimiser.minimise(losses.discriminator_loss(*logits.chunk(2)))
-        return accuracies(self._logits(self.expert), self._logits(agent))
+        """Take Adam steps, then measure accuracy (the paper's Algorithm 1, lines 11 and 13)."""
+        agent = Population(self._inputs(rollout.steps), len(rollout), ABSORBING_STEPS)
+        for batch in self._batches(agent):
+            logits = self.network(batch)[:, 0]
+            self.optimiser.minimise(losses.discriminator_loss(*logits.chunk(2)))
+        return accuracies(self._logits(self.expert.pairs), self._logits(agent.pairs))
+
+    def _batches(self, agent: Population) -> Tensor:
+        """[updates, rows, size]. The first half of each batch's rows are the expert's."""
+        updates = self.settings.discriminator_updates
+        shape = updates, max(1, len(agent.pairs) // updates)
+        if self.settings.absorbing:
+            return torch.cat([self.expert.draw(*shape), agent.draw(*shape)], dim=1)
+        expert = self.expert.pairs[torch.randint(len(self.expert.pairs), shape)]
+        played = agent.pairs[torch.arange(updates * shape[1]) % len(agent.pairs)]
+        return torch.cat([expert, played.view(shape[1], updates, -1).transpose(0, 1)], dim=1)
 
     def score(self, steps: Transitions) -> Array:
-        logits = self._logits(torch.from_numpy(self.setup.pairs(steps)))
-        return imitation_reward(logits, self.setup.settings.gail_reward).numpy()
+        paid = imitation_reward(self._logits(self._inputs(steps)), self.settings.gail_reward)
+        rewards, absorbing = np.split(paid.numpy(), [len(steps)])
+        if self.settings.absorbing:
+            rewards[steps.terminations] += for_ever(absorbing, self.settings.discount)
+        return rewards
+
+    def _inputs(self, steps: Transitions) -> Tensor:
+        if self.settings.absorbing:
+            return with_absorbing_states(self.setup, steps)
+        return torch.from_numpy(self.setup.pairs(steps))
 
     def _logits(self, pairs: Tensor) -> Tensor:
         return predict(self.network, pairs)[:, 0]

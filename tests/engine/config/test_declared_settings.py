@@ -12,7 +12,7 @@ from toy_tasks import small, trained
 from engine.config import components
 from engine.config.applicability import reject_unused_settings
 from engine.config.components import DISCRIMINATORS, LEARNERS, REWARD_MODELS, RUN, Component
-from engine.config.methods import METHODS
+from engine.config.methods import CLONE, METHODS
 from engine.config.settings import Settings
 from engine.config.tasks import TASKS
 from engine.config.teacher_spec import TeacherSpec
@@ -38,10 +38,16 @@ DDPG = {"learner": "ddpg", "warm_up_updates": 2, "updates_per_step": 0.1, "learn
 RUNS = [  # Between them they take every component through all that it does.
     ("double-pendulum", "gairl", TAUGHT),
     ("double-pendulum", "gairl", TAUGHT | DDPG),
-    ("cartpole", "gairl-paper", PARTS | {"mode": "live", "labels": 2}),
+    ("cartpole", "gairl-paper", PARTS | {"mode": "live", "labels": 2, "offline_updates": 2}),
     ("double-pendulum", "gairl-paper", PARTS | {"warm_up_updates": 2, "gate_accuracy": 0}),
     ("double-pendulum", "prefs", TAUGHT),
     ("double-pendulum", "a2c", {}),
+    ("cartpole", "dqn", {"learning_starts": 0, "updates_per_step": 0.1}),
+    (
+        "double-pendulum",
+        "td3",
+        {"learning_starts": 0, "warm_up_updates": 2, "updates_per_step": 0.1},
+    ),
     ("cartpole", "dqfd", {"pretrain_updates": 2, "updates_per_step": 0.1}),
 ]
 
@@ -73,6 +79,8 @@ def really_read(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Component, "build", watched_build)
         patch.setattr(Schedule, "__init__", lambda x, s: begin(x, watched(s, found["schedule"])))
+        td3 = METHODS["td3"]  # It is given a clone, so that it has a policy to take over.
+        patch.setitem(METHODS, "td3", replace(td3, phases=(CLONE, *td3.phases)))
         for name in ("QueryPool", "SimulatedTeacher"):
             patch.setattr(feedback_source, name, watched_teacher(getattr(feedback_source, name)))
         for task, method, changes in RUNS:

@@ -136,11 +136,34 @@ def test_a_choice_is_a_rating_of_each_clip(key, rewards):
 
 
 def test_the_discriminator_learns_to_pay_the_experts_pairs_more():
-    discriminator = PlainDiscriminator(setup())
+    discriminator = PlainDiscriminator(setup(discriminator_updates=1))
     for _ in range(40):
         found = discriminator.update(rollout(OTHERS))
     assert found == {"expert_accuracy": 1, "agent_accuracy": 1}
-    assert discriminator.score(OTHERS).max() < log(0.5) < discriminator.score(DEMOS).min() < 0
+    assert 0 < discriminator.score(OTHERS).max() < log(2) < discriminator.score(DEMOS).min()
+
+
+def ending(steps):
+    return replace(steps, terminations=np.arange(len(steps)) == len(steps) - 1)
+
+
+@pytest.mark.parametrize("sign", ["bonus", "penalty"])
+@pytest.mark.parametrize("shown_to_end", [True, False])
+def test_the_demonstrations_decide_whether_ending_pays_and_the_sign_does_not(sign, shown_to_end):
+    demos, play = (ending(DEMOS), DEMOS) if shown_to_end else (DEMOS, ending(DEMOS))
+    given = replace(setup(gail_reward=sign, discriminator_updates=2), demos=demos)
+    discriminator = PlainDiscriminator(given)
+    for _ in range(20):
+        discriminator.update(rollout(play))
+    going_on = discriminator.score(DEMOS).mean() / (1 - given.settings.discount)
+    assert (discriminator.score(ending(DEMOS))[-1] > going_on) == shown_to_end
+
+
+def test_thinning_the_demonstrations_does_not_make_their_endings_seem_commoner():
+    whole = ending(counted(0, 90))
+    for demos in (whole, whole.thinned(9, np.random.default_rng(0))):
+        expert = PlainDiscriminator(replace(setup(), demos=demos), len(demos) / len(whole)).expert
+        assert (expert.draw(20_000)[:, -1] > 0).double().mean() == approx(0.1, abs=0.01)
 
 
 @pytest.fixture
@@ -161,6 +184,18 @@ def human(journal):
 def test_h_learns_the_keys_and_takes_the_demonstrations_for_good(human):
     assert human.score(OTHERS).mean() == approx(-1, abs=0.4)
     assert human.score(DEMOS).mean() == approx(1, abs=0.4)
+
+
+def test_the_last_h_of_an_episode_is_paid_for_ever(human):
+    going_on, ended = human.score(OTHERS), human.score(ending(OTHERS))
+    assert ended == approx([*going_on[:-1], going_on[-1] / (1 - human.settings.discount)])
+
+
+def test_endings_get_their_share_of_the_questions_while_any_are_left(human):
+    segments = [ending(OTHERS)] * 6 + [OTHERS] * 94
+    order = list(human.snapshot().rank_clips(segments, np.random.default_rng(0)))
+    assert sorted(order) == list(range(100))
+    assert [sum(index < 6 for index in order[:asked]) for asked in (5, 10, 15)] == [2, 4, 6]
 
 
 def test_h_learns_only_when_feedback_comes_and_a_changed_key_is_feedback(human, journal):

@@ -157,7 +157,8 @@ def test_the_papers_study_has_its_budgets_and_one_first_part_for_each_task_and_s
     assert {job.values["steps"] for job in seconds} == {PAPER["hopper"].rl_steps}
     short = select(read_study("paper-short").manifest.jobs, ["*-paper*/seed-0"])
     short = {job.name: job.values["steps"] for job in short}
-    assert short["hopper/first-part/seed-0"] == 17_000_000 // 20
+    assert short["hopper/first-part/seed-0"] == 17_000_000 // 10
+    assert short["hopper/gairl-paper,alpha=0.5/seed-0"] == 2_000_000 // 4
     assert short["cartpole/gail-paper/seed-0"] == 1_500_000
     assert "hopper/gairl-paper,alpha=1.0/seed-0" not in short
 
@@ -199,6 +200,7 @@ def test_second_parts_go_on_from_one_first_part(gairl, worked):
     file = write(
         f'{BRIEF}tasks = ["cartpole"]\nseeds = 1\nsettings.labels = 4\nvary.alpha = [0.5]\n'
         "settings.updates_per_step = 0.05\nsettings.human_updates = 1\n"
+        "settings.offline_updates = 5\n"
         'methods = [{ method = "gairl-paper", name = "first", phase = 1 },\n'
         '  { method = "gairl-paper", from = "first" }, { method = "dqnd", from = "first" }]'
     )

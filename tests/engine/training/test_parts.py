@@ -22,7 +22,8 @@ from engine.runs.first_part import FirstPart
 from engine.training.loop import Training
 
 FIRST = {"workers": 0, "envs": 4, "rollout_steps": 64, "hidden": [16], "human_updates": 2}
-WHOLE = FIRST | {"steps": 1200, "rl_steps": 256, "labels": 16, "updates_per_step": 0.2}
+SECOND = {"workers": 0, "updates_per_step": 0.2, "offline_updates": 20}
+WHOLE = FIRST | SECOND | {"steps": 1200, "rl_steps": 256, "labels": 16, "kept_play": 300}
 
 
 def create(out, task="cartpole", method="gairl-paper", **values):
@@ -87,7 +88,10 @@ def test_the_gate_ends_the_first_part_but_not_before_its_least_steps(lag):
     [("cartpole", {"mode": "live", "labels": 4}), ("double-pendulum", {"warm_up_updates": 5})],
 )
 def test_a_run_stopped_in_each_part_ends_as_if_it_never_was(task, more):
-    whole, run = finish(create("whole", task, **WHOLE | more)), create("run", task, **WHOLE | more)
+    values = WHOLE | more
+    if task != "cartpole":
+        del values["offline_updates"]
+    whole, run = finish(create("whole", task, **values)), create("run", task, **values)
     assert finish(run, stop_after=2).progress().phase == "imitate"
     stopped = finish(run, stop_after=4).progress()
     assert stopped.phase == "reinforce" and not stopped.finished
@@ -111,7 +115,7 @@ def test_the_true_reward_moves_neither_part():
 
 def test_a_second_part_freezes_d_goes_on_teaching_h_and_needs_its_origin_no_more(first):
     origin = shutil.copytree(first.run.folder, "origin")
-    given = {"origin": origin, "steps": 256, "labels": 4, "workers": 0, "updates_per_step": 0.2}
+    given = {"origin": origin, "steps": 256, "labels": 4, **SECOND}
     runs = [create(f"alpha{alpha}", alpha=alpha, **given) for alpha in (0.5, 1)]
     shutil.rmtree(origin)
     half, whole = map(finish, runs)
@@ -119,6 +123,38 @@ def test_a_second_part_freezes_d_goes_on_teaching_h_and_needs_its_origin_no_more
     assert np.array_equal(scores(whole, "discriminator"), scores(first, "discriminator"))
     assert not np.array_equal(scores(whole, "human"), scores(first, "human"))
     assert not np.array_equal(weights(half), weights(whole))
+
+
+def test_the_replay_starts_with_play_from_all_of_the_first_part():
+    run = create("run", **WHOLE)
+    with closing(Training(run, run.load_demos())) as training:
+        shown = [
+            training.pending_rollout.steps.observations
+            for now in training.advance()
+            if now.phase == "imitate"
+        ]
+    kept = np.vstack(shown)[::4]  # of 852 steps, with room for 300
+    assert np.array_equal(training.learner.replay[np.arange(len(kept))].observations, kept)
+
+
+@pytest.mark.parametrize(("task", "method"), [("cartpole", "dqnd"), ("double-pendulum", "td3d")])
+def test_the_leash_holds_the_second_part_near_the_first(task, method):
+    shared = {"workers": 0, "envs": 4, "hidden": [16], "max_kl": 0.05, "labels": 0}
+    before = finish(create("first", task, phase=1, steps=1500, **shared))
+    play = before.feedback.recent.steps.observations
+    start = {"warm_up_updates": 100} if method == "td3d" else {"offline_updates": 100}
+
+    def strays(leash):
+        values = {"workers": 0, "steps": 400, "rl_leash": leash, "play_average": False, **start}
+        after = finish(create(f"leash{leash}", task, method, origin="first", **values))
+        return np.abs(after.policy.act(play) - before.policy.act(play)).mean()
+
+    assert strays(100) < strays(0) / 2
+
+
+def test_a_second_part_reads_endings_as_its_first_part_did():
+    finish(create("first", phase=1, steps=200, labels=0, absorbing=False, workers=0, envs=4))
+    assert not create("second", origin="first").settings.absorbing
 
 
 def test_training_waits_for_a_person_in_both_parts():
@@ -136,8 +172,8 @@ def test_training_waits_for_a_person_in_both_parts():
 @pytest.mark.parametrize(("task", "method"), [("cartpole", "dqnd"), ("double-pendulum", "td3d")])
 def test_the_hand_over_keeps_the_policy(task, method):
     shared = {"workers": 0, "envs": 4, "hidden": [32], "max_kl": 0.05, "labels": 0}
-    before = finish(create("first", task, phase=1, steps=4000, gail_reward="bonus", **shared))
-    warm_up = {"warm_up_updates": 200} if method == "td3d" else {}
+    before = finish(create("first", task, phase=1, steps=4000, **shared))
+    warm_up = {"warm_up_updates": 200} if method == "td3d" else {"offline_updates": 0}
     run = create("second", task, method, origin="first", workers=0, **warm_up)
     with closing(Training(run, run.load_demos())) as after:
         returns = [
@@ -152,6 +188,7 @@ def test_the_hand_over_keeps_the_policy(task, method):
 
 def test_the_parts_run_apart_from_the_command_line(gairl, first):
     given = ["--from", first.run.folder, "--steps=128", "--set=workers=0", "--json"]
+    given.append("--set=offline_updates=0")
     outcome = gairl("train", "cartpole", "--method=dqnd", "--phase=2", *given)
     assert (outcome.json["steps"], outcome.json["labels"]) == (128, 0)
     assert "Part 2 alone" in outcome.err
