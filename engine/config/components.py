@@ -95,7 +95,7 @@ LEARNERS = {
     ),
     "part 2's dqn": Component(
         "engine.learners.second_part:SecondPartDQN",
-        (*_Q_LEARNING, "error_limit", *_HAND_OVER, "offline_updates"),
+        (*_Q_LEARNING, "error_limit", *_HAND_OVER, "offline_updates", "soft_target"),
     ),
     "part 2's td3": Component(
         "engine.learners.second_part:SecondPartTD3",

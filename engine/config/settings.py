@@ -103,6 +103,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     rl_leash: Weight = 0.0  # the reward that it gives up for a nat of divergence from part 1
     reward_scale: Positive = 1.0  # of its rewards, which sets the scale of its values
     offline_updates: Whole = 0  # of its DQN, on the first part's play, before its first step
+    soft_target: bool = False  # DQN's target trails by `target_interval` updates, and is not copied
     play_average: bool = False  # whether its policy is a running average of its network's weights
     first_alpha: Weight = 0.001  # the first part's `alpha`
     gate_accuracy: Share = 0.99  # of the discriminator, at which the first part ends

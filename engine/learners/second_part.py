@@ -76,7 +76,10 @@ class SecondPartDQN(_SecondPart, DQN):
         self.train(self.settings.offline_updates, reward)
 
     def update_targets(self) -> None:
-        super().update_targets()
+        if self.settings.soft_target:
+            polyak_update(self.target, self.network, 1 / self.settings.target_interval)
+        else:
+            super().update_targets()
         if self.average:
             polyak_update(self.average, self.network, AVERAGE_RATE)
 

@@ -22,9 +22,18 @@ def with_absorbing_states(setup: Setup, steps: Transitions) -> Tensor:
     return torch.tensor(rows, dtype=torch.float32)
 
 
-def for_ever(rewards: Array, discount: float) -> Array:
-    """The present value of being paid each of these at every later step."""
-    return rewards * (discount / (1 - discount))
+def paper_inputs(setup: Setup, steps: Transitions) -> Tensor:
+    """What the GAIRL paper's D and H are given. It has absorbing states if the run does."""
+    if setup.settings.absorbing:
+        return with_absorbing_states(setup, steps)
+    return torch.from_numpy(setup.pairs(steps))
+
+
+def with_endings(rewards: Array, absorbing: Array, steps: Transitions, discount: float) -> Array:
+    """Add to each termination's reward, in place, its absorbing state's at every later step."""
+    if len(absorbing):
+        rewards[steps.terminations] += absorbing * (discount / (1 - discount))
+    return rewards
 
 
 class Population:

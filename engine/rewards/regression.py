@@ -24,7 +24,7 @@ from engine.nn import losses
 from engine.nn.mlp import Mlp
 from engine.nn.networks import restore_torch_state, torch_state
 from engine.nn.optimiser import RMSprop
-from engine.rewards.absorbing_states import for_ever
+from engine.rewards.absorbing_states import paper_inputs, with_endings
 from engine.rewards.confidence import HeldOutRecord
 from engine.seeds import Stream, generator
 
@@ -37,9 +37,18 @@ class RegressionSnapshot(RewardSnapshot):
     confidence: float = 0.0
 
     @torch.no_grad()
+    def predict(self, steps: Transitions) -> list[Array]:
+        """H of each step, and H of each absorbing state if the run has those."""
+        outputs = self.network(paper_inputs(self.setup, steps))
+        predicted = human_reward(outputs, self.setup.settings.outcome_reward).numpy()
+        return np.split(predicted, [len(steps)])
+
     def rewards(self, steps: Transitions) -> Array:
-        outputs = self.network(torch.from_numpy(self.setup.pairs(steps)))
-        return human_reward(outputs, self.setup.settings.outcome_reward).numpy()
+        return self.predict(steps)[0]
+
+    def endings(self, steps: Transitions) -> Array:
+        absorbing = self.predict(steps)[1] if self.trained else np.zeros(0)
+        return absorbing / self.setup.settings.outcome_reward
 
     def rank_clips(self, segments: list[Transitions], rng: np.random.Generator) -> Iterator[int]:
         """At random, except that clips of terminations fill `ending_share` of the first places."""
@@ -63,7 +72,7 @@ class RegressionRewardModel:
 
     def __init__(self, setup: Setup, feed: LabelFeed, baseline_clips: BaselineClips) -> None:
         self.setup, self.settings, self.feed = setup, setup.settings, feed
-        inputs = setup.spaces.input_size + setup.spaces.action_size
+        inputs = setup.spaces.input_size + setup.spaces.action_size + self.settings.absorbing
         self.network = Mlp([inputs, *self.settings.hidden, 1], "relu", output_gain=0.01)
         self.optimiser = RMSprop(self.network.parameters(), self.settings.learning_rate)
         # Labels are identified by time, which, unlike an id, survives copying to another run.
@@ -74,7 +83,7 @@ class RegressionRewardModel:
         self._lock = threading.Lock()
         self._newest = self._in_use = self._snapshot()
 
-    def snapshot(self) -> RewardSnapshot:
+    def snapshot(self) -> RegressionSnapshot:
         """Learn from any new or changed labels, and return a frozen copy of the network."""
         with self._lock:
             labels = self._labels()
@@ -98,11 +107,8 @@ class RegressionRewardModel:
         return self._metrics
 
     def score(self, steps: Transitions) -> Array:
-        """With `absorbing`, an episode's last H goes on being paid after its termination."""
-        rewards, ended = self._in_use.rewards(steps), steps.terminations
-        if self.settings.absorbing:
-            rewards[ended] += for_ever(rewards[ended], self.settings.discount)
-        return rewards
+        rewards, absorbing = self._in_use.predict(steps)
+        return with_endings(rewards, absorbing, steps, self.settings.discount)
 
     def on_phase_start(self) -> None:
         """Switch from buffer B1 to B2, which leaves out the labels learned so far."""
@@ -127,6 +133,8 @@ class RegressionRewardModel:
         so_far = RegressionSnapshot(self.setup, self.network, trained=True)
         for label in filter(self._record.lacks, labels):
             means = [float(so_far.rewards(clip.steps) @ clip.credit) for clip in label.clips]
+            if self.settings.absorbing and is_ending(label):
+                means = [float(so_far.endings(label.clips[0].steps)[-1])]
             self._record.note(label, means[0] - sum(means[1:]))
         self._confidence = self._record.confidence(labels)
 
@@ -148,17 +156,22 @@ class RegressionRewardModel:
         """
         demos = self.setup.demos
         assert demos is not None
-        parts = [(demos, 1.0, np.ones(len(demos)))]
+        parts = [(paper_inputs(self.setup, demos)[: len(demos)], 1.0, np.ones(len(demos)))]
         for label in labels:
-            parts += feedback(label, self.settings.outcome_reward)
-        steps, rewards, weights = zip(*parts, strict=True)
+            for steps, reward, credit in feedback(label, self.settings.outcome_reward):
+                inputs = paper_inputs(
+                    self.setup, steps
+                )  # An absorbing state would be the last row.
+                rows = inputs[-1:] if is_ending(label) else inputs[: len(steps)]
+                parts.append((rows, reward, credit))
+        pairs, rewards, weights = zip(*parts, strict=True)
         return (
-            torch.from_numpy(self.setup.pairs(Transitions.join(steps))),
-            torch.tensor(np.repeat(rewards, list(map(len, steps))), dtype=torch.float32),
+            torch.cat(pairs),
+            torch.tensor(np.repeat(rewards, list(map(len, pairs))), dtype=torch.float32),
             np.concatenate(weights),
         )
 
-    def _snapshot(self) -> RewardSnapshot:
+    def _snapshot(self) -> RegressionSnapshot:
         network = copy.deepcopy(self.network)
         return RegressionSnapshot(self.setup, network, self._rounds > 0, self._confidence)
 
@@ -185,6 +198,11 @@ def human_reward(outputs: Tensor, outcome_reward: float) -> Tensor:
     return outcome_reward * outputs[:, 0].tanh()
 
 
+def is_ending(label: Label) -> bool:
+    """Whether it says how an episode terminated."""
+    return label.kind == "outcome" and label.clips[0].terminated
+
+
 def feedback(label: Label, outcome_reward: float) -> Iterator[tuple[Transitions, float, Array]]:
     """The paper's Equation 6: yield each clip's steps, their target R_h, and sampling weights.
 
@@ -195,7 +213,7 @@ def feedback(label: Label, outcome_reward: float) -> Iterator[tuple[Transitions,
     reward = label.verdict * (outcome_reward if label.kind == "outcome" else 1.0)
     for clip, sign in zip(label.clips, (1, -1), strict=False):
         weights = clip.credit / clip.credit.max()
-        if label.kind == "outcome" and clip.terminated:
+        if is_ending(label):
             yield clip.steps[-1:], reward, weights.sum(keepdims=True)
         elif reward:
             yield clip.steps, sign * reward, weights

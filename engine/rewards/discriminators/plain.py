@@ -18,7 +18,7 @@ from engine.nn.gradients import predict
 from engine.nn.mlp import Mlp
 from engine.nn.networks import restore_torch_state, torch_state
 from engine.nn.optimiser import Adam
-from engine.rewards.absorbing_states import Population, for_ever, with_absorbing_states
+from engine.rewards.absorbing_states import Population, paper_inputs, with_endings
 
 ABSORBING_STEPS = 10  # In D's batches, an absorbing state counts as this many steps.
 
@@ -37,12 +37,12 @@ class PlainDiscriminator:
 
     def imitate(self, demos: Transitions) -> None:
         self.expert = Population(
-            self._inputs(demos), len(demos), ABSORBING_STEPS * self._kept_share
+            paper_inputs(self.setup, demos), len(demos), ABSORBING_STEPS * self._kept_share
         )
 
     def update(self, rollout: Rollout) -> Metrics:
         """Take Adam steps, then measure accuracy (the paper's Algorithm 1, lines 11 and 13)."""
-        agent = Population(self._inputs(rollout.steps), len(rollout), ABSORBING_STEPS)
+        agent = Population(paper_inputs(self.setup, rollout.steps), len(rollout), ABSORBING_STEPS)
         for batch in self._batches(agent):
             logits = self.network(batch)[:, 0]
             self.optimiser.minimise(losses.discriminator_loss(*logits.chunk(2)))
@@ -59,16 +59,11 @@ class PlainDiscriminator:
         return torch.cat([expert, played.view(shape[1], updates, -1).transpose(0, 1)], dim=1)
 
     def score(self, steps: Transitions) -> Array:
-        paid = imitation_reward(self._logits(self._inputs(steps)), self.settings.gail_reward)
+        paid = imitation_reward(
+            self._logits(paper_inputs(self.setup, steps)), self.settings.gail_reward
+        )
         rewards, absorbing = np.split(paid.numpy(), [len(steps)])
-        if self.settings.absorbing:
-            rewards[steps.terminations] += for_ever(absorbing, self.settings.discount)
-        return rewards
-
-    def _inputs(self, steps: Transitions) -> Tensor:
-        if self.settings.absorbing:
-            return with_absorbing_states(self.setup, steps)
-        return torch.from_numpy(self.setup.pairs(steps))
+        return with_endings(rewards, absorbing, steps, self.settings.discount)
 
     def _logits(self, pairs: Tensor) -> Tensor:
         return predict(self.network, pairs)[:, 0]

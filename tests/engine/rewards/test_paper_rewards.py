@@ -186,9 +186,13 @@ def test_h_learns_the_keys_and_takes_the_demonstrations_for_good(human):
     assert human.score(DEMOS).mean() == approx(1, abs=0.4)
 
 
-def test_the_last_h_of_an_episode_is_paid_for_ever(human):
-    going_on, ended = human.score(OTHERS), human.score(ending(OTHERS))
-    assert ended == approx([*going_on[:-1], going_on[-1] / (1 - human.settings.discount)])
+def test_a_failure_is_charged_for_ever_even_where_a_demonstration_ended(human, journal):
+    journal.add(label("failed", ending(DEMOS), time=1.0))
+    human.update(None)
+    *before, last = human.score(ending(DEMOS))
+    assert np.mean(before) == approx(1, abs=0.4)
+    assert last == approx(-10 / (1 - human.settings.discount), rel=0.1)
+    assert human.snapshot().endings(ending(DEMOS)) == approx([-1], abs=0.1)
 
 
 def test_endings_get_their_share_of_the_questions_while_any_are_left(human):
