@@ -6,6 +6,8 @@ Each result is saved as it ends, so the command can be stopped and given again.
 """
 
 import argparse
+import platform
+import re
 import tempfile
 import time
 from contextlib import closing
@@ -13,6 +15,7 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
+import torch
 from pages import NOT_RUN, RESULT_PAGES, save_result, saved_results, write_tables
 
 from engine import api
@@ -22,7 +25,8 @@ from engine.demos.formats.native import write_native
 from engine.envs.make import EnvFactory
 
 ENV = {"max_episode_steps": 1000}
-STEPS, EPISODES, SEEDS = 10_000, 10, 3
+STEPS, LABELS, EPISODES, SEEDS = {"prefs": 400_000}, 2000, 10, 3
+BREAKOUT = "ALE/Breakout-v5"
 METHODS = ("dqfd", "dqn")
 NOOP, FIRE, RIGHT, LEFT = range(4)
 
@@ -45,10 +49,18 @@ def _breakout(memory: np.ndarray, before: np.ndarray) -> int:
 GAMES = {"ALE/Pong-v5": _pong, "ALE/Breakout-v5": _breakout}
 
 
-def demonstrations(game: str) -> Transitions:
+def hardware(device: str) -> str:
+    if device != "cpu":
+        return torch.cuda.get_device_name(device)
+    described = Path("/proc/cpuinfo").read_text() if Path("/proc/cpuinfo").exists() else ""
+    found = re.search(r"model name\s*: (.*)", described)
+    return found[1] if found else platform.processor()
+
+
+def demonstrations(game: str, episodes: int = EPISODES) -> Transitions:
     rows = []
     with closing(EnvFactory(find_task(game), ENV).make()) as env:
-        for seed in range(EPISODES):
+        for seed in range(episodes):
             seen, ended, before = env.reset(seed=seed)[0], False, np.zeros(128, int)
             while not ended:
                 memory = env.unwrapped.ale.getRAM().astype(int)

@@ -34,6 +34,8 @@ def make_atari(env_id: str, options: dict[str, Any]) -> gym.Env:
     options = {"frameskip": ATARI_FRAME_SKIP, **options}
     skip, limit = options.pop("frameskip"), options.pop("max_episode_steps", None)
     ram = options.get("obs_type") == "ram"
+    if not ram:  # The preprocessing reads the screen itself, so colouring each frame is wasted.
+        options["obs_type"] = "grayscale"
     with silenced():  # The emulator prints a banner from C.
         env = gym.make(env_id, disable_env_checker=True, frameskip=skip if ram else 1, **options)
     env.unwrapped.dt = skip / 60  # type: ignore[attr-defined]

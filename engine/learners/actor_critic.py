@@ -14,6 +14,7 @@ from engine.interfaces.reward import Metrics, Reward
 from engine.interfaces.setup import Setup
 from engine.learners.warm_start import warm_start
 from engine.nn import losses
+from engine.nn.inputs import Inputs
 from engine.nn.networks import StochasticPolicy, ValueFunction, restore_torch_state, torch_state
 from engine.nn.optimiser import Adam
 from engine.policy.frozen import Policy
@@ -36,6 +37,7 @@ class ActorCritic:
     def __init__(self, setup: Setup, start: Policy | None) -> None:
         self.setup, self.start = setup, start
         self.settings, self.normaliser = setup.settings, setup.normaliser
+        self.inputs = Inputs(setup)
         self.actor = StochasticPolicy(setup.spaces, setup.normaliser, setup.settings)
         self.critic = ValueFunction(setup.spaces, setup.settings)
         self.critic_optimiser = Adam(self.critic.parameters(), self.settings.learning_rate, 1e-5)
@@ -73,13 +75,12 @@ class ActorCritic:
     def batch(self, rollout: Rollout, reward: Reward) -> Batch:
         """Score the rollout with `reward`, and estimate its advantages by GAE."""
         steps, samples = rollout.steps, torch.tensor(rollout.samples)
-        inputs = torch.from_numpy(self.normaliser(steps.observations))
+        inputs = self.inputs(steps.observations)
         values = self.critic(inputs)
         # Most next observations are the next row's, so only the others need a second pass.
         next_values = values.roll(-1)
         others = (steps.next_observations != np.roll(steps.observations, -1, axis=0)).any(axis=1)
-        reached = self.normaliser(steps.next_observations[others])
-        next_values[others] = self.critic(torch.from_numpy(reached))
+        next_values[others] = self.critic(self.inputs(steps.next_observations[others]))
         rewards, now, following, terminations, ends = (
             column.reshape(rollout.num_envs, -1)
             for column in (

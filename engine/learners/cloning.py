@@ -3,12 +3,13 @@
 A run that was given a policy to start from keeps that one, and only its noise is chosen here.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 import torch
 from scipy.special import softmax
-from torch import nn
+from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from engine.data.rollout import Rollout
@@ -18,13 +19,14 @@ from engine.interfaces.reward import Metrics, Reward
 from engine.interfaces.setup import Setup
 from engine.learners.warm_start import warm_start
 from engine.nn.gradients import regression_gradients
+from engine.nn.inputs import Inputs
 from engine.nn.layers import linear_layers
 from engine.nn.networks import StochasticPolicy
 from engine.nn.optimiser import Adam
 from engine.policy.frozen import Policy
 
-BATCH = 256
-LEARNING_RATE = 3e-3
+BATCH, LEARNING_RATE = 256, 3e-3
+IMAGE_BATCH, IMAGE_RATE = 32, 1e-3
 SMOOTHING = 0.05  # of labels. Every discrete action keeps a chance, or it could never be tried.
 LEAST_SIZE = 0.05  # the floor on the demonstrated actions' size, which scales exploration
 # Where there are relations, ten episodes are soon told apart by irrelevant numbers and learned by
@@ -59,15 +61,16 @@ class Cloning:
         if self.given:
             self.given = _softened(self.given, demos.observations)
             return {}
-        inputs = torch.tensor(self.setup.normaliser(demos.observations))
+        inputs_of = _inputs_by_row(self.setup, demos.observations)
+        batch, rate = (IMAGE_BATCH, IMAGE_RATE) if spaces.frame else (BATCH, LEARNING_RATE)
         updates = settings.clone_updates * (DISTILLING if settings.starts_from_policy else 1)
         network = self.actor.network
-        optimiser = Adam(network.parameters(), LEARNING_RATE)
-        for update, rows in enumerate(torch.randint(len(demos), (updates, BATCH))):
-            optimiser.lr = LEARNING_RATE * (1 - update / updates)
-            seen, done = inputs.index_select(0, rows), targets.index_select(0, rows)
+        optimiser = Adam(network.parameters(), rate)
+        for update, rows in enumerate(torch.randint(len(demos), (updates, batch))):
+            optimiser.lr = rate * (1 - update / updates)
+            seen, done = inputs_of(rows), targets.index_select(0, rows)
             if spaces.relation_inputs and not settings.starts_from_policy:
-                seen[:, : spaces.raw_size] += BLUR * torch.randn(BATCH, spaces.raw_size)
+                seen[:, : spaces.raw_size] += BLUR * torch.randn(batch, spaces.raw_size)
                 _shrink_inputs(network, GROUP_LASSO * optimiser.lr)
             if spaces.discrete:
                 loss = cross_entropy(network(seen), done, label_smoothing=SMOOTHING)
@@ -93,6 +96,15 @@ class Cloning:
     def restore(self, state: State) -> None:
         self.actor.load_policy(policy := Policy.from_state(state))
         self.given = self.given and policy
+
+
+def _inputs_by_row(setup: Setup, observations: Array) -> Callable[[Tensor], Tensor]:
+    """States are scaled once. Images would not fit in memory, and are shifted anew each time."""
+    inputs = Inputs(setup)
+    if setup.spaces.frame:
+        return lambda rows: inputs(observations[rows.numpy()], shifted=True)
+    scaled = inputs(observations)
+    return lambda rows: scaled.index_select(0, rows)
 
 
 def _softened(policy: Policy, observations: Array) -> Policy:

@@ -8,12 +8,14 @@ import torch
 from torch import Tensor
 
 from engine.data.rollout import Rollout
+from engine.data.serialisation import State
 from engine.data.transitions import Transitions
 from engine.interfaces.reward import Metrics, Reward
 from engine.interfaces.setup import Setup
 from engine.learners.dqn import DQN
 from engine.learners.prioritised_replay import PrioritisedReplayBuffer
 from engine.nn import losses
+from engine.nn.inputs import Inputs
 from engine.policy.frozen import Policy
 
 FIRST_IMPORTANCE = 0.6  # the exponent that corrects for priorities; it is 1 by the end
@@ -36,7 +38,7 @@ class DQfD(DQN):
 
     def __init__(self, setup: Setup, start: Policy | None) -> None:
         super().__init__(setup, start)
-        settings = self.settings
+        settings, self.inputs = self.settings, Inputs(setup)
         capacity = max(settings.replay_size, settings.envs * settings.rollout_steps)
         self.replay = PrioritisedReplayBuffer(capacity, setup.demos)
         self.optimiser.weight_decay = 2 * settings.l2  # the gradient of l2 ‖weights‖²
@@ -90,13 +92,19 @@ class DQfD(DQN):
             spans = (self.replay.ahead(places, n, settings.discount) for n in (1, settings.n_step))
             rewards, discounts, reached = map(np.stack, zip(*spans, strict=True))
             for rows in (slice(first, first + size) for first in range(0, len(places), size)):
-                columns = (
-                    places[rows],
-                    (odds[rows].min() / odds[rows]) ** exponent,
-                    self.normaliser(steps.observations[rows]),
-                    samples[rows],
-                    rewards[:, rows] / self.reward_unit,
-                    discounts[:, rows],
-                    self.normaliser(reached[:, rows]),
+                yield Drawn(
+                    torch.from_numpy(places[rows]),
+                    torch.from_numpy((odds[rows].min() / odds[rows]) ** exponent),
+                    self.inputs(steps.observations[rows], shifted=True),
+                    torch.from_numpy(samples[rows]),
+                    torch.from_numpy(rewards[:, rows] / self.reward_unit),
+                    torch.from_numpy(discounts[:, rows]),
+                    self.inputs(reached[:, rows]),
                 )
-                yield Drawn(*map(torch.from_numpy, columns))
+
+    def state(self) -> State:
+        return super().state() | {"shift": self.inputs.shift}
+
+    def restore(self, state: State) -> None:
+        super().restore(state)
+        self.inputs.shift = state.get("shift", 0)  # A run that began unshifted stays so.

@@ -19,10 +19,16 @@ ENCODER = ((16, 8, 4), (32, 4, 2))
 STRIDES = [stride for *_, stride in ENCODER]
 
 
+def usable_device(device: str) -> str:
+    """The CPU, if the run has moved to a machine with no GPU."""
+    return device if device == "cpu" or torch.cuda.is_available() else "cpu"
+
+
 class ConvNet(Mlp):
     """Each input row is scaled pixels, followed by any other numbers, which bypass the encoder.
 
-    Inputs, outputs and their gradients are on the CPU. Weights and theirs are on the device.
+    Outputs and their gradients are on the CPU, and weights and theirs are on the device. Inputs
+    may be on either.
     """
 
     def __init__(
@@ -46,10 +52,9 @@ class ConvNet(Mlp):
         super().__init__([features, *sizes[1:]], activation, output_gain, sum(self._blocks))
         for weight, _ in self.encoder:
             nn.init.orthogonal_(weight, 2**0.5)
-        if device != "cpu" and not torch.cuda.is_available():  # The run moved to another machine.
+        if (usable := usable_device(device)) != device:
             log.warning("There is no %s device here, so the CPU is used.", device)
-        else:
-            self.to(device)
+        self.to(usable)
 
     @property
     def encoder(self) -> Layers:

@@ -1,6 +1,7 @@
 """The reward model of Christiano et al. (2017): a bootstrapped ensemble of reward predictors."""
 
 import copy
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress, zip_longest
@@ -22,15 +23,16 @@ from engine.interfaces.setup import Setup
 from engine.nn.networks import restore_torch_state, torch_state
 from engine.nn.optimiser import Adam
 from engine.rewards.confidence import HeldOutRecord
-from engine.rewards.ensemble.predictor import Predictor
+from engine.rewards.ensemble.predictor import Predictor, glimpses
 from engine.seeds import Stream, generator
 
-RATE = 1e-3  # each predictor's learning rate
-BATCH, IMAGE_BATCH = 16, 4  # labels per minibatch
+RATE, IMAGE_RATE = 1e-3, 3e-4  # each predictor's learning rate
+BATCH, IMAGE_BATCH = 16, 8  # labels per minibatch
 CHECKED = 4  # minibatches over which the training and held-out losses are measured, to adapt L2
 HELD_OUT_RATIO = (1.1, 1.5)  # L2 adapts to keep held-out loss / training loss in this range
 L2_START, L2_FACTOR, L2_RANGE = 1e-3, 1.25, (1e-6, 0.3)
 CANDIDATES = 10  # random questions that are considered for each one asked
+LOPSIDED = 4  # standard errors from an even split of left and right, which chance does not reach
 SCALED_OVER = 2048  # Each predictor's output is standardised over about this many recent steps.
 
 
@@ -51,11 +53,12 @@ class EnsembleSnapshot(RewardSnapshot):
     def rewards(self, steps: Transitions) -> Array:
         if not self.predictors:
             return np.zeros(len(steps), np.float32)
-        return self._standardised(self.outputs(steps)).mean(axis=1, dtype=np.float32)
+        return self.combined(self.outputs(steps))
 
-    def _standardised(self, outputs: Array) -> Array:
+    def combined(self, outputs: Array) -> Array:
         mean, square = self.moments
-        return (outputs - mean) / np.sqrt(np.maximum(square - mean**2, 1e-12))
+        standardised = (outputs - mean) / np.sqrt(np.maximum(square - mean**2, 1e-12))
+        return standardised.mean(axis=1, dtype=np.float32)
 
     def rank_clips(self, segments: list[Transitions], rng: np.random.Generator) -> Iterator[int]:
         return (index for (index,) in self._questions(segments, rng, 1))
@@ -89,10 +92,11 @@ class EnsembleSnapshot(RewardSnapshot):
         score.
         """
         clips = [clip for question in questions for clip in question]
-        lengths = np.array([len(clip) for clip in clips])
-        sums = np.add.reduceat(self.outputs(Transitions.join(clips)), lengths.cumsum() - lengths)
-        lengths = lengths.reshape(len(questions), -1, 1)
-        totals = sums.reshape(*lengths.shape[:2], -1) * lengths.max(1, keepdims=True) / lengths
+        seen = [clip[glimpses(clip)] for clip in clips]
+        lengths, counts = (np.array(list(map(len, each))) for each in (clips, seen))
+        sums = np.add.reduceat(self.outputs(Transitions.join(seen)), counts.cumsum() - counts)
+        lengths, counts = (each.reshape(len(questions), -1, 1) for each in (lengths, counts))
+        totals = sums.reshape(*lengths.shape[:2], -1) * lengths.max(1, keepdims=True) / counts
         answers = totals[:, 0] if totals.shape[1] == 1 else expit(totals[:, 0] - totals[:, 1])
         return answers.var(axis=1)
 
@@ -108,13 +112,14 @@ class EnsembleRewardModel:
     """
 
     _snapshot: EnsembleSnapshot
+    _scored: tuple[Transitions, Array] | None  # the newest rollout, which the learner asks about
 
     def __init__(self, setup: Setup, feed: LabelFeed, baseline_clips: BaselineClips) -> None:
         self.settings, self.feed = setup.settings, feed
-        self._batch = IMAGE_BATCH if setup.spaces.frame else BATCH
+        self._batch, rate = (IMAGE_BATCH, IMAGE_RATE) if setup.spaces.frame else (BATCH, RATE)
         self.predictors = [Predictor(setup) for _ in range(self.settings.predictors)]
         self.optimisers = [
-            Adam(each.parameters(), RATE, weight_decay=L2_START) for each in self.predictors
+            Adam(each.parameters(), rate, weight_decay=L2_START) for each in self.predictors
         ]
         self._learned: list[str] = []  # the keys in force at the last fit
         self._times: list[float] = []  # and when each was given
@@ -138,34 +143,38 @@ class EnsembleRewardModel:
             metrics = self._fit(labels.labels(), changed * self.settings.predictor_updates)
             self._publish(self._snapshot.moments)
         if labels:
-            outputs = self._snapshot.outputs(rollout.steps).astype(np.float64)
+            raw = self._snapshot.outputs(rollout.steps)
+            outputs = raw.astype(np.float64)
             newest, moments = (
                 np.array([outputs.mean(0), (outputs**2).mean(0)]),
                 self._snapshot.moments,
             )
             share = min(1.0, len(rollout) / SCALED_OVER) if moments.any() else 1.0
             self._snapshot = replace(self._snapshot, moments=moments + share * (newest - moments))
+            self._scored = rollout.steps, self._snapshot.combined(raw)
         return metrics
 
     def score(self, steps: Transitions) -> Array:
+        if self._scored and self._scored[0] is steps:
+            return self._scored[1].copy()
         return self._snapshot.rewards(steps)
 
     def _fit(self, labels: Sequence[Label], updates: int) -> Metrics:
         """Take `updates` gradient steps for each predictor, then adapt its L2 weight."""
         rng = generator(self.settings.seed, Stream.BOOTSTRAP)
         draws = torch.tensor(rng.poisson(size=(len(labels), len(self.predictors))).T).double()
-        found = []
+        bias, found = side_bias(labels), []
         for predictor, optimiser, counts in zip(
             self.predictors, self.optimisers, draws, strict=True
         ):
             if not counts.any():
                 continue
             for _ in range(updates):
-                optimiser.minimise(predictor.loss(_sample(labels, counts, self._batch)))
+                optimiser.minimise(predictor.loss(_sample(labels, counts, self._batch), bias))
             if not counts.all():
                 with torch.no_grad():
                     drawn, held_out = (
-                        predictor.loss(_sample(labels, weights, CHECKED * self._batch)).item()
+                        predictor.loss(_sample(labels, weights, CHECKED * self._batch), bias).item()
                         for weights in (counts, (counts == 0).double())
                     )
                 optimiser.weight_decay = steered_l2(optimiser.weight_decay, drawn, held_out)
@@ -190,6 +199,7 @@ class EnsembleRewardModel:
         copies = copy.deepcopy(self.predictors) if self._learned else []
         by_disagreement = self.settings.queries == "disagreement"
         self._snapshot = EnsembleSnapshot(copies, moments, by_disagreement, self._confidence)
+        self._scored = None
 
     def state(self) -> State:
         return {
@@ -215,6 +225,18 @@ class EnsembleRewardModel:
         self._times = state.get("times", [])
         self._record.restore(state)
         self._publish(state["moments"])
+
+
+def side_bias(labels: Sequence[Label]) -> float:
+    """The log-odds that the left clip is chosen, or 0 unless the choices are clearly lopsided.
+
+    Clips get their sides at random. So a lopsided count shows a trainer who presses one key when
+    the clips look alike, and without this term the predictors would learn those pairs by heart.
+    """
+    keys = [label.key for label in labels]
+    left, right = keys.count("left"), keys.count("right")
+    lopsided = abs(left - right) > LOPSIDED * math.sqrt(left + right)
+    return math.log((left + 1) / (right + 1)) if lopsided else 0.0
 
 
 def steered_l2(l2: float, drawn_loss: float, held_out_loss: float) -> float:

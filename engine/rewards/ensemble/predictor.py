@@ -6,13 +6,23 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from engine.data.transitions import Transitions
+from engine.data.frames import are_frames
+from engine.data.transitions import Array, Transitions
 from engine.feedback.labels import Label
 from engine.interfaces.setup import Setup
 from engine.nn import losses
-from engine.nn.networks import INPUTS_AT_ONCE, network_for
+from engine.nn.inputs import Inputs
+from engine.nn.networks import network_for
 
 HIDDEN = [64, 64]
+GLIMPSES = 8  # of a clip of images. Neighbouring steps share all their frames but one.
+
+
+def glimpses(steps: Transitions, phase: float = 0.5) -> Array:
+    """The evenly spaced rows that stand for a clip: of states, all. `phase` is from 0 to 1."""
+    if len(steps) <= GLIMPSES or not are_frames(steps.observations):
+        return np.arange(len(steps))
+    return ((np.arange(GLIMPSES) + phase) * (len(steps) / GLIMPSES)).astype(int)
 
 
 class Predictor(nn.Module):
@@ -24,35 +34,42 @@ class Predictor(nn.Module):
         self.network = network_for(
             spaces, setup.settings, 1, 0.01, spaces.action_size, hidden=HIDDEN, activation="relu"
         )
-        self._at_once = INPUTS_AT_ONCE // spaces.input_size + 1
-        self._pairs, self._noise = setup.pairs, setup.settings.response_noise
+        self._inputs, self._noise = Inputs(setup), setup.settings.response_noise
+        self._on_images = bool(spaces.frame)
 
-    def forward(self, steps: Transitions) -> Tensor:
+    def forward(self, steps: Transitions, shifted: bool = False) -> Tensor:
         """Each step's unnormalised reward, [steps]."""
-        parts = (steps[row : row + self._at_once] for row in range(0, len(steps), self._at_once))
-        return torch.cat([self.network(torch.from_numpy(self._pairs(x)))[:, 0] for x in parts])
+        size = self._inputs.rows_at_once
+        parts = (steps[row : row + size] for row in range(0, len(steps), size))
+        return torch.cat([self.network(self._inputs.with_actions(x, shifted))[:, 0] for x in parts])
 
-    def loss(self, labels: Sequence[Label]) -> Tensor:
-        """The mean loss: Bradley-Terry for a choice, and squared error from ±1 for other keys."""
-        totals = self.totals(labels)
+    def loss(self, labels: Sequence[Label], side_bias: float = 0.0) -> Tensor:
+        """The mean loss: Bradley-Terry for a choice, and squared error from ±1 for other keys.
+
+        `side_bias` is the log-odds that the left of two equal clips is chosen.
+        """
+        totals = self.totals(labels, augmented=self._on_images)
         verdicts = torch.tensor([float(label.verdict) for label in labels])
         chosen = torch.tensor([label.kind == "choice" for label in labels])
-        choices = losses.preference_losses(totals, (verdicts + 1) / 2, self._noise)
+        choices = losses.preference_losses(totals + side_bias, (verdicts + 1) / 2, self._noise)
         return torch.where(chosen, choices, (totals - verdicts).square()).mean()
 
-    def totals(self, labels: Sequence[Label]) -> Tensor:
+    def totals(self, labels: Sequence[Label], augmented: bool = False) -> Tensor:
         """For each label, its clip's credit-weighted return, or the left clip's minus the right's.
 
         The two clips of a choice are scaled to the same length, so that a clip's being cut short
-        carries no information.
+        carries no information. `augmented` images are shifted, and glimpsed at random moments.
         """
-        weights, owners = [], []
+        phase = torch.rand(()).item() if augmented else 0.5
+        seen, weights, owners = [], [], []
         for index, label in enumerate(labels):
             length = max(1 / clip.credit.max() for clip in label.clips)
             for clip, sign in zip(label.clips, (1, -1), strict=False):
-                weights.append(sign * length * clip.credit)
-                owners.append(np.full(len(clip.credit), index))
-        rewards = self(Transitions.join([clip.steps for label in labels for clip in label.clips]))
+                rows = glimpses(clip.steps, phase)
+                seen.append(clip.steps[rows])
+                weights.append(sign * length * clip.credit[rows] * (len(clip.steps) / len(rows)))
+                owners.append(np.full(len(rows), index))
+        rewards = self(Transitions.join(seen), shifted=augmented)
         weighted = rewards * torch.from_numpy(np.concatenate(weights, dtype=np.float32))
-        rows = torch.from_numpy(np.concatenate(owners))
-        return torch.zeros(len(labels)).index_add(0, rows, weighted)
+        places = torch.from_numpy(np.concatenate(owners))
+        return torch.zeros(len(labels)).index_add(0, places, weighted)

@@ -1,0 +1,63 @@
+"""Turning observations into a network's inputs, on its device, and shifting images at random."""
+
+import torch
+from torch import Tensor
+
+from engine.data.frames import STACK, pixels
+from engine.data.transitions import Array, Transitions
+from engine.interfaces.setup import Setup
+from engine.nn.convnet import usable_device
+from engine.nn.networks import INPUTS_AT_ONCE
+
+SIDE_PER_SHIFT = 21  # An image of 84 pixels moves by up to 4, as in Kostrikov et al. (2020).
+OFFSETS = 8  # for each batch. One for each image would cost a GPU more than the update does.
+GPU_ROOM = 32  # times as many inputs at once as suit a processor's cache
+
+
+class Inputs:
+    """Gives what the run's normaliser does, as a tensor. Images reach the device as bytes."""
+
+    def __init__(self, setup: Setup) -> None:
+        self._setup, self._frame = setup, setup.spaces.frame
+        self._device = usable_device(setup.settings.device)
+        room = INPUTS_AT_ONCE * (1 if self._device == "cpu" else GPU_ROOM)
+        self.rows_at_once = room // setup.spaces.input_size + 1
+        self.shift = 0  # the most pixels by which `shifted` moves an image
+        if self._frame:
+            self.shift = min(self._frame[:2]) // SIDE_PER_SHIFT
+            self._mean = torch.tensor(setup.normaliser.mean, device=self._device).movedim(-1, 0)
+            self._scale = (1 / setup.normaliser.std).item()
+
+    def __call__(self, observations: Array, shifted: bool = False) -> Tensor:
+        """`shifted` is for fitting a network to few images, which it would else learn by heart."""
+        if not (self._frame and len(observations)):
+            return torch.from_numpy(self._setup.normaliser(observations))
+        stacks = torch.from_numpy(pixels(observations).copy()).to(self._device)
+        images = stacks.movedim(-1, -3).to(torch.float32, memory_format=torch.contiguous_format)
+        images.sub_(self._mean).mul_(self._scale)
+        if shifted and self.shift:
+            images = _shifted(images, self.shift)
+        return images.view(*observations.shape[:-1], STACK * self._mean.numel())
+
+    def with_actions(self, steps: Transitions, shifted: bool = False) -> Tensor:
+        """Each row is followed by the step's encoded action."""
+        if not self._frame:
+            return torch.from_numpy(self._setup.pairs(steps))
+        actions = torch.tensor(self._setup.spaces.encode(steps.actions), dtype=torch.float32)
+        rows = self(steps.observations, shifted)
+        return torch.cat([rows, actions.to(rows.device)], dim=1)
+
+
+def _shifted(images: Tensor, most: int) -> Tensor:
+    """The frames of a stack move together. What they uncover is zero, which is the background."""
+    moved, (height, width) = torch.zeros_like(images), images.shape[-2:]
+    offsets = torch.randint(-most, most + 1, (OFFSETS, 2)).tolist()
+    parts = zip(images.chunk(OFFSETS), moved.chunk(OFFSETS), offsets, strict=False)
+    for source, target, (down, right) in parts:
+        seen = source[..., _kept(-down, height), _kept(-right, width)]
+        target[..., _kept(down, height), _kept(right, width)] = seen
+    return moved
+
+
+def _kept(offset: int, side: int) -> slice:
+    return slice(max(offset, 0), side + min(offset, 0))
