@@ -1,6 +1,6 @@
-"""DQfD beside DQN on two games, for docs/how-it-works/images.md. Needs the atari extra.
+"""Scores on three games, for docs/how-it-works/images.md. Needs the atari extra.
 
-    python benchmarks/atari.py [GAME ...] [--seeds N]
+    python benchmarks/atari.py [GAME ...] [--seeds N] [--device cuda] [--workers N]
 
 Each result is saved as it ends, so the command can be stopped and given again.
 """
@@ -10,8 +10,8 @@ import platform
 import re
 import tempfile
 import time
+from collections.abc import Callable
 from contextlib import closing
-from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -24,11 +24,13 @@ from engine.data.transitions import Transitions
 from engine.demos.formats.native import write_native
 from engine.envs.make import EnvFactory
 
+BREAKOUT, ENDURO, PONG = (f"ALE/{name}-v5" for name in ("Breakout", "Enduro", "Pong"))
 ENV = {"max_episode_steps": 1000}
-STEPS, LABELS, EPISODES, SEEDS = {"prefs": 400_000}, 2000, 10, 3
-BREAKOUT = "ALE/Breakout-v5"
-METHODS = ("dqfd", "dqn")
+SHOWN, EPISODES, SEEDS = 10, 20, 3  # episodes of a script, episodes that score a run, and runs
 NOOP, FIRE, RIGHT, LEFT = range(4)
+
+# A script reads the game's memory, as it is now and as it was a step ago.
+Script = Callable[[np.ndarray, np.ndarray], int]
 
 
 def _pong(memory: np.ndarray, before: np.ndarray) -> int:
@@ -45,8 +47,25 @@ def _breakout(memory: np.ndarray, before: np.ndarray) -> int:
     return FIRE if not flying or abs(gap) <= 8 else RIGHT if gap > 0 else LEFT
 
 
-# Each game's demonstrator reads its memory, as it is now and as it was a step ago.
-GAMES = {"ALE/Pong-v5": _pong, "ALE/Breakout-v5": _breakout}
+def _at_random(actions: int) -> Script:
+    rng = np.random.default_rng(0)
+    return lambda memory, before: rng.integers(actions)
+
+
+DEMONSTRATIONS = "the demonstrations"
+SCRIPTS: dict[str, dict[str, Script]] = {
+    BREAKOUT: {"random play": _at_random(4), DEMONSTRATIONS: _breakout},
+    PONG: {DEMONSTRATIONS: _pong},
+    ENDURO: {"random play": _at_random(9), "the accelerator held down": lambda *_: FIRE},
+}
+
+DQFD = {"method": "dqfd", "steps": 80_000}
+PREFS = {"method": "prefs", "teacher": "simulated", "steps": 400_000, "labels": 2000}
+RUNS = {
+    BREAKOUT: {"`bc`": {"method": "bc"}, "`dqfd`": DQFD},
+    PONG: {"`bc`": {"method": "bc"}, "`dqfd`": DQFD},
+    ENDURO: {"`prefs`": PREFS, "`prefs`, shuffled labels": {**PREFS, "control": "shuffled"}},
+}
 
 
 def hardware(device: str) -> str:
@@ -57,68 +76,81 @@ def hardware(device: str) -> str:
     return found[1] if found else platform.processor()
 
 
-def demonstrations(game: str, episodes: int = EPISODES) -> Transitions:
+def play(game: str, script: Script, episodes: int = SHOWN) -> Transitions:
     rows = []
     with closing(EnvFactory(find_task(game), ENV).make()) as env:
         for seed in range(episodes):
             seen, ended, before = env.reset(seed=seed)[0], False, np.zeros(128, int)
             while not ended:
                 memory = env.unwrapped.ale.getRAM().astype(int)
-                action = GAMES[game](memory, before)
+                action = script(memory, before)
                 following, reward, terminated, truncated, _ = env.step(action)
                 rows.append((seen, action, following, terminated, truncated, reward))
                 seen, ended, before = following, terminated or truncated, memory
     return Transitions.from_rows(rows)
 
 
-def measure(game: str, method: str, seed: int, folder: Path) -> dict:
-    """On one core. Both methods have the defaults for images, and the same updates online."""
-    settings, found = {"method": method, "seed": seed, "steps": STEPS, "env": ENV, "workers": 0}, {}
-    if method == "dqfd":
-        shown = demonstrations(game)
-        write_native(folder / "demos.npz", shown, {"task": game})
-        settings["demos"] = folder / "demos.npz"
-        found = {"demonstrations": float(shown.returns().mean()), "shown_steps": len(shown)}
-    began = time.process_time()
-    run = api.train(game, out=folder / "run", **settings)
-    found["seconds"] = round(time.process_time() - began)
-    return found | {"returns": api.evaluate(run, episodes=EPISODES, seed=seed).true.returns}
+def write_demonstrations(game: str, folder: Path, episodes: int = SHOWN) -> str:
+    shown = play(game, SCRIPTS[game][DEMONSTRATIONS], episodes)
+    write_native(folder / "demos.npz", shown, {"task": game})
+    return str(folder / "demos.npz")
+
+
+def _train(game: str, settings: dict, folder: Path) -> dict:
+    if settings["method"] in ("bc", "dqfd"):
+        settings = settings | {"demos": write_demonstrations(game, folder)}
+    began = time.monotonic()
+    run = api.train(game, out=folder / "run", env=ENV, **settings)
+    seconds = round(time.monotonic() - began)
+    scored = api.evaluate(run, episodes=EPISODES, seed=settings["seed"]).played
+    return {"seconds": seconds, "returns": scored.returns().tolist()}
+
+
+def measure(game: str, name: str, seed: int, device: str, workers: int) -> None:
+    if name in SCRIPTS[game]:
+        found = {"returns": play(game, SCRIPTS[game][name]).returns().tolist()}
+    else:
+        settings = RUNS[game][name] | {"seed": seed, "device": device, "workers": workers}
+        with tempfile.TemporaryDirectory() as scratch:
+            found = _train(game, settings, Path(scratch))
+        found |= {"settings": settings, "hardware": hardware(device)}
+    save_result("atari", {"game": game, "name": name, "seed": seed, **found})
+    print(f"{game}, {name}, seed {seed}: {np.mean(found['returns']):.1f}", flush=True)
 
 
 def _table(game: str) -> list[list[str]]:
-    results = [row for row in saved_results("atari") if row["game"] == game]
-    table = [["", "seeds", "mean score", "lowest and highest episode", "processor time a run"]]
-    if shown := next((row for row in results if "demonstrations" in row), None):
-        title = f"the demonstrations, {shown['shown_steps']:,} steps"
-        table.append([title, "", f"{shown['demonstrations']:.1f}", "", ""])
-    for method in METHODS:
-        cells = ["0", NOT_RUN, "", ""]
-        if rows := [row for row in results if row["method"] == method]:
+    results = sorted(saved_results("atari"), key=lambda row: row["seed"])
+    table = [["", "mean score", "each seed's", "lowest and highest episode", "time a run"]]
+    for name in (*SCRIPTS[game], *RUNS[game]):
+        cells = [NOT_RUN, "", "", ""]
+        if rows := [row for row in results if (row["game"], row["name"]) == (game, name)]:
             scores = np.array([row["returns"] for row in rows])
-            seconds = np.mean([row["seconds"] for row in rows])
-            spread = f"{scores.min():.0f} to {scores.max():.0f}"
-            cells = [str(len(rows)), f"{scores.mean():.1f}", spread, f"{seconds:.0f} s"]
-        table.append([f"`{method}`", *cells])
+            cells = [f"{scores.mean():.1f}", "", f"{scores.min():.0f} to {scores.max():.0f}", ""]
+        if rows and name in RUNS[game]:
+            cells[1] = ", ".join(f"{mean:.1f}" for mean in scores.mean(axis=1))
+            cells[3] = f"{np.mean([row['seconds'] for row in rows]):.0f} s"
+        table.append([name, *cells])
     return table
 
 
 def write_pages() -> None:
-    write_tables(RESULT_PAGES / "images.md", {game: _table(game) for game in GAMES})
+    write_tables(RESULT_PAGES / "images.md", {game: _table(game) for game in RUNS})
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("games", nargs="*", default=GAMES, help=", ".join(GAMES))
+    parser.add_argument("games", nargs="*", default=RUNS, help=", ".join(RUNS))
     parser.add_argument("--seeds", type=int, default=SEEDS)
+    parser.add_argument("--device", default="cpu")
+    parser.add_argument("--workers", type=int, default=0)
     given = parser.parse_args()
-    done = {(row["game"], row["method"], row["seed"]) for row in saved_results("atari")}
-    for seed, game, method in product(range(given.seeds), given.games, METHODS):
-        if (game, method, seed) not in done:
-            with tempfile.TemporaryDirectory() as scratch:
-                result = measure(game, method, seed, Path(scratch))
-            save_result("atari", {"game": game, "method": method, "seed": seed, **result})
-            print(f"{game}, {method}, seed {seed}: {np.mean(result['returns']):.1f}", flush=True)
-            write_pages()
+    done = {(row["game"], row["name"], row["seed"]) for row in saved_results("atari")}
+    for seed in range(given.seeds):
+        for game in given.games:
+            for name in RUNS[game] if seed else (*SCRIPTS[game], *RUNS[game]):
+                if (game, name, seed) not in done:
+                    measure(game, name, seed, given.device, given.workers)
+                    write_pages()
     write_pages()
 
 

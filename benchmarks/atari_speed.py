@@ -13,12 +13,11 @@ from contextlib import closing
 from pathlib import Path
 
 import torch
-from atari import BREAKOUT, ENV, LABELS, STEPS, demonstrations, hardware
+from atari import BREAKOUT, ENV, PREFS, hardware, write_demonstrations
 from pages import RESULT_PAGES, save_result, saved_results, write_tables
 from torch import nn
 
 from engine.config.image_defaults import ON_IMAGES
-from engine.demos.formats.native import write_native
 from engine.launch.options import Options
 from engine.launch.plan import plan_run
 from engine.nn.convnet import ENCODER
@@ -38,10 +37,9 @@ def gairl(method: str, device: str, folder: Path) -> float:
     steps = round((WARM_UP + TIMED) / 0.9) + 256  # A tenth goes to finding the images' scale.
     settings = {"method": method, "steps": steps, "env": ENV, "envs": ENVS, "workers": 0}
     if method == "dqfd":
-        write_native(folder / "demos.npz", demonstrations(BREAKOUT, 1), {"task": BREAKOUT})
-        settings["demos"] = str(folder / "demos.npz")
+        settings["demos"] = write_demonstrations(BREAKOUT, folder, episodes=1)
     if method == "prefs":
-        settings["labels"] = 4 + round(TIMED * LABELS / STEPS["prefs"])
+        settings["labels"] = 4 + round(TIMED * PREFS["labels"] / PREFS["steps"])
     values = settings | SETTINGS[method] | {"device": device}
     run = plan_run(Options(BREAKOUT, out=folder / "run", values=values)).create()
     with closing(Training(run, run.load_demos())) as training:

@@ -10,6 +10,10 @@ from engine.nn import losses
 from engine.nn.optimiser import Adam, annealed
 from engine.policy.frozen import Policy
 
+# On images a few updates can saturate the softmax, where the entropy bonus has no gradient left to
+# undo it. A log barrier on each action's probability (Agarwal et al., 2021) always has one.
+BARRIER = 0.03
+
 
 class A2C(ActorCritic):
     def __init__(self, setup: Setup, start: Policy | None) -> None:
@@ -21,6 +25,8 @@ class A2C(ActorCritic):
         policy = self.actor(batch.inputs)
         entropy = policy.entropy().mean()
         loss = losses.policy_gradient_loss(policy.log_prob(batch.samples), batch.advantages)
+        if self.setup.spaces.frame and self.setup.spaces.discrete:
+            loss = loss - BARRIER * policy.logits.mean()
         self.optimiser.lr = annealed(self.settings.learning_rate, progress)
         self.optimiser.minimise(loss - self.settings.entropy * entropy)
         self.updates += 1
