@@ -59,8 +59,8 @@ SCRIPTS: dict[str, dict[str, Script]] = {
     ENDURO: {"random play": _at_random(9), "the accelerator held down": lambda *_: FIRE},
 }
 
-DQFD = {"method": "dqfd", "steps": 80_000}
-PREFS = {"method": "prefs", "teacher": "simulated", "steps": 400_000, "labels": 2000}
+DQFD = {"method": "dqfd", "steps": 40_000}
+PREFS = {"method": "prefs", "teacher": "simulated", "steps": 120_000, "labels": 800}
 RUNS = {
     BREAKOUT: {"`bc`": {"method": "bc"}, "`dqfd`": DQFD},
     PONG: {"`bc`": {"method": "bc"}, "`dqfd`": DQFD},

@@ -11,6 +11,7 @@ from engine.nn.networks import INPUTS_AT_ONCE
 
 SIDE_PER_SHIFT = 21  # An image of 84 pixels moves by up to 4, as in Kostrikov et al. (2020).
 OFFSETS = 8  # for each batch. One for each image would cost a GPU more than the update does.
+ACTION_GAIN = 10.0  # An action is one input among thousands of an image's features.
 GPU_ROOM = 32  # times as many inputs at once as suit a processor's cache
 
 
@@ -45,7 +46,7 @@ class Inputs:
             return torch.from_numpy(self._setup.pairs(steps))
         actions = torch.tensor(self._setup.spaces.encode(steps.actions), dtype=torch.float32)
         rows = self(steps.observations, shifted)
-        return torch.cat([rows, actions.to(rows.device)], dim=1)
+        return torch.cat([rows, (ACTION_GAIN * actions).to(rows.device)], dim=1)
 
 
 def _shifted(images: Tensor, most: int) -> Tensor:
