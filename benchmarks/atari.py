@@ -102,8 +102,9 @@ def _train(game: str, settings: dict, folder: Path) -> dict:
     began = time.monotonic()
     run = api.train(game, out=folder / "run", env=ENV, **settings)
     seconds = round(time.monotonic() - began)
-    scored = api.evaluate(run, episodes=EPISODES, seed=settings["seed"]).played
-    return {"seconds": seconds, "returns": scored.returns().tolist()}
+    scored = api.evaluate(run, episodes=EPISODES, seed=settings["seed"]).true
+    # A run that was never paid has no true return.
+    return {"seconds": seconds, "returns": scored.returns if scored else [0.0] * EPISODES}
 
 
 def measure(game: str, name: str, seed: int, device: str, workers: int) -> None:
