@@ -7,8 +7,8 @@ _A2C = {**_ALL, "learning_rate": 2.5e-4, "epochs": 1, "rollout_steps": 8}
 
 ON_IMAGES = {
     "a2c": _A2C,
-    "bc": {**_NETWORK, "clone_updates": 10_000},
+    "bc": {**_NETWORK, "clone_updates": 8000},
     "dqn": _DQN,
-    "dqfd": {**_DQN, "pretrain_updates": 10_000},
+    "dqfd": {**_DQN, "learning_rate": 2.5e-4, "pretrain_updates": 8000, "margin_weight": 10.0},
     "prefs": {**_A2C, "predictor_updates": 2, "clip_steps": 60, "noise_seconds": 10.0},
 }

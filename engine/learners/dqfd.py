@@ -1,10 +1,12 @@
 """Deep Q-learning from Demonstrations (Hester et al., 2018), on the environment's own reward."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import torch
+from msgspec import structs
 from torch import Tensor
 
 from engine.data.rollout import Rollout
@@ -12,6 +14,7 @@ from engine.data.serialisation import State
 from engine.data.transitions import Transitions
 from engine.interfaces.reward import Metrics, Reward
 from engine.interfaces.setup import Setup
+from engine.learners.cloning import Cloning
 from engine.learners.dqn import DQN
 from engine.learners.prioritised_replay import PrioritisedReplayBuffer
 from engine.nn import losses
@@ -47,9 +50,19 @@ class DQfD(DQN):
         self.reward_unit = 1.0 if paid is None else max(1.0, float(np.sqrt(np.mean(paid**2))))
 
     def prepare(self, play: Transitions | None, reward: Reward) -> Metrics:
-        metrics = self.take_over(self.start, play) if self.start else {}
+        start = self.start
+        if start is None and self.spaces.frame and self.settings.pretrain_updates:
+            start, self.values_due = self._clone(reward), True
+        metrics = self.take_over(start, play) if start else {}
         self.values_due = False  # Pre-training fits them.
         return metrics | (self.train(self.settings.pretrain_updates) if self.replay.kept else {})
+
+    def _clone(self, reward: Reward) -> Policy:
+        """Its encoder finds what the demonstrator looks at far sooner than these losses would."""
+        settings = structs.replace(self.settings, clone_updates=self.settings.pretrain_updates)
+        cloning = Cloning(replace(self.setup, settings=settings), None)
+        cloning.prepare(None, reward)
+        return cloning.policy()
 
     def remember(self, rollout: Rollout) -> None:
         self.replay.add_play(rollout)
