@@ -10,5 +10,5 @@ ON_IMAGES = {
     "bc": {**_NETWORK, "clone_updates": 8000},
     "dqn": _DQN,
     "dqfd": {**_DQN, "learning_rate": 2.5e-4, "pretrain_updates": 8000, "margin_weight": 10.0},
-    "prefs": {**_A2C, "predictor_updates": 2, "clip_steps": 60, "noise_seconds": 10.0},
+    "prefs": {**_A2C, "predictor_updates": 2, "clip_steps": 60},
 }

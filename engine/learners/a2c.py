@@ -1,5 +1,7 @@
 """A2C: synchronous advantage actor-critic (Mnih et al., 2016), one policy step for each rollout."""
 
+from dataclasses import replace
+
 from torch import nn
 
 from engine.data.rollout import Rollout
@@ -11,7 +13,7 @@ from engine.nn.optimiser import Adam, annealed
 from engine.policy.frozen import Policy
 
 # On images a few updates can saturate the softmax, where the entropy bonus has no gradient left to
-# undo it. A log barrier on each action's probability (Agarwal et al., 2021) always has one.
+# undo it. A log barrier on each action's probability always has one.
 BARRIER = 0.03
 
 
@@ -41,3 +43,12 @@ class Untrained(ActorCritic):
 
     def learn(self, rollout: Rollout, reward: Reward, progress: float) -> Metrics:
         return {}
+
+    def policy(self) -> Policy:
+        """On images it holds one random action through each clip.
+
+        A game's controls act over seconds. Drawn anew at each step they cancel out, and leave a
+        trainer no difference to judge.
+        """
+        policy = super().policy()
+        return replace(policy, persistence=1.0) if policy.spaces.frame else policy

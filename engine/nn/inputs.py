@@ -9,9 +9,8 @@ from engine.interfaces.setup import Setup
 from engine.nn.convnet import usable_device
 from engine.nn.networks import INPUTS_AT_ONCE
 
-SIDE_PER_SHIFT = 21  # An image of 84 pixels moves by up to 4, as in Kostrikov et al. (2020).
-OFFSETS = 8  # for each batch. One for each image would cost a GPU more than the update does.
-ACTION_GAIN = 10.0  # An action is one input among thousands of an image's features.
+SIDE_PER_SHIFT = 21  # An image of 84 pixels moves by up to 4.
+OFFSETS = 8  # for each batch, since each takes a copy of its own
 GPU_ROOM = 32  # times as many inputs at once as suit a processor's cache
 
 
@@ -23,6 +22,7 @@ class Inputs:
         self._device = usable_device(setup.settings.device)
         room = INPUTS_AT_ONCE * (1 if self._device == "cpu" else GPU_ROOM)
         self.rows_at_once = room // setup.spaces.input_size + 1
+        self.action_gain = 1.0  # multiplies an action that follows an image
         self.shift = 0  # the most pixels by which `shifted` moves an image
         if self._frame:
             self.shift = min(self._frame[:2]) // SIDE_PER_SHIFT
@@ -46,7 +46,7 @@ class Inputs:
             return torch.from_numpy(self._setup.pairs(steps))
         actions = torch.tensor(self._setup.spaces.encode(steps.actions), dtype=torch.float32)
         rows = self(steps.observations, shifted)
-        return torch.cat([rows, (ACTION_GAIN * actions).to(rows.device)], dim=1)
+        return torch.cat([rows, (self.action_gain * actions).to(rows.device)], dim=1)
 
 
 def _shifted(images: Tensor, most: int) -> Tensor:

@@ -205,7 +205,7 @@ class EnsembleRewardModel:
         return {
             "members": [
                 torch_state(predictor=predictor, optimiser=optimiser)
-                | {"l2": optimiser.weight_decay}
+                | {"l2": optimiser.weight_decay, "action_gain": predictor.inputs.action_gain}
                 for predictor, optimiser in zip(self.predictors, self.optimisers, strict=True)
             ],
             "learned": self._learned,
@@ -221,6 +221,7 @@ class EnsembleRewardModel:
         ):
             restore_torch_state(saved, predictor=predictor, optimiser=optimiser)
             optimiser.weight_decay = saved["l2"]
+            predictor.inputs.action_gain = saved.get("action_gain", 1.0)
         self._learned, self._confidence = state["learned"], state.get("confidence", 0.0)
         self._times = state.get("times", [])
         self._record.restore(state)

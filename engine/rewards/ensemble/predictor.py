@@ -12,9 +12,11 @@ from engine.feedback.labels import Label
 from engine.interfaces.setup import Setup
 from engine.nn import losses
 from engine.nn.inputs import Inputs
+from engine.nn.layers import linear_layers
 from engine.nn.networks import network_for
 
 HIDDEN = [64, 64]
+ACTION_SHARE = 0.2  # of the length of an image's features, among which an action would be lost
 GLIMPSES = 8  # of a clip of images. Neighbouring steps share all their frames but one.
 
 
@@ -34,14 +36,17 @@ class Predictor(nn.Module):
         self.network = network_for(
             spaces, setup.settings, 1, 0.01, spaces.action_size, hidden=HIDDEN, activation="relu"
         )
-        self._inputs, self._noise = Inputs(setup), setup.settings.response_noise
+        self.inputs, self._noise = Inputs(setup), setup.settings.response_noise
         self._on_images = bool(spaces.frame)
+        if self._on_images:
+            features = len(linear_layers(self.network)[0][0])
+            self.inputs.action_gain = max(1.0, ACTION_SHARE * features**0.5)
 
     def forward(self, steps: Transitions, shifted: bool = False) -> Tensor:
         """Each step's unnormalised reward, [steps]."""
-        size = self._inputs.rows_at_once
+        size = self.inputs.rows_at_once
         parts = (steps[row : row + size] for row in range(0, len(steps), size))
-        return torch.cat([self.network(self._inputs.with_actions(x, shifted))[:, 0] for x in parts])
+        return torch.cat([self.network(self.inputs.with_actions(x, shifted))[:, 0] for x in parts])
 
     def loss(self, labels: Sequence[Label], side_bias: float = 0.0) -> Tensor:
         """The mean loss: Bradley-Terry for a choice, and squared error from ±1 for other keys.

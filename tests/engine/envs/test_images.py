@@ -13,13 +13,14 @@ from conftest import brief
 from image_tasks import SPOT, sides
 from torch.autograd import grad
 from torch.autograd.functional import jvp
-from torch.nn.functional import conv2d
+from torch.nn.functional import conv2d, pad
 from torch.testing import assert_close
-from toy_tasks import small, train, weights
+from toy_tasks import small, train, trained, weights
 
 from engine import api
 from engine.collection.vector_env import VectorEnv
 from engine.data.frames import STACK, pixels
+from engine.data.rollout import Rollout
 from engine.data.serialisation import load_state, save_state
 from engine.data.spaces import ObservationNormaliser
 from engine.demos.formats.native import write_native
@@ -31,10 +32,15 @@ from engine.feedback.clips import Clip
 from engine.feedback.credit import even_credit
 from engine.feedback.journal import Journal
 from engine.feedback.labels import Label
+from engine.interfaces.setup import Setup
+from engine.learners.a2c import A2C
 from engine.nn.convnet import STRIDES, ConvNet
+from engine.nn.inputs import Inputs
 from engine.nn.layers import load_policy
 from engine.nn.networks import freeze, network_for
 from engine.policy.frozen import Policy
+from engine.rewards.ensemble.predictor import GLIMPSES, glimpses
+from engine.rewards.fixed import EnvironmentReward
 from engine.runs.folder import Run
 from engine.scenes.pictures import picture
 from engine.service.clip_renderer import ClipRenderer
@@ -132,6 +138,62 @@ def test_a_frozen_policy_sees_what_its_network_does():
     assert np.array_equal(
         policy.outputs(steps.observations)[3], policy.outputs(steps[3:4].observations)[0]
     )
+
+
+def setup_for(spaces, steps, method="gairl", **changes):
+    torch.manual_seed(0)
+    normaliser = ObservationNormaliser.fit(steps.observations)
+    return Setup(small(SPOT, method, **changes), spaces, normaliser, None)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_inputs_are_scaled_on_the_device_as_the_normaliser_scales_them(device):
+    spaces, steps = random_play()
+    setup = setup_for(spaces, steps, device=device)
+    found, expected = Inputs(setup).with_actions(steps), setup.pairs(steps)
+    assert found.device.type == device
+    assert np.allclose(found.cpu(), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_a_shift_moves_a_whole_stack_and_uncovers_background(device):
+    spaces, steps = random_play()
+    inputs = Inputs(setup_for(spaces, steps, device=device))
+    inputs.shift = 2
+    plain, shifted = (
+        inputs(steps.observations, each).cpu().view(len(steps), -1, 20, 24)
+        for each in (False, True)
+    )
+    offsets = set()
+    for before, after in zip(pad(plain, [2] * 4), shifted, strict=True):
+        crops = {(y, x): before[:, y : y + 20, x : x + 24] for y, x in np.ndindex(5, 5)}
+        (offset,) = (place for place, crop in crops.items() if torch.equal(crop, after))
+        offsets.add(offset)
+    assert len(offsets) > 3
+
+
+def test_a_long_clip_is_glimpsed_evenly_and_every_step_has_its_turn():
+    _, steps = random_play()
+    seen = np.array([glimpses(steps, phase) for phase in np.arange(0.1, 1, 0.2)])
+    assert seen.shape == (5, GLIMPSES) and sorted(seen.flat) == list(range(40))
+    assert glimpses(steps[:3]).tolist() == [0, 1, 2]
+
+
+def test_a2c_recovers_from_a_saturated_softmax():
+    spaces, steps = random_play()
+    learner = A2C(setup_for(spaces, steps, "a2c", epochs=1), None)
+    bias = learner.actor.network.layers[-1][1]
+    bias[0], steps.actions[:] = 200, 0
+    rollout = Rollout(1, steps, steps.actions, np.zeros(len(steps)), np.zeros((len(steps), 0)))
+    assert learner.learn(rollout, EnvironmentReward(), 0)["entropy"] == 0
+    assert bias[0] < 200 and bias[1] > 0
+
+
+def test_a_clone_learns_to_look():
+    _, steps = random_play(200)
+    steps.actions[:] = sides(pixels(steps.observations))
+    policy = trained("clone", small(SPOT, "bc", clone_updates=40), steps).policy
+    assert np.array_equal(policy.act(steps.observations), steps.actions)
 
 
 @pytest.mark.parametrize("device", DEVICES)

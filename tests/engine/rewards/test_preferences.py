@@ -22,7 +22,12 @@ from engine.interfaces.setup import Setup
 from engine.learners.a2c import A2C
 from engine.learners.trpo import TRPO
 from engine.nn import losses
-from engine.rewards.ensemble.model import EnsembleRewardModel, EnsembleSnapshot, steered_l2
+from engine.rewards.ensemble.model import (
+    EnsembleRewardModel,
+    EnsembleSnapshot,
+    side_bias,
+    steered_l2,
+)
 from engine.rewards.ensemble.predictor import Predictor
 from engine.runs.folder import Run
 
@@ -122,6 +127,17 @@ def test_the_ensemble_learns_the_order_of_clips_and_standardises_its_reward(mode
     rewards = ensemble.score(play)
     assert np.corrcoef(rewards, play.observations[:, 0])[0, 1] > 0.9
     assert (rewards.mean(), rewards.std()) == pytest.approx((0, 1), abs=0.1)
+
+
+def test_a_habit_of_pressing_one_key_for_equal_clips_is_not_blamed_on_the_clips():
+    def choices(left, right):
+        return [label(key, steady(1), steady(1)) for key in ["left"] * left + ["right"] * right]
+
+    assert side_bias(choices(40, 60)) == side_bias(choices(0, 8)) == 0
+    habit = choices(9, 89)
+    assert side_bias(habit) == pytest.approx(math.log(1 / 9))
+    predictor = Predictor(setup())
+    assert predictor.loss(habit, side_bias(habit)) < 0.5 * predictor.loss(habit)
 
 
 def test_the_pair_that_the_predictors_dispute_is_asked_first():
