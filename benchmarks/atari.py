@@ -61,8 +61,15 @@ SCRIPTS: dict[str, dict[str, Script]] = {
 
 DQFD = {"method": "dqfd", "steps": 40_000}
 PREFS = {"method": "prefs", "teacher": "simulated", "steps": 120_000, "labels": 800}
+SHORT_CLONE = {"method": "bc", "clone_updates": 4000}
+SHORT_DQFD = {"method": "dqfd", "steps": 2000, "pretrain_updates": 300}
 RUNS = {
-    BREAKOUT: {"`bc`": {"method": "bc"}, "`dqfd`": DQFD},
+    BREAKOUT: {
+        "`bc`": {"method": "bc"},
+        "`dqfd`": DQFD,
+        "`bc`, short": SHORT_CLONE,
+        "`dqfd`, short": SHORT_DQFD | {"origin": SHORT_CLONE},
+    },
     PONG: {"`bc`": {"method": "bc"}, "`dqfd`": DQFD},
     ENDURO: {"`prefs`": PREFS, "`prefs`, shuffled labels": {**PREFS, "control": "shuffled"}},
 }
@@ -99,6 +106,10 @@ def write_demonstrations(game: str, folder: Path, episodes: int = SHOWN) -> str:
 def _train(game: str, settings: dict, folder: Path) -> dict:
     if settings["method"] in ("bc", "dqfd"):
         settings = settings | {"demos": write_demonstrations(game, folder)}
+    if first := settings.get("origin"):
+        shared = {key: settings[key] for key in ("demos", "seed", "device", "workers")}
+        origin = api.train(game, out=folder / "origin", env=ENV, **first, **shared)
+        settings = settings | {"origin": origin}
     began = time.monotonic()
     run = api.train(game, out=folder / "run", env=ENV, **settings)
     seconds = round(time.monotonic() - began)
