@@ -37,7 +37,7 @@ class ActorCritic:
     def __init__(self, setup: Setup, start: Policy | None) -> None:
         self.setup, self.start = setup, start
         self.settings, self.normaliser = setup.settings, setup.normaliser
-        self.inputs = Inputs(setup)
+        self.inputs = Inputs(setup.spaces, setup.normaliser, setup.settings.device)
         self.actor = StochasticPolicy(setup.spaces, setup.normaliser, setup.settings)
         self.critic = ValueFunction(setup.spaces, setup.settings)
         self.critic_optimiser = Adam(self.critic.parameters(), self.settings.learning_rate, 1e-5)

@@ -100,7 +100,7 @@ class Cloning:
 
 def _inputs_by_row(setup: Setup, observations: Array) -> Callable[[Tensor], Tensor]:
     """States are scaled once. Images would not fit in memory, and are shifted anew each time."""
-    inputs = Inputs(setup)
+    inputs = Inputs(setup.spaces, setup.normaliser, setup.settings.device)
     if setup.spaces.frame:
         return lambda rows: inputs(observations[rows.numpy()], shifted=True)
     scaled = inputs(observations)

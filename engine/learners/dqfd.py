@@ -41,7 +41,8 @@ class DQfD(DQN):
 
     def __init__(self, setup: Setup, start: Policy | None) -> None:
         super().__init__(setup, start)
-        settings, self.inputs = self.settings, Inputs(setup)
+        settings = self.settings
+        self.inputs = Inputs(setup.spaces, setup.normaliser, setup.settings.device)
         capacity = max(settings.replay_size, settings.envs * settings.rollout_steps)
         self.replay = PrioritisedReplayBuffer(capacity, setup.demos)
         self.optimiser.weight_decay = 2 * settings.l2  # the gradient of l2 ‖weights‖²

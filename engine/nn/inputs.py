@@ -4,8 +4,8 @@ import torch
 from torch import Tensor
 
 from engine.data.frames import STACK, pixels
+from engine.data.spaces import ObservationNormaliser, Spaces
 from engine.data.transitions import Array, Transitions
-from engine.interfaces.setup import Setup
 from engine.nn.convnet import usable_device
 from engine.nn.networks import INPUTS_AT_ONCE
 
@@ -17,22 +17,22 @@ GPU_ROOM = 32  # times as many inputs at once as suit a processor's cache
 class Inputs:
     """Gives what the run's normaliser does, as a tensor. Images reach the device as bytes."""
 
-    def __init__(self, setup: Setup) -> None:
-        self._setup, self._frame = setup, setup.spaces.frame
-        self._device = usable_device(setup.settings.device)
+    def __init__(self, spaces: Spaces, normaliser: ObservationNormaliser, device: str) -> None:
+        self._spaces, self._normaliser, self._frame = spaces, normaliser, spaces.frame
+        self._device = usable_device(device)
         room = INPUTS_AT_ONCE * (1 if self._device == "cpu" else GPU_ROOM)
-        self.rows_at_once = room // setup.spaces.input_size + 1
+        self.rows_at_once = room // spaces.input_size + 1
         self.action_gain = 1.0  # multiplies an action that follows an image
         self.shift = 0  # the most pixels by which `shifted` moves an image
         if self._frame:
             self.shift = min(self._frame[:2]) // SIDE_PER_SHIFT
-            self._mean = torch.tensor(setup.normaliser.mean, device=self._device).movedim(-1, 0)
-            self._scale = (1 / setup.normaliser.std).item()
+            self._mean = torch.tensor(normaliser.mean, device=self._device).movedim(-1, 0)
+            self._scale = (1 / normaliser.std).item()
 
     def __call__(self, observations: Array, shifted: bool = False) -> Tensor:
         """`shifted` is for fitting a network to few images, which it would else learn by heart."""
         if not (self._frame and len(observations)):
-            return torch.from_numpy(self._setup.normaliser(observations))
+            return torch.from_numpy(self._normaliser(observations))
         stacks = torch.from_numpy(pixels(observations).copy()).to(self._device)
         images = stacks.movedim(-1, -3).to(torch.float32, memory_format=torch.contiguous_format)
         images.sub_(self._mean).mul_(self._scale)
@@ -42,10 +42,8 @@ class Inputs:
 
     def with_actions(self, steps: Transitions, shifted: bool = False) -> Tensor:
         """Each row is followed by the step's encoded action."""
-        if not self._frame:
-            return torch.from_numpy(self._setup.pairs(steps))
-        actions = torch.tensor(self._setup.spaces.encode(steps.actions), dtype=torch.float32)
-        rows = self(steps.observations, shifted)
+        actions = torch.tensor(self._spaces.encode(steps.actions), dtype=torch.float32)
+        rows = self(steps.observations, shifted).float()
         return torch.cat([rows, (self.action_gain * actions).to(rows.device)], dim=1)
 
 

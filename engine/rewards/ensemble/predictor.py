@@ -36,7 +36,8 @@ class Predictor(nn.Module):
         self.network = network_for(
             spaces, setup.settings, 1, 0.01, spaces.action_size, hidden=HIDDEN, activation="relu"
         )
-        self.inputs, self._noise = Inputs(setup), setup.settings.response_noise
+        self.inputs = Inputs(spaces, setup.normaliser, setup.settings.device)
+        self._noise = setup.settings.response_noise
         self._on_images = bool(spaces.frame)
         if self._on_images:
             features = len(linear_layers(self.network)[0][0])

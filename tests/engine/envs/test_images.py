@@ -150,7 +150,10 @@ def setup_for(spaces, steps, method="gairl", **changes):
 def test_inputs_are_scaled_on_the_device_as_the_normaliser_scales_them(device):
     spaces, steps = random_play()
     setup = setup_for(spaces, steps, device=device)
-    found, expected = Inputs(setup).with_actions(steps), setup.pairs(steps)
+    found, expected = (
+        Inputs(spaces, setup.normaliser, device).with_actions(steps),
+        setup.pairs(steps),
+    )
     assert found.device.type == device
     assert np.allclose(found.cpu(), expected, atol=1e-5)
 
@@ -158,8 +161,9 @@ def test_inputs_are_scaled_on_the_device_as_the_normaliser_scales_them(device):
 @pytest.mark.parametrize("device", DEVICES)
 def test_a_shift_moves_a_whole_stack_and_uncovers_background(device):
     spaces, steps = random_play()
-    inputs = Inputs(setup_for(spaces, steps, device=device))
+    inputs = Inputs(spaces, ObservationNormaliser.fit(steps.observations), device)
     inputs.shift = 2
+    torch.manual_seed(0)
     plain, shifted = (
         inputs(steps.observations, each).cpu().view(len(steps), -1, 20, 24)
         for each in (False, True)
