@@ -207,8 +207,8 @@ def feedback(label: Label, outcome_reward: float) -> Iterator[tuple[Transitions,
     """The paper's Equation 6: yield each clip's steps, their target R_h, and sampling weights.
 
     A step's weight is its credit, scaled so that the largest is 1. A goal or failure that ends an
-    episode goes to the last step alone, with the whole clip's weight. The paper has no choices, so
-    a choice counts as +1 on the better clip and -1 on the other.
+    episode goes to the last step alone (or its absorbing state), with the whole clip's weight. The
+    paper has no choices, so a choice counts as +1 on the better clip and -1 on the other.
     """
     reward = label.verdict * (outcome_reward if label.kind == "outcome" else 1.0)
     for clip, sign in zip(label.clips, (1, -1), strict=False):
