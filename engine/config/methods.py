@@ -330,7 +330,13 @@ METHODS = {
             (CLONE, Phase("imitate", "ppo", (_IMITATION,))),
             when_continuous=_PPO_CONTINUOUS,
         ),
-        Method("bc", "behavioural cloning alone", (CLONE,), when_continuous=_PPO_CONTINUOUS),
+        Method(
+            "bc",
+            "behavioural cloning alone",
+            (CLONE,),
+            when_continuous=_PPO_CONTINUOUS,
+            on_images=ON_IMAGES["bc"],
+        ),
         *_PAPER_METHODS,
         _PREFERENCES,
         Method(

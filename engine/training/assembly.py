@@ -40,6 +40,7 @@ from engine.training.schedule import Schedule
 from engine.training.two_part_schedule import TwoPartSchedule
 
 SURVEY_STEPS = 2048  # of random play, which with the demonstrations sets the observations' scale
+PIXEL_STD = 64  # the least deviation of images, where no demonstrations show the whole task
 
 
 @dataclass(frozen=True)
@@ -157,6 +158,9 @@ def _survey(
         normaliser = _from_bounds(spaces, collector.observation_space)
     else:
         normaliser = ObservationNormaliser.fit(np.vstack(seen))
+    if spaces.frame and demos is None:
+        # Random play sees little of a game. By its deviation, a later scene would swamp a network.
+        normaliser = replace(normaliser, std=np.maximum(normaliser.std, PIXEL_STD))
     if method.clones:
         relations = Demonstrated.find(demos).for_policy()
         normaliser = replace(normaliser, relations=relations)
@@ -167,7 +171,7 @@ def _survey(
 def _from_bounds(spaces: Spaces, observed: Box) -> ObservationNormaliser:
     """For a rig with no demonstrations: as if each number were spread evenly between its bounds."""
     if spaces.frame:
-        return ObservationNormaliser(np.full(spaces.frame, 128, "f"), np.full(1, 64, "f"))
+        return ObservationNormaliser(np.full(spaces.frame, 128, "f"), np.full(1, PIXEL_STD, "f"))
     low, high = true_bounds(observed.low.astype(float), observed.high.astype(float))
     bounded = np.isfinite(low) & np.isfinite(high) & (high > low)
     low, high = np.where(bounded, low, -(3**0.5)), np.where(bounded, high, 3**0.5)
