@@ -22,6 +22,7 @@ SOURCE_PATH = re.compile(
 )
 BENCHMARKS = [
     "atari",
+    "atari_speed",
     "corrections",
     "dqfd",
     "fairness",
