@@ -32,6 +32,8 @@ KINDS = {
     "squashed": (CONTINUOUS, NOISE | {"squash": True}),
 }
 FOR_ONE_KIND = {
+    "part 2's td3": False,
+    "part 2's dqn": True,
     "dqn": True,
     "dqfd": True,
     "td3": False,
