@@ -1,6 +1,7 @@
 """What a task observes and does, as plain numbers, and the scalings that networks see them in."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
@@ -138,9 +139,16 @@ class ObservationNormaliser:
         return np.minimum(np.maximum(scaled, -self.LIMIT), self.LIMIT)
 
     def _images(self, frames: Array) -> Array:
-        mean = self.mean.transpose(2, 0, 1)
-        rows = np.empty((*frames.shape, *mean.shape), np.float32)
-        if frames.size:
-            np.subtract(np.moveaxis(pixels(frames), -1, -3), mean, rows)
-            rows *= 1 / self.std
-        return rows.reshape(*frames.shape[:-1], STACK * self.mean.size)
+        if not frames.size:
+            return np.empty((*frames.shape[:-1], STACK * self.mean.size), np.float32)
+        images = np.moveaxis(pixels(frames), -1, -3).astype(np.float32, order="C")
+        return self.image_rows(images, np.asarray)
+
+    def image_rows(self, images: Any, convert: Callable[[Array], Any]) -> Any:
+        """Scale float stacks, [..., frames, channels, height, width], in place, and flatten each.
+
+        They may be a torch tensor on any device, if `convert` makes such a tensor of an array.
+        """
+        images -= convert(self.mean.transpose(2, 0, 1))
+        images *= (1 / self.std).item()
+        return images.reshape(*images.shape[:-4], -1)

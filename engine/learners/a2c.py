@@ -12,9 +12,7 @@ from engine.nn import losses
 from engine.nn.optimiser import Adam, annealed
 from engine.policy.frozen import Policy
 
-# On images a few updates can saturate the softmax, where the entropy bonus has no gradient left to
-# undo it. A log barrier on each action's probability always has one.
-BARRIER = 0.03
+BARRIER = 0.03  # the log barrier's weight on images, where a few updates can saturate the softmax
 
 
 class A2C(ActorCritic):
@@ -28,7 +26,7 @@ class A2C(ActorCritic):
         entropy = policy.entropy().mean()
         loss = losses.policy_gradient_loss(policy.log_prob(batch.samples), batch.advantages)
         if self.setup.spaces.frame and self.setup.spaces.discrete:
-            loss = loss - BARRIER * policy.logits.mean()
+            loss = loss + BARRIER * policy.log_barrier()
         self.optimiser.lr = annealed(self.settings.learning_rate, progress)
         self.optimiser.minimise(loss - self.settings.entropy * entropy)
         self.updates += 1

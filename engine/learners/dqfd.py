@@ -18,7 +18,6 @@ from engine.learners.cloning import Cloning
 from engine.learners.dqn import DQN
 from engine.learners.prioritised_replay import PrioritisedReplayBuffer
 from engine.nn import losses
-from engine.nn.inputs import Inputs
 from engine.policy.frozen import Policy
 
 FIRST_IMPORTANCE = 0.6  # the exponent that corrects for priorities; it is 1 by the end
@@ -42,7 +41,6 @@ class DQfD(DQN):
     def __init__(self, setup: Setup, start: Policy | None) -> None:
         super().__init__(setup, start)
         settings = self.settings
-        self.inputs = Inputs(setup.spaces, setup.normaliser, setup.settings.device)
         capacity = max(settings.replay_size, settings.envs * settings.rollout_steps)
         self.replay = PrioritisedReplayBuffer(capacity, setup.demos)
         self.optimiser.weight_decay = 2 * settings.l2  # the gradient of l2 ‖weights‖²

@@ -15,6 +15,7 @@ from engine.interfaces.reward import Metrics, Reward
 from engine.interfaces.setup import Setup
 from engine.learners.n_step_replay import Ahead
 from engine.learners.replay import ReplayBuffer
+from engine.nn.inputs import Inputs
 from engine.nn.networks import INPUTS_AT_ONCE, restore_torch_state, torch_state
 from engine.nn.optimiser import Adam
 from engine.policy.frozen import Policy
@@ -40,6 +41,7 @@ class OffPolicy(ABC):
     def __init__(self, setup: Setup, start: Policy | None) -> None:
         self.setup, self.start = setup, start
         self.settings, self.spaces, self.normaliser = setup.settings, setup.spaces, setup.normaliser
+        self.inputs = Inputs(setup.spaces, setup.normaliser, setup.settings.device)
         self.replay = ReplayBuffer(self.settings.replay_size)
         self.updates = 0
         self.progress = 0.0
@@ -107,13 +109,13 @@ class OffPolicy(ABC):
             steps = self.replay[places]
             ahead = self.ahead(places, steps, reward)
             columns = (
-                self.normaliser(steps.observations),
-                self.spaces.samples(steps.actions),
-                ahead.rewards,
-                self.normaliser(ahead.reached),
-                ahead.discounts,
+                self.inputs(steps.observations),
+                torch.from_numpy(self.spaces.samples(steps.actions)),
+                torch.from_numpy(ahead.rewards),
+                self.inputs(ahead.reached),
+                torch.from_numpy(ahead.discounts),
             )
-            yield from map(Batch, *(torch.from_numpy(column).split(size) for column in columns))
+            yield from map(Batch, *(column.split(size) for column in columns))
 
     def draw(self, batches: int) -> Array:
         """The places in the replay of so many batches' steps, one batch after another."""

@@ -21,7 +21,7 @@ from engine.policy.frozen import Policy
 # The share of the run for which a cloned actor is frozen: a new critic's advantages are noise.
 WARM_UP = 0.02
 # The weights of two regularisers that preserve exploration. Both fade out before the run ends.
-BARRIER = 0.05  # a log barrier, which keeps every discrete action's probability above 0
+BARRIER = 0.05  # a log barrier on discrete actions' probabilities
 PULL = 0.0075  # an L2 penalty that pulls mean actions off their bounds, where noise is clipped
 CORRECTION_WEIGHT = 0.1  # of the loss on a trainer's corrections
 
@@ -94,7 +94,7 @@ class PPO(ActorCritic):
         if settings.entropy:
             loss = loss - settings.entropy * policy.entropy().mean()
         if isinstance(policy, Categorical):
-            loss = loss - BARRIER * openness * policy.logits.mean()
+            loss = loss + BARRIER * openness * policy.log_barrier()
         elif openness:
             scaled_means = policy.means / self.anchor.distribution(policy.means).std
             loss = loss + PULL * openness * scaled_means.square().sum(dim=1).mean()

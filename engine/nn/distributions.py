@@ -19,6 +19,13 @@ class Categorical:
     def entropy(self) -> Tensor:
         return -(self.logits.exp() * self.logits).sum(dim=1)
 
+    def log_barrier(self) -> Tensor:
+        """-mean(log π) over all rows and actions: a loss that keeps each probability above 0.
+
+        Unlike the entropy, it still has a gradient once the softmax has saturated.
+        """
+        return -self.logits.mean()
+
     def kl(self, other: Self) -> Tensor:
         """KL(self ‖ other), [batch]."""
         return (self.logits.exp() * (self.logits - other.logits)).sum(dim=1)

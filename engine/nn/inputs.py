@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from engine.data.frames import STACK, pixels
+from engine.data.frames import pixels
 from engine.data.spaces import ObservationNormaliser, Spaces
 from engine.data.transitions import Array, Transitions
 from engine.nn.convnet import usable_device
@@ -23,11 +23,8 @@ class Inputs:
         room = INPUTS_AT_ONCE * (1 if self._device == "cpu" else GPU_ROOM)
         self.rows_at_once = room // spaces.input_size + 1
         self.action_gain = 1.0  # multiplies an action that follows an image
-        self.shift = 0  # the most pixels by which `shifted` moves an image
-        if self._frame:
-            self.shift = min(self._frame[:2]) // SIDE_PER_SHIFT
-            self._mean = torch.tensor(normaliser.mean, device=self._device).movedim(-1, 0)
-            self._scale = (1 / normaliser.std).item()
+        # The most pixels by which `shifted` moves an image.
+        self.shift = min(self._frame[:2]) // SIDE_PER_SHIFT if self._frame else 0
 
     def __call__(self, observations: Array, shifted: bool = False) -> Tensor:
         """`shifted` is for fitting a network to few images, which it would else learn by heart."""
@@ -35,10 +32,10 @@ class Inputs:
             return torch.from_numpy(self._normaliser(observations))
         stacks = torch.from_numpy(pixels(observations).copy()).to(self._device)
         images = stacks.movedim(-1, -3).to(torch.float32, memory_format=torch.contiguous_format)
-        images.sub_(self._mean).mul_(self._scale)
+        rows = self._normaliser.image_rows(images, images.new_tensor)
         if shifted and self.shift:
-            images = _shifted(images, self.shift)
-        return images.view(*observations.shape[:-1], STACK * self._mean.numel())
+            return _shifted(rows.view_as(images), self.shift).view_as(rows)
+        return rows
 
     def with_actions(self, steps: Transitions, shifted: bool = False) -> Tensor:
         """Each row is followed by the step's encoded action."""
