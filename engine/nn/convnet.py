@@ -3,6 +3,7 @@
 import logging
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -77,8 +78,22 @@ class ConvNet(Mlp):
         *dense, outputs = super().activations(torch.cat([maps[-1].flatten(1), others], dim=1))
         return [*maps, *dense, outputs.cpu()]
 
+    def with_features(self, inputs: Tensor) -> tuple[Tensor, ...]:
+        """The outputs, and what the last layer takes in. Autograd goes back through both."""
+        return _PassWithFeatures.apply(self.flat, inputs, self).split(self.shapes[-1][::-1], dim=1)
+
+    def _through_outputs(
+        self, activations: Activations, grad_output: Tensor, weights: bool
+    ) -> Tensor:
+        own, direct = grad_output.tensor_split([self.shapes[-1][1]], dim=1)
+        grad_features = super()._through_outputs(activations, own, weights)
+        return grad_features.add_(direct) if direct.numel() else grad_features
+
     def gradient(self, activations: Activations, grad_output: Tensor) -> Tensor:
-        """Backpropagate `grad_output` to a flat gradient for all the weights."""
+        """Backpropagate `grad_output` to a flat gradient for all the weights.
+
+        Any columns after the outputs' own are a gradient in what the last layer takes in.
+        """
         maps, dense = activations[: len(ENCODER) + 1], activations[len(ENCODER) + 1 :]
         grad_output = self.input_gradient(dense, grad_output.to(self.flat.device), weights=True)
         grad_output = grad_output[:, : maps[-1][0].numel()].reshape(maps[-1].shape)
@@ -106,3 +121,15 @@ class ConvNet(Mlp):
         assert change is not None
         others = dense[0].shape[1] - change[0].numel()
         return super().jvp(dense, direction, pad(change.flatten(1), (0, others))).cpu()
+
+
+class _PassWithFeatures(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, flat: Tensor, inputs: Tensor, network: ConvNet) -> Tensor:
+        *context.activations, outputs = network.activations(inputs)
+        context.network = network
+        return torch.cat([outputs, context.activations[-1].cpu()], dim=1)
+
+    @staticmethod
+    def backward(context: Any, grad_output: Tensor) -> tuple[Tensor, None, None]:
+        return context.network.gradient(context.activations, grad_output).clone(), None, None

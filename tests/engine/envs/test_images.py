@@ -34,10 +34,11 @@ from engine.feedback.journal import Journal
 from engine.feedback.labels import Label
 from engine.interfaces.setup import Setup
 from engine.learners.a2c import A2C
+from engine.learners.actor_critic import ActorCritic
 from engine.nn.convnet import STRIDES, ConvNet
 from engine.nn.inputs import Inputs
 from engine.nn.layers import load_policy
-from engine.nn.networks import freeze, network_for
+from engine.nn.networks import freeze, network_for, torch_state
 from engine.policy.frozen import Policy
 from engine.rewards.ensemble.predictor import GLIMPSES, glimpses
 from engine.rewards.fixed import EnvironmentReward
@@ -111,16 +112,18 @@ def test_the_encoders_derivatives_are_autograds(device):
             x = conv2d(x, *layer, stride).relu()
         (first, first_bias), (last, last_bias) = network.split(flat)
         x = torch.cat([x.flatten(1), inputs[:, -2:]], dim=1)
-        return (x @ first + first_bias).tanh() @ last + last_bias
+        features = (x @ first + first_bias).tanh()
+        return features @ last + last_bias, features
 
     with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
-        found, expected = (
-            (outputs, *grad(outputs.sin().sum(), network.flat))
-            for outputs in (network(inputs), plain(network.flat))
-        )
+        for own in ([network(inputs)], network.with_features(inputs)):
+            found, expected = (
+                (*parts, *grad(torch.cat(parts, dim=1).sin().sum(), network.flat))
+                for parts in (own, plain(network.flat)[: len(own)])
+            )
+            assert_close(found, expected, atol=1e-4, rtol=1e-4)
         pushed = network.jvp(network.activations(inputs), direction)
-    assert_close(found, expected, atol=1e-4, rtol=1e-4)
-    assert_close(pushed, jvp(plain, network.flat, direction)[1], atol=1e-3, rtol=1e-3)
+    assert_close(pushed, jvp(plain, network.flat, direction)[1][0], atol=1e-3, rtol=1e-3)
 
 
 def test_a_frozen_policy_sees_what_its_network_does():
@@ -191,6 +194,20 @@ def test_a2c_recovers_from_a_saturated_softmax():
     rollout = Rollout(1, steps, steps.actions, np.zeros(len(steps)), np.zeros((len(steps), 0)))
     assert learner.learn(rollout, EnvironmentReward(), 0)["entropy"] == 0
     assert bias[0] < 200 and bias[1] > 0
+
+
+def test_a2c_shares_an_encoder_unless_its_checkpoint_has_two():
+    spaces, steps = random_play()
+    setup = setup_for(spaces, steps, "a2c", epochs=1)
+    rollout = Rollout(1, steps, steps.actions, np.zeros(len(steps)), np.zeros((len(steps), 0)))
+    learner, earlier = A2C(setup, None), ActorCritic(setup, None)
+    assert not isinstance(learner.critic.network, ConvNet)
+    learner.restore(earlier.state() | torch_state(optimiser=learner.optimiser))
+    assert torch.equal(learner.critic.network.flat, earlier.critic.network.flat)
+    learner.learn(rollout, EnvironmentReward(), 0)
+    again = A2C(setup, None)
+    again.restore(learner.state())
+    assert not torch.equal(again.critic.network.encoder[0][0], earlier.critic.network.encoder[0][0])
 
 
 def test_a_clone_learns_to_look():
