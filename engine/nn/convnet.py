@@ -25,6 +25,10 @@ def usable_device(device: str) -> str:
     return device if device == "cpu" or torch.cuda.is_available() else "cpu"
 
 
+def _channels_last(maps: Tensor) -> Tensor:
+    return maps.contiguous(memory_format=torch.channels_last)
+
+
 class ConvNet(Mlp):
     """Each input row is scaled pixels, followed by any other numbers, which bypass the encoder.
 
@@ -100,7 +104,9 @@ class ConvNet(Mlp):
         gradients = self.split_encoder(self._gradient)
         for depth, (weight, _) in reversed(list(enumerate(self.encoder))):
             grad_output = through_relu(grad_output, maps[depth + 1])
-            x, stride = maps[depth], STRIDES[depth]
+            # With the channels last, a CPU finds the first layer's gradient in half the time.
+            x, grad_output = _channels_last(maps[depth]), _channels_last(grad_output)
+            stride = STRIDES[depth]
             gradients[depth][0].copy_(conv2d_weight(x, weight.shape, grad_output, stride))
             gradients[depth][1].copy_(grad_output.sum(dim=(0, 2, 3)))
             if depth:
