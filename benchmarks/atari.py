@@ -60,7 +60,7 @@ SCRIPTS: dict[str, dict[str, Script]] = {
 }
 
 DQFD = {"method": "dqfd", "steps": 40_000}
-PREFS = {"method": "prefs", "teacher": "simulated", "steps": 120_000, "labels": 800}
+PREFS = {"method": "prefs", "teacher": "simulated", "steps": 40_000, "labels": 400}
 SHORT_CLONE = {"method": "bc", "clone_updates": 4000}
 SHORT_DQFD = {"method": "dqfd", "steps": 2000, "pretrain_updates": 300}
 RUNS = {

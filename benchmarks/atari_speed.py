@@ -29,12 +29,12 @@ SETTINGS = {
     "dqn": {"double_q": False, "learning_starts": 0},
     "a2c": {"rollout_steps": 32},
     "dqfd": {"pretrain_updates": 1},
-    "prefs": {"rollout_steps": 32, "teacher": "simulated"},
+    "prefs": {"teacher": "simulated"},
 }
 
 
 def gairl(method: str, device: str, folder: Path) -> float:
-    steps = round((WARM_UP + TIMED) / 0.9) + 256  # A tenth goes to finding the images' scale.
+    steps = round((WARM_UP + TIMED) / 0.9) + 256  # A tenth may go to finding the images' scale.
     settings = {"method": method, "steps": steps, "env": ENV, "envs": ENVS, "workers": 0}
     if method == "dqfd":
         settings["demos"] = write_demonstrations(BREAKOUT, folder, episodes=1)

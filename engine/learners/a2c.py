@@ -1,7 +1,5 @@
 """A2C: synchronous advantage actor-critic (Mnih et al., 2016), one policy step for each rollout."""
 
-from dataclasses import replace
-
 from torch import Tensor, nn
 
 from engine.data.rollout import Rollout
@@ -17,6 +15,9 @@ from engine.nn.optimiser import Adam, annealed
 from engine.policy.frozen import Policy
 
 BARRIER = 0.03  # the log barrier's weight on images, where a few updates can saturate the softmax
+# Added while a learned reward is in doubt. A policy that settled on its first guess would stop
+# showing the trainer the actions that could correct it.
+DOUBT_BARRIER = 2.0
 VALUE_WEIGHT = 0.5  # of the critic's loss, in the layers that it shares with the actor
 
 
@@ -56,7 +57,8 @@ class A2C(ActorCritic):
         entropy = policy.entropy().mean()
         loss = losses.policy_gradient_loss(policy.log_prob(batch.samples), batch.advantages)
         if self.setup.spaces.frame and self.setup.spaces.discrete:
-            loss = loss + BARRIER * policy.log_barrier()
+            doubt = (1 - reward.confidence) * (1 - progress)
+            loss = loss + (BARRIER + DOUBT_BARRIER * doubt) * policy.log_barrier()
         if self._shared:
             errors = (self.critic(features) - batch.returns) / self.critic.std
             loss = loss + VALUE_WEIGHT * errors.square().mean()
@@ -83,12 +85,3 @@ class Untrained(ActorCritic):
 
     def learn(self, rollout: Rollout, reward: Reward, progress: float) -> Metrics:
         return {}
-
-    def policy(self) -> Policy:
-        """On images it holds one random action through each clip.
-
-        A game's controls act over seconds. Drawn anew at each step they cancel out, and leave a
-        trainer no difference to judge.
-        """
-        policy = super().policy()
-        return replace(policy, persistence=1.0) if policy.spaces.frame else policy

@@ -47,7 +47,8 @@ class ActorCritic:
 
     def build_critic(self, network: nn.Module | None = None) -> None:
         """Unless it is given a `network`, the critic gets one that is shaped like the actor's."""
-        self.critic = ValueFunction(self.setup.spaces, self.settings, network)
+        self.critic = ValueFunction(self.setup.spaces, self.settings)
+        self.critic.network = network or self.critic.network
         self.critic_optimiser = Adam(self.critic.parameters(), self.settings.learning_rate, 1e-5)
 
     def critic_inputs(self, observations: Array) -> Tensor:

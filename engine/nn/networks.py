@@ -121,11 +121,9 @@ class ValueFunction(nn.Module):
     std: Tensor
     advantage_variance: Tensor
 
-    def __init__(
-        self, spaces: Spaces, settings: Settings, network: nn.Module | None = None
-    ) -> None:
+    def __init__(self, spaces: Spaces, settings: Settings) -> None:
         super().__init__()
-        self.network = network or network_for(spaces, settings, 1, output_gain=0.1)
+        self.network = network_for(spaces, settings, 1, output_gain=0.1)
         self.register_buffer("mean", torch.zeros(()))
         self.register_buffer("std", torch.ones(()))
         self.register_buffer("advantage_variance", torch.zeros(()))

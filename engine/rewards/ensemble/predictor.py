@@ -17,7 +17,7 @@ from engine.nn.networks import network_for
 
 HIDDEN = [64, 64]
 ACTION_SHARE = 0.2  # of the length of an image's features, among which an action would be lost
-GLIMPSES = 8  # of a clip of images. Neighbouring steps share all their frames but one.
+GLIMPSES = 4  # of a clip of images. Neighbouring steps share all their frames but one.
 
 
 def glimpses(steps: Transitions, phase: float = 0.5) -> Array:

@@ -2,6 +2,7 @@
 
 import copy
 from contextlib import closing
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -33,6 +34,8 @@ from engine.feedback.credit import even_credit
 from engine.feedback.journal import Journal
 from engine.feedback.labels import Label
 from engine.interfaces.setup import Setup
+from engine.launch.options import Options
+from engine.launch.plan import plan_run
 from engine.learners.a2c import A2C
 from engine.learners.actor_critic import ActorCritic
 from engine.nn.convnet import STRIDES, ConvNet
@@ -181,8 +184,8 @@ def test_a_shift_moves_a_whole_stack_and_uncovers_background(device):
 
 def test_a_long_clip_is_glimpsed_evenly_and_every_step_has_its_turn():
     _, steps = random_play()
-    seen = np.array([glimpses(steps, phase) for phase in np.arange(0.1, 1, 0.2)])
-    assert seen.shape == (5, GLIMPSES) and sorted(seen.flat) == list(range(40))
+    seen = np.array([glimpses(steps, phase) for phase in np.arange(0.05, 1, 0.1)])
+    assert seen.shape == (10, GLIMPSES) and sorted(seen.flat) == list(range(40))
     assert glimpses(steps[:3]).tolist() == [0, 1, 2]
 
 
@@ -194,6 +197,33 @@ def test_a2c_recovers_from_a_saturated_softmax():
     rollout = Rollout(1, steps, steps.actions, np.zeros(len(steps)), np.zeros((len(steps), 0)))
     assert learner.learn(rollout, EnvironmentReward(), 0)["entropy"] == 0
     assert bias[0] < 200 and bias[1] > 0
+
+
+@pytest.mark.parametrize(("confidence", "keeps_exploring"), [(0.0, True), (1.0, False)])
+def test_a2c_keeps_exploring_while_the_reward_is_in_doubt(confidence, keeps_exploring):
+    spaces, steps = random_play()
+    setup = setup_for(spaces, steps, "a2c", epochs=1, discount=0.01, learning_rate=0.002)
+    learner, reward, rng = A2C(setup, None), EnvironmentReward(), np.random.default_rng(0)
+    reward.confidence = confidence
+    for _ in range(60):
+        policy = learner.policy()
+        outputs = policy.outputs(steps.observations)
+        steps.rewards[:] = steps.actions[:] = policy.explore(outputs, policy.noise(rng, 40))
+        log_probs = policy.log_probs(outputs, steps.actions)
+        rollout = Rollout(1, steps, steps.actions, log_probs, np.zeros((40, 0)))
+        entropy = learner.learn(rollout, reward, 0)["entropy"]
+    assert learner.policy().act(steps.observations).mean() > 0.9
+    assert (entropy > 0.4) == keeps_exploring
+
+
+def test_prefs_on_images_holds_its_random_actions_through_a_clip():
+    options = Options(SPOT, out=Path("run"), values={"method": "prefs", "teacher": "simulated"})
+    settings = plan_run(options).create().settings
+    spaces, steps = random_play()
+    policy = A2C(replace(setup_for(spaces, steps), settings=settings), None).policy()
+    with closing(VectorEnv(EnvFactory.of(settings), 0, range(4))) as envs:
+        actions = envs.collect(policy, settings.rollout_steps).steps.actions
+    assert (np.diff(actions.reshape(4, settings.clip_steps)) != 0).mean() < 0.05
 
 
 def test_a2c_shares_an_encoder_unless_its_checkpoint_has_two():
@@ -237,8 +267,10 @@ def test_prefs_learns_to_look_from_a_teacher_who_sees_pixels(device):
         "def score(observations, actions, next_observations):\n"
         "    return observations[:, -1, -1, 0, 0] > 0\n"
     )
-    pace = {"steps": 2400, "labels": 160, "clip_steps": 3, "predictor_updates": 1, "device": device}
-    run = api.train(SPOT, method="prefs", teacher="teacher.py", predictors=1, **QUICK, **pace)
+    pace = {"steps": 2400, "labels": 160, "clip_steps": 3, "device": device}
+    # The spot moves at every step, so there is nothing to gain by holding an action.
+    pace |= {"noise_seconds": 0, "rollout_steps": 8, "predictors": 1}
+    run = api.train(SPOT, method="prefs", teacher="teacher.py", **QUICK, **pace)
     assert api.evaluate(run, episodes=4).true.mean > 16
 
 

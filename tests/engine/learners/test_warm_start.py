@@ -100,7 +100,7 @@ def test_a_policy_of_another_shape_and_scale_is_distilled(name, kind):
 def test_logits_of_images_become_q_values(hidden, monkeypatch):
     monkeypatch.setattr(warm_start, "Distillation", lambda: Distillation(150, 32))
     sizes = {"env": {"channels": 1}, "activation": "relu", "rollout_steps": 16}
-    first = trained("run", small(SPOT, "a2c", steps=600, **sizes))
+    first = trained("run", small(SPOT, "a2c", steps=1200, discount=0.1, **sizes))
     start, play = first.policy, first.feedback.recent.steps
     setup = replace(first.setup, settings=small(SPOT, "dqn", hidden=hidden, **sizes))
     dqn = LEARNERS["dqn"].build(setup, start)
