@@ -17,6 +17,7 @@ class Stream(IntEnum):
     BOOTSTRAP = 9
     HUMAN_NETWORK = 10
     CHECKS = 11
+    REHEARSALS = 12
 
 
 def generator(seed: int, stream: Stream, *position: int) -> np.random.Generator:

@@ -1,5 +1,6 @@
 """A label: a key and the steps that it judges. It is self-contained, so it can train any run."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -53,3 +54,10 @@ class Label:
     def verdict(self) -> int:
         """+1 for good, goal, left or more; -1 for their opposites; 0 for equal or neither."""
         return VERDICTS[self.key][1]
+
+
+def failed_time_outs(labels: Sequence[Label]) -> float:
+    """The chance that an episode which runs out of time has failed. Unless told, it has."""
+    alone = (x for x in labels if len(x.players) == 1)
+    verdicts = [x.verdict for x in alone if not x.clips[0].terminated]
+    return (1 + verdicts.count(-1)) / (1 + len(verdicts))

@@ -20,6 +20,7 @@ SLIPS = 0.1  # the share of answers that are taken to be mistakes
 # wins about four choices in five.
 FIRST_STEP, LATER_STEP, STEP_SIZE = (-0.7, 0.9), (-0.2, 0.3), 0.8
 COLLAPSE_CHANCE, COLLAPSED = 0.12, -1.5
+GOAL_WORTH = 3.0  # the quality that reaching the goal always has over never reaching it
 # How sure it must be that a snapshot beats the start, in order to hand it back.
 NEEDED = (0.9, 0.5)
 CLEARLY = 0.95  # how sure it must be that an earlier snapshot beats a later one
@@ -47,7 +48,9 @@ class Tally:
 class Standings:
     """`policies` are fingerprints, from the start to the newest. `confidence` is the reward's.
 
-    `slips` holds the chance of a mistake for each trainer of whom it is known.
+    `slips` holds the chance of a mistake for each trainer of whom it is known. `goal_rates`
+    holds estimates of how often policies reach the goal. They set what is expected of each, which
+    the choices may overturn.
     """
 
     def __init__(
@@ -56,12 +59,15 @@ class Standings:
         labels: Sequence[Label],
         confidence: float,
         slips: Mapping[str, float],
+        goal_rates: Mapping[str, float],
     ) -> None:
         self.policies = list(dict.fromkeys(policies))
         self._needed = np.interp(confidence, [0, 1], NEEDED)
         self._qualities = dict(
             zip(self.policies, _prior(len(self.policies), confidence), strict=True)
         )
+        for policy in self._qualities.keys() & goal_rates.keys():
+            self._qualities[policy] += GOAL_WORTH * (goal_rates[policy] - goal_rates[policies[0]])
         self._seen = {self.policies[-1], *(each for label in labels for each in label.players)}
         likelihood = np.zeros(SAMPLES)
         for label in labels:

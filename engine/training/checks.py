@@ -2,7 +2,7 @@
 
 import threading
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, astuple, dataclass
 
 from engine.collection.rig import Rig
 from engine.collection.whole_episodes import EpisodePlayer, Halted, longest_episode
@@ -11,6 +11,7 @@ from engine.data.serialisation import State
 from engine.feedback.clips import Clip
 from engine.feedback.journal import Journal
 from engine.feedback.label_feed import LabelFeed
+from engine.feedback.labels import failed_time_outs
 from engine.feedback.standings import Standings, Tally
 from engine.interfaces.reward_model import RewardModel
 from engine.policy.frozen import Policy
@@ -18,6 +19,7 @@ from engine.runs.folder import Run
 from engine.runs.snapshots import FIRST, Snapshots
 from engine.runs.verdict import Verdict
 from engine.seeds import Stream, generator
+from engine.training.rehearsals import Endings, Rehearsals
 from engine.training.schedule import Schedule
 
 SNAPSHOTS = 16  # kept at even intervals over a run's steps
@@ -53,6 +55,8 @@ class Checks:
         self._feed = LabelFeed(journal, run.settings)
         watched = not run.settings.teacher_spec.is_simulated
         self._player = EpisodePlayer(run.settings, rig, watched)
+        self._rehearsals = Rehearsals(self._player, run.settings.seed)
+        self._endings: dict[str, Endings] = {}  # of checked snapshots, as of the latest check
         self._lock = threading.Lock()
         self._check: _Check | None = None
         self._checked: dict[int, str] = {}  # the fingerprints of snapshots, by step
@@ -121,6 +125,9 @@ class Checks:
         picked = self._picked_step(policy)
         step = picked or self._schedule.steps
         self._checked |= {each: self.snapshots.load(each).fingerprint for each in (FIRST, step)}
+        rehearsed = map(self.snapshots.load, self._checked if self._rehearsing else ())
+        model = self.human.snapshot()
+        self._endings = {x.fingerprint: self._rehearsals.endings(x, model) for x in rehearsed}
         wanted, final = final_labels or self._plan.interim_labels, final_labels is not None
         self._check = _Check(step, final, wanted, self.journal.next_id, alone=bool(picked))
 
@@ -162,16 +169,28 @@ class Checks:
 
     def _question(self, check: _Check, place: int) -> tuple[Clip, ...]:
         rng = generator(self.settings.seed, Stream.CHECKS, len(self._spent), place)
-        policies = tuple(self.snapshots.load(step) for step in self._rivals(check, place))
-        pair = self._player.pair((policies[0], policies[1]), rng)
+        first, second = map(self.snapshots.load, self._rivals(check, place))
+        policies = first, second
+        if self._rehearsing:
+            pair = self._rehearsals.telling_pair(policies, self.human.snapshot(), rng)
+        else:
+            pair = self._player.pair(policies, rng)
         # Where the task has a goal, no clip says what running out of time is worth.
-        labels = self.journal.in_force()
-        told = sum(x.whole and x.kind == "outcome" for x in labels)
-        if told < TIME_OUT_QUESTIONS and not check.final and any(x.key == "goal" for x in labels):
+        told = sum(x.whole and x.kind == "outcome" for x in self.journal.in_force())
+        if told < TIME_OUT_QUESTIONS and not check.final and self._has_goal:
             newest = next(clip for clip in pair if clip.played_by == self._checked[check.step])
             if not newest.terminated and place == 0:
                 return (newest,)
         return pair
+
+    @property
+    def _has_goal(self) -> bool:
+        return any(label.key == "goal" for label in self.journal.in_force())
+
+    @property
+    def _rehearsing(self) -> bool:
+        """On a rig, episodes that nobody sees would cost steps."""
+        return self._has_goal and not self._rig
 
     def _rivals(self, check: _Check, place: int) -> tuple[int, int]:
         """The last check finds the strongest snapshot, and then sets it against the start."""
@@ -212,7 +231,9 @@ class Checks:
         labels = [label for label in self._feed.in_force() if label.id not in model.outdated]
         # An untrained start is not worth protecting, however unsure the reward is.
         confidence = 1.0 if self.settings.from_scratch else model.confidence
-        return Standings([*policies, *newest], labels, confidence, model.reliability)
+        failed = failed_time_outs(labels)
+        goal_rates = {policy: each.goal_rate(failed) for policy, each in self._endings.items()}
+        return Standings([*policies, *newest], labels, confidence, model.reliability, goal_rates)
 
     def _step_of(self, policy: str) -> int:
         return min(step for step, each in self._checked.items() if each == policy)
@@ -240,6 +261,7 @@ class Checks:
         return {
             "check": self._check and asdict(self._check),
             "checked": list(self._checked.items()),
+            "endings": {policy: astuple(each) for policy, each in self._endings.items()},
             "kept_at": self._kept_at,
             "spent": self._spent,
             "picked": self.picked,
@@ -249,5 +271,6 @@ class Checks:
     def restore(self, state: State) -> None:
         self._check = state["check"] and _Check(**state["check"])
         self._checked, self._kept_at = dict(state["checked"]), state["kept_at"]
+        self._endings = {key: Endings(*each) for key, each in state.get("endings", {}).items()}
         self._spent, self.trust = state["spent"], state["trust"]
         self.picked = state["picked"] and tuple(state["picked"])

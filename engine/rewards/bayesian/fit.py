@@ -44,12 +44,14 @@ class BayesianFit:
             verdicts[steps.terminations] = self.outcomes.verdicts(ended)
         return verdicts
 
-    def end_values(self, steps: Transitions, settings: Settings) -> Array:
+    def end_values(self, steps: Transitions, settings: Settings, timing_out: float = 0.0) -> Array:
         """On each termination, what that end is worth for each step after it. Elsewhere 0.
 
         Once the goal has been reached, running out of time is most of a failure too. Play that goes
         on for ever earns 0, so that price is taken off failures and added to goals. An ending in
-        doubt stays near 0: were it raised as well, crashing would pay.
+        doubt stays near 0: were it raised as well, crashing would pay. It is raised only by the
+        share of episodes that are `timing_out`. An agent that hovers for fear of such an ending
+        shows the trainer none, and so would never find out.
         """
         if self.outcomes is None or not steps.terminations.any():
             return np.zeros(len(steps), np.float32)
@@ -57,7 +59,8 @@ class BayesianFit:
         share = TIME_OUT_SHARE * self.outcomes.reachable * self.failed_time_outs
         time_out = share * settings.fail_value
         goal, failure = settings.goal_value + time_out, settings.fail_value - time_out
-        return endings * np.where(endings > 0, goal, failure)
+        in_doubt = steps.terminations * (1 - abs(endings))
+        return endings * np.where(endings > 0, goal, failure) + in_doubt * timing_out * time_out
 
     @property
     def only_failures(self) -> bool:

@@ -12,7 +12,7 @@ from engine.data.serialisation import State
 from engine.data.transitions import Array, Transitions
 from engine.feedback.baseline_clips import BaselineClips
 from engine.feedback.label_feed import LabelFeed
-from engine.feedback.labels import Label
+from engine.feedback.labels import Label, failed_time_outs
 from engine.feedback.trainers import RANDOM
 from engine.interfaces.reward import Metrics
 from engine.interfaces.reward_model import RewardSnapshot
@@ -25,6 +25,7 @@ from engine.rewards.bayesian.snapshot import BayesianSnapshot
 from engine.rewards.bayesian.told import told_by
 
 CENTRED_OVER = 2048  # recent steps, whose mean reward is taken for that of usual play
+EPISODES = 20  # recent ones, over which the share of time-outs is taken
 EPISODE_SAMPLE = 60  # steps, which stand for a whole episode in the fit
 ENDING_EVERY = 12  # labels, after which an ending is asked about again
 CAREFUL = 0.25  # Only beside a trainer who slips less than this is another taken to be random.
@@ -44,6 +45,7 @@ class BayesianRewardModel:
         self._newest, self._version = BayesianFit(), 0
         self._in_use, self._centre = BayesianFit(), 0.0
         self._updated = False
+        self._timing_out = 0.0  # the share of recent episodes that did
 
     def newest_fit(self) -> BayesianFit:
         """As of the newest label. Any thread may ask."""
@@ -64,6 +66,8 @@ class BayesianRewardModel:
         self._in_use, self._updated = self.newest_fit(), True
         mean = float(self._in_use.step_rewards(rollout.steps).mean())
         self._centre += share * (mean - self._centre)
+        ended = rollout.steps.terminations[rollout.steps.ends]
+        self._timing_out += float((~ended - self._timing_out).sum()) / max(len(ended), EPISODES)
         return {}
 
     def score(self, steps: Transitions) -> Array:
@@ -73,7 +77,7 @@ class BayesianRewardModel:
         if self.settings.learner == "ddpg" and self._in_use.only_failures:
             end_values = steps.terminations * self._certain_failure()
         else:
-            end_values = self._in_use.end_values(steps, self.settings)
+            end_values = self._in_use.end_values(steps, self.settings, self._timing_out)
         rewards = self._in_use.step_rewards(steps) - self._centre
         return (rewards + end_values / (1 - self.settings.discount)).astype(np.float32)
 
@@ -113,7 +117,6 @@ class BayesianRewardModel:
         # "goal" in mid-flight is praise.
         told, single = told_by(labels), [x for x in labels if len(x.clips) == 1]
         ended = [x for x in single if x.clips[0].terminated]
-        timed_out = [x.verdict for x in single if x.whole and not x.clips[0].terminated]
         outcomes = None
         if ended:
             endings = Transitions.join([label.clips[0].steps[-1:] for label in ended])
@@ -122,20 +125,19 @@ class BayesianRewardModel:
             units = self.normaliser.std
             outcomes = OutcomeModel.fit(endings, verdicts, lapses, units, self._demonstrated, told)
         rated = [_brief(x) for x in labels if x.clips and _is_about_steps(x, outcomes)]
-        failed_time_outs = (1 + timed_out.count(-1)) / (1 + len(timed_out))
         ending_due = not any(x.clips[0].terminated for x in single[-ENDING_EVERY:])
         ratings = fitter.fit(rated, told) if rated else None
-        return BayesianFit(
-            ratings, outcomes, failed_time_outs, ending_due, _is_one_sided(labels), len(told)
-        )
+        failed, one_sided = failed_time_outs(labels), _is_one_sided(labels)
+        return BayesianFit(ratings, outcomes, failed, ending_due, one_sided, len(told))
 
     def state(self) -> State:
-        return {"centre": self._centre} if self._updated else {}
+        return {"centre": self._centre, "timing_out": self._timing_out} if self._updated else {}
 
     def restore(self, state: State) -> None:
         """The journal holds the rest. A phase that only scores never calls `update`."""
         if "centre" in state:
             self._in_use, self._centre, self._updated = self.newest_fit(), state["centre"], True
+            self._timing_out = state.get("timing_out", 0.0)
 
 
 def _is_about_steps(label: Label, outcomes: OutcomeModel | None) -> bool:

@@ -25,6 +25,7 @@ class OutcomeModel:
     normaliser: ObservationNormaliser  # of the features, over the labelled endings
     posterior: Posterior
     evidence: float  # in nats: how much better it predicts each key than their base rate does
+    goal_marked: bool  # whether any of the keys says that the goal was reached
     reachable: float = 0.0  # from 0 to 1: how sure it is that some labelled ending was a goal
 
     @classmethod
@@ -54,7 +55,7 @@ class OutcomeModel:
         posterior = regression.refine(_rows(features, normaliser), sweeps=15)
         base_rates = np.clip((1 + verdicts * verdicts.mean()) / 2, lapses, 1 - lapses)
         evidence = float(np.log(posterior.held_out / base_rates).sum()) - posterior.screening_cost
-        model = cls(units, candidates, normaliser, posterior, evidence)
+        model = cls(units, candidates, normaliser, posterior, evidence, bool(verdicts.max() > 0))
         return replace(model, reachable=float(model.verdicts(endings).max().clip(0)))
 
     def questions(self, endings: Array) -> Array:

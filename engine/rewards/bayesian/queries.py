@@ -6,9 +6,13 @@ import numpy as np
 
 from engine.data.transitions import Array, Transitions
 from engine.rewards.bayesian.fit import BayesianFit
+from engine.rewards.bayesian.outcomes import OutcomeModel
 from engine.rewards.bayesian.probit import Posterior, information
 
 PAIRS_CONSIDERED = 1000
+# Where there is a goal, an ending is worth many steps, and one slip about it can hide the goal.
+# So until enough are labelled, one counts for several ratings that would reveal as much.
+ENDING_WORTH, ENOUGH_ENDINGS = 2.5, 20
 # Reasons say much of what ratings would, and little of endings. Each adds this to their worth.
 ENDINGS_PER_REASON = 0.3
 
@@ -56,7 +60,7 @@ def best_clips(
             waiting[best] = False
             yield best
     among = ended if fit.ending_due and ended.any() else waiting
-    of_endings = 1 + ENDINGS_PER_REASON * fit.reasons
+    of_endings = _ending_worth(fit.outcomes) + ENDINGS_PER_REASON * fit.reasons
     while waiting.any():
         for questions, its_own, weight in ((ratings, ~ended, 1), (outcomes, ended, of_endings)):
             if questions is not None:
@@ -68,6 +72,12 @@ def best_clips(
         if (questions := outcomes if ended[best] else ratings) is not None:
             questions.ask(best)
         yield best
+
+
+def _ending_worth(outcomes: OutcomeModel | None) -> float:
+    if outcomes and outcomes.goal_marked and len(outcomes.posterior.held_out) < ENOUGH_ENDINGS:
+        return ENDING_WORTH
+    return 1.0
 
 
 def best_pairs(

@@ -20,8 +20,10 @@ def choices(left, right, wins, losses, ties=0):
     return [Label(0, key, clips, "person", "pairs", 0.0, 0, None) for key in keys]
 
 
-def best(labels, confidence=1.0, **slips):
-    return Standings(["start", "middle", "last"], labels, confidence, slips).best
+def best(labels, confidence=1.0, goal_rates=(), **slips):
+    policies = ["start", "middle", "last"]
+    rates = dict(zip(policies, goal_rates, strict=False))
+    return Standings(policies, labels, confidence, slips, rates).best
 
 
 def test_a_tally_does_not_depend_on_the_side_that_was_shown():
@@ -44,9 +46,25 @@ def test_an_earlier_snapshot_that_beats_the_last_is_best_though_both_beat_the_st
 
 def test_a_narrow_lead_of_an_earlier_snapshot_calls_for_more_answers_and_does_not_win():
     labels = choices("middle", "start", 3, 0) + choices("last", "middle", 0, 4)
-    standings = Standings(["start", "middle", "last"], labels, 1.0, {})
+    standings = Standings(["start", "middle", "last"], labels, 1.0, {}, {})
     assert standings.in_doubt("middle", "last")
     assert best(labels + choices("last", "start", 5, 1)) == "last"
+
+
+def test_an_even_tally_does_not_hand_back_a_policy_that_seldom_reaches_the_goal():
+    labels = choices("middle", "start", 2, 1) + choices("last", "middle", 1, 3)
+    labels += choices("last", "start", 5, 5)
+    assert (best(labels), best(labels, goal_rates=(0.6, 0.9, 0.3))) == ("last", "middle")
+
+
+def test_an_even_tally_does_not_discard_a_policy_that_always_reaches_the_goal():
+    labels = choices("last", "start", 5, 5)
+    assert (best(labels, 0.7), best(labels, 0.7, goal_rates=(0.6, 0.9, 0.9))) == ("start", "last")
+
+
+def test_the_trainers_choices_overturn_the_estimated_goal_rates():
+    assert best(choices("last", "start", 1, 11), goal_rates=(0.5, 0.5, 0.9)) == "start"
+    assert best(choices("last", "start", 11, 1), goal_rates=(0.9, 0.5, 0.5)) == "last"
 
 
 def test_the_start_is_best_when_nothing_beats_it():

@@ -134,6 +134,33 @@ def test_endings_tell_a_hit_from_a_miss_and_trying_pays_better_than_hovering(tmp
     assert fit.confidence > 0.8
 
 
+def test_an_agent_that_hovers_is_paid_to_try_an_ending_in_doubt(tmp_path):
+    lessons = Lessons(tmp_path, demos=demonstrate())
+    lessons.judge_endings([0.02, 0.8] * 6)
+    tries = Transitions.join([lessons.clip(x, True)[-1:] for x in np.linspace(0.02, 0.8, 100)])
+    verdicts = lessons.model.newest_fit().endings(tries)
+    doubted, missed = (tries[np.argsort(abs(verdicts - each))[:1]] for each in (-0.2, -1))
+
+    def worth_after(play):
+        blank = np.zeros(len(play))
+        lessons.model.update(Rollout(1, play, play.actions, blank, blank[:, None]))
+        return [lessons.model.score(each)[0] for each in (doubted, missed)]
+
+    assert max(worth_after(tries)) < 0
+    hovering = replace(tries, terminations=tries.truncations, truncations=tries.terminations)
+    worth = worth_after(hovering)
+    assert worth[0] > 0 > worth[1]
+
+
+def test_once_a_goal_is_marked_the_first_questions_are_mostly_about_endings(tmp_path):
+    lessons = Lessons(tmp_path, demos=demonstrate())
+    lessons.rate(8)
+    lessons.judge_endings([0.02, 0.8] * 2)
+    clips = [lessons.clip(x, n % 2 == 0) for n, x in enumerate(np.linspace(0.02, 0.8, 80))]
+    asked = list(lessons.model.snapshot().rank_clips(clips, lessons.rng))[:8]
+    assert sum(clips[each].terminations[-1] for each in asked) > 4
+
+
 def test_where_no_goal_is_known_a_failure_is_worse_than_going_on(tmp_path):
     lessons = Lessons(tmp_path)
     lessons.judge_endings([1.0] * 10)
