@@ -18,6 +18,7 @@ class Setup:
     normaliser: ObservationNormaliser
     demos: Transitions | None
     from_snapshot: bool = False  # whether the learner starts from one of the run's snapshots
+    kept_share: float = 1.0  # of the demonstrations' steps. Thinning them keeps all their endings.
 
     @property
     def refining(self) -> bool:

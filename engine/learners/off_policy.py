@@ -124,7 +124,11 @@ class OffPolicy(ABC):
     def ahead(self, places: Array, steps: Transitions, reward: Reward) -> Ahead:
         """What the values of the `steps` in those places are learned from: by default, one step."""
         discounts = ~steps.terminations * np.float32(self.settings.discount)
-        return Ahead(reward.score(steps), discounts, steps.next_observations)
+        return Ahead(self.paid(places, steps, reward), discounts, steps.next_observations)
+
+    def paid(self, places: Array, steps: Transitions, reward: Reward) -> Array:
+        """The reward of each of the `steps` in those places."""
+        return reward.score(steps)
 
     def state(self) -> State:
         return {

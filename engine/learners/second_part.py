@@ -14,7 +14,6 @@ from engine.data.transitions import Array, Transitions
 from engine.interfaces.reward import Metrics, Reward
 from engine.interfaces.setup import Setup
 from engine.learners.dqn import DQN
-from engine.learners.n_step_replay import Ahead
 from engine.learners.off_policy import ROWS_AT_ONCE, Batch, OffPolicy
 from engine.learners.td3 import TD3
 from engine.learners.value_start import logits_to_values
@@ -32,12 +31,10 @@ class _SecondPart(OffPolicy):
 
     _scored: Array | None = None  # each place's reward, for as long as that cannot change
 
-    def ahead(self, places: Array, steps: Transitions, reward: Reward) -> Ahead:
-        rewards = self.paid(steps, reward) if self._scored is None else self._scored[places]
-        discounts = ~steps.terminations * np.float32(self.settings.discount)
-        return Ahead(rewards, discounts, steps.next_observations)
+    def paid(self, places: Array, steps: Transitions, reward: Reward) -> Array:
+        return self.score(steps, reward) if self._scored is None else self._scored[places]
 
-    def paid(self, steps: Transitions, reward: Reward) -> Array:
+    def score(self, steps: Transitions, reward: Reward) -> Array:
         return reward.score(steps) * np.float32(self.settings.reward_scale)
 
     def _fit_values_once(self, reward: Reward) -> None:
@@ -45,7 +42,7 @@ class _SecondPart(OffPolicy):
             chunks = np.array_split(
                 np.arange(len(self.replay)), 1 + len(self.replay) // ROWS_AT_ONCE
             )
-            self._scored = np.concatenate([self.paid(self.replay[x], reward) for x in chunks])
+            self._scored = np.concatenate([self.score(self.replay[x], reward) for x in chunks])
             super()._fit_values_once(reward)
             self._scored = None
 
@@ -59,8 +56,8 @@ class SecondPartDQN(_SecondPart, DQN):
         self.anchor = network_of(start)
         self.average = copy.deepcopy(self.target) if self.settings.play_average else None
 
-    def paid(self, steps: Transitions, reward: Reward) -> Array:
-        rewards, settings = super().paid(steps, reward), self.settings
+    def score(self, steps: Transitions, reward: Reward) -> Array:
+        rewards, settings = super().score(steps, reward), self.settings
         if not settings.rl_leash:
             return rewards
         logits = predict(self.anchor, torch.from_numpy(self.normaliser(steps.observations))).numpy()
@@ -70,7 +67,7 @@ class SecondPartDQN(_SecondPart, DQN):
     def fit_values(self, reward: Reward) -> None:
         """Start from the policy's logits, then learn from the first part's play alone."""
         play = self.replay[np.arange(0, len(self.replay), 1 + len(self.replay) // LSTD_STEPS)]
-        logits_to_values(self.network, self.setup, play, super().paid(play, reward))
+        logits_to_values(self.network, self.setup, play, super().score(play, reward))
         for follower in filter(None, (self.target, self.average)):
             polyak_update(follower, self.network, rate=1.0)
         self.train(self.settings.offline_updates, reward)

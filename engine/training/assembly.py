@@ -34,8 +34,7 @@ from engine.runs.start import Start
 from engine.seeds import Stream, integer
 from engine.training.checks import Checks
 from engine.training.feedback_source import FeedbackSource
-from engine.training.play_sample import PlaySample
-from engine.training.reward_sources import reward_model, reward_sources, usable_demos
+from engine.training.reward_sources import kept_share, reward_model, reward_sources, usable_demos
 from engine.training.schedule import Schedule
 from engine.training.two_part_schedule import TwoPartSchedule
 
@@ -53,7 +52,6 @@ class Assembly:
     sources: Mapping[str, Reward]
     schedule: Schedule
     checks: Checks
-    sample: PlaySample  # of a first part's play, for the second's learner
     start: Policy | None  # what a new run starts from
     examples: Transitions | None  # of a given model that is no `Policy`, to clone it from
     resources: ExitStack  # closes the workers and the simulated teacher's environment
@@ -108,17 +106,17 @@ def assemble(
             setup, steps, start = _adopt(settings, collector, demos, given.policy)
         else:
             setup, steps = _survey(settings, collector, demos)
+        setup = replace(setup, kept_share=kept_share(demos, whole))
         human = reward_model(run, setup, journal)
         feedback = resources.enter_context(closing(FeedbackSource(run, journal, human)))
-        sources = reward_sources(setup, human, true_reward, len(whole or ()))
+        sources = reward_sources(setup, human, true_reward)
         in_parts = any(phase.gate or phase.second_part for phase in method_of(settings).phases)
         schedule = (
             TwoPartSchedule(run, feedback, sources, first) if in_parts else Schedule(settings)
         )
-        sample = schedule.sample if isinstance(schedule, TwoPartSchedule) else PlaySample(0)
         schedule.steps = steps
         checks = resources.enter_context(closing(Checks(run, journal, human, schedule, rig)))
-        parts = (setup, collector, feedback, sources, schedule, checks, sample, start)
+        parts = (setup, collector, feedback, sources, schedule, checks, start)
         return Assembly(*parts, given.examples if given else None, resources.pop_all())
 
 

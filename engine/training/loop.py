@@ -179,9 +179,9 @@ class Training:
         self.metrics |= self.reward.update(rollout)
         self.metrics |= self.learner.learn(rollout, self.reward, progress)
         self._publish()
-        if self.schedule.phase.gate:
-            self._assembly.sample.add(rollout.steps)
-        self.schedule.on_update(self.metrics, self.policy, collecting=self._collecting)
+        self.schedule.on_update(
+            rollout.steps, self.metrics, self.policy, collecting=self._collecting
+        )
         self.checks.after_update(self.policy, self._spent, self.feedback.asking)
         self.pending_rollout = None  # Only now, or a run with a check to come would seem finished.
         self._log_progress()
@@ -239,7 +239,7 @@ class Training:
         self.enter_phase(start)
         self.metrics = self.schedule.on_phase_start(self.metrics)
         play = self._visible(self.feedback.recent).steps if self.feedback.has_play else None
-        self.metrics |= self.learner.prepare(self._assembly.sample.take() or play, self.reward)
+        self.metrics |= self.learner.prepare(self.schedule.hand_over(play), self.reward)
         self._publish()
 
     def _publish(self) -> None:

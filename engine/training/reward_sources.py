@@ -32,6 +32,10 @@ def usable_demos(settings: Settings, demos: Transitions | None) -> Transitions |
     return demos
 
 
+def kept_share(usable: Transitions | None, whole: Transitions | None) -> float:
+    return len(usable) / len(whole) if usable and whole else 1.0
+
+
 def reward_model(run: Run, setup: Setup, journal: Journal) -> RewardModel:
     component = REWARD_MODELS[method_of(run.settings).reward_model]
     return component.build(
@@ -40,17 +44,13 @@ def reward_model(run: Run, setup: Setup, journal: Journal) -> RewardModel:
 
 
 def reward_sources(
-    setup: Setup, human: RewardModel, environment: Reward | None, demonstrated: int
+    setup: Setup, human: RewardModel, environment: Reward | None
 ) -> dict[str, Reward]:
-    """The rewards by the names that terms use. Without demonstrations there is no discriminator.
-
-    `demonstrated` is how many steps the demonstrations had before they were thinned.
-    """
+    """The rewards by the names that terms use. Without demonstrations there is no discriminator."""
     method = method_of(setup.settings)
     sources = {"environment": environment or EnvironmentReward(), "human": human}
     if method.uses("discriminator") and setup.demos is not None:
-        thinning = [len(setup.demos) / demonstrated] if setup.settings.absorbing else []
-        sources["discriminator"] = DISCRIMINATORS[method.discriminator].build(setup, *thinning)
+        sources["discriminator"] = DISCRIMINATORS[method.discriminator].build(setup)
     if setup.settings.control == "constant":
         sources["human"] = ConstantReward(find_task(setup.settings.task).helpful_sign)
     return sources
@@ -68,12 +68,14 @@ def load_reward(run: Run) -> Reward:
     if saved is None or not saved["teaching"]["recent"]:
         raise InputError(f"{run.folder} has not learned a reward yet.")
     policy = Policy.from_state(saved["policy"])
-    demos = run.load_demos()
-    setup = Setup(settings, policy.spaces, policy.normaliser, usable_demos(settings, demos))
+    demos = usable_demos(settings, whole := run.load_demos())
+    setup = Setup(
+        settings, policy.spaces, policy.normaliser, demos, kept_share=kept_share(demos, whole)
+    )
     # Rewards draw from the CPU's generator alone. `torch.manual_seed` would reseed CUDA's too.
     with torch.random.fork_rng(devices=[]):
         human = reward_model(run, setup, Journal(run.journal_path))
-        sources = reward_sources(setup, human, None, len(demos or ()))
+        sources = reward_sources(setup, human, None)
         reward = Mixture(method.phases[saved["phase"]].terms, sources, settings)
         reward.restore(saved["reward"])
         torch.set_rng_state(torch.tensor(saved["torch"]))

@@ -6,6 +6,7 @@ from engine.config.methods import Phase, method_of
 from engine.config.pacing import Pacing
 from engine.config.settings import Settings
 from engine.data.serialisation import State
+from engine.data.transitions import Transitions
 from engine.interfaces.reward import Metrics
 from engine.policy.frozen import Policy
 
@@ -65,8 +66,14 @@ class Schedule:
         """Called before a phase's learner prepares. Returns the metrics that still hold."""
         return metrics
 
-    def on_update(self, metrics: Metrics, policy: Policy, collecting: bool) -> None:
-        """Called after each update. `collecting` says whether the next rollout is under way."""
+    def hand_over(self, recent: Transitions | None) -> Transitions | None:
+        """The earlier phases' play that a new phase's learner prepares on."""
+        return recent
+
+    def on_update(
+        self, play: Transitions, metrics: Metrics, policy: Policy, collecting: bool
+    ) -> None:
+        """Called after each update on `play`. `collecting`: whether more is already under way."""
 
     def state(self) -> State:
         return {

@@ -6,6 +6,7 @@ from dataclasses import replace
 from engine.config.budget import reserved
 from engine.config.pacing import Pacing
 from engine.data.serialisation import State
+from engine.data.transitions import Transitions
 from engine.interfaces.reward import Buffered, Metrics, Reward
 from engine.policy.frozen import Policy
 from engine.runs.first_part import FirstPart
@@ -27,7 +28,7 @@ class TwoPartSchedule(Schedule):
     ) -> None:
         super().__init__(run.settings)
         self._run, self._feedback, self._sources, self._first = run, feedback, sources, first
-        self.sample = PlaySample(self.settings.kept_play)
+        self._sample = PlaySample(self.settings.kept_play)
 
     @property
     def reserved(self) -> tuple[int, int]:
@@ -44,7 +45,9 @@ class TwoPartSchedule(Schedule):
         least = self.settings.gate_after * (budget.steps - budget.from_steps)
         return bool(self.phase.gate) and self.steps - budget.from_steps >= least
 
-    def on_update(self, metrics: Metrics, policy: Policy, collecting: bool) -> None:
+    def on_update(
+        self, play: Transitions, metrics: Metrics, policy: Policy, collecting: bool
+    ) -> None:
         """End the phase if the gate is passed, and give up its unused steps.
 
         When a phase with a gate ends, for either reason, its result is saved for `--from`.
@@ -52,6 +55,7 @@ class TwoPartSchedule(Schedule):
         phase = self.phase
         if not phase.gate:
             return
+        self._sample.add(play)
         self.stops.pop(phase.name, None)
         figures = {name: metrics[name] for name in phase.gate}
         accurate = min(figures.values()) >= self.settings.gate_accuracy
@@ -60,7 +64,7 @@ class TwoPartSchedule(Schedule):
         if not self.length_left:
             self.stops[phase.name] = "gate" if passed else "budget"
             rewards = {name: source.state() for name, source in self._sources.items()}
-            recent, sample = self._feedback.recent, self.sample.state()
+            recent, sample = self._feedback.recent, self._sample.state()
             FirstPart(policy, recent, rewards, figures, sample).save(self._run)
 
     def on_phase_start(self, metrics: Metrics) -> Metrics:
@@ -79,19 +83,22 @@ class TwoPartSchedule(Schedule):
                 source.on_phase_start()
         return metrics
 
+    def hand_over(self, recent: Transitions | None) -> Transitions | None:
+        return self._sample.take() or recent
+
     def _take_up(self, first: FirstPart) -> Metrics:
         """Load the rewards and the play of another run's first part, and return its metrics."""
         for term in self.phase.terms:
             self._sources[term.source].restore(first.rewards[term.source])
         self._feedback.show(first.play.cut_off(), step=0)
         if first.sample:
-            self.sample.restore(first.sample)
+            self._sample.restore(first.sample)
         return dict(first.metrics)
 
     def state(self) -> State:
-        return super().state() | {"sample": self.sample.state()}
+        return super().state() | {"sample": self._sample.state()}
 
     def restore(self, state: State) -> None:
         super().restore(state)
         if "sample" in state:
-            self.sample.restore(state["sample"])
+            self._sample.restore(state["sample"])

@@ -26,10 +26,9 @@ ABSORBING_STEPS = 10  # In D's batches, an absorbing state counts as this many s
 class PlainDiscriminator:
     confidence = 0.0
 
-    def __init__(self, setup: Setup, kept_share: float = 1.0) -> None:
-        """Thinning left that share of the demonstrations' steps, but all of their endings."""
+    def __init__(self, setup: Setup) -> None:
         assert setup.demos is not None
-        self.setup, self.settings, self._kept_share = setup, setup.settings, kept_share
+        self.setup, self.settings = setup, setup.settings
         self.imitate(setup.demos)
         sizes = [self.expert.inputs.shape[1], *self.settings.hidden, 1]
         self.network = Mlp(sizes, "tanh", output_gain=0.1)
@@ -37,7 +36,7 @@ class PlainDiscriminator:
 
     def imitate(self, demos: Transitions) -> None:
         self.expert = Population(
-            paper_inputs(self.setup, demos), len(demos), ABSORBING_STEPS * self._kept_share
+            paper_inputs(self.setup, demos), len(demos), ABSORBING_STEPS * self.setup.kept_share
         )
 
     def update(self, rollout: Rollout) -> Metrics:

@@ -162,7 +162,9 @@ def test_the_demonstrations_decide_whether_ending_pays_and_the_sign_does_not(sig
 def test_thinning_the_demonstrations_does_not_make_their_endings_seem_commoner():
     whole = ending(counted(0, 90))
     for demos in (whole, whole.thinned(9, np.random.default_rng(0))):
-        expert = PlainDiscriminator(replace(setup(), demos=demos), len(demos) / len(whole)).expert
+        expert = PlainDiscriminator(
+            replace(setup(), demos=demos, kept_share=len(demos) / len(whole))
+        ).expert
         assert (expert.draw(20_000)[:, -1] > 0).double().mean() == approx(0.1, abs=0.01)
 
 
