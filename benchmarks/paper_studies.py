@@ -1,7 +1,8 @@
 """The runs behind docs/how-it-works/paper-results.md: the paper's study, and the ablations.
 
 Both come at two budgets. `full` is that of `gairl study paper-short`. `brief` has shorter first
-parts, a shorter second part on the continuous tasks, and the paper's best alpha alone.
+parts, a shorter second part on the continuous tasks, and the paper's best alpha alone. On
+those tasks it leaves out `gail-paper`, for which part 1 stands: the two differ only by 0.001 H.
 """
 
 from dataclasses import dataclass, field
@@ -11,7 +12,7 @@ from typing import Any
 from msgspec.structs import replace
 from pages import ROOT
 
-from engine.config.paper_budgets import PAPER
+from engine.config.paper_budgets import PAPER, VALUE_UPDATES
 from engine.study.grid import Study, expand
 from engine.study.paper import DISCRETE, describe
 from engine.study.records import Evaluation, Job
@@ -22,9 +23,9 @@ BRIEF_STEPS = {  # of part 1 and of `gail-paper`, then of part 2
     "cartpole": (150_000, PAPER["cartpole"].rl_steps),
     "mountaincar": (200_000, PAPER["mountaincar"].rl_steps),
     "lunarlander": (400_000, PAPER["lunarlander"].rl_steps),
-    "double-pendulum": (300_000, 40_000),
-    "hopper": (400_000, 40_000),
-    "halfcheetah": (300_000, 40_000),
+    "double-pendulum": (200_000, 30_000),
+    "hopper": (200_000, 40_000),
+    "halfcheetah": (200_000, 40_000),
 }
 # The default method has its own benchmark, on seeds that it was not tuned on.
 LEFT_OUT = {"brief": ("gairl", "optimal"), "full": ("gairl",)}
@@ -61,6 +62,21 @@ ABLATIONS = {
     "unscaled": Ablation("rewards unscaled", "mountaincar", second={"reward_scale": 1}),
     "explores": Ablation("ε falls from 1", "mountaincar", second={"initial_epsilon": 1}),
     "newest": Ablation("the newest weights play", "mountaincar", second={"play_average": False}),
+    "steady": Ablation("a constant learning rate", "mountaincar", second={"anneal": False}),
+    "two-networks": Ablation(
+        "a value network", "mountaincar", second={"value_updates": VALUE_UPDATES}
+    ),
+    "one-network": Ablation("no value network", "lunarlander", second={"value_updates": 0}),
+    "motionless": Ablation("endings without motion", "lunarlander", both={"ending_motion": False}),
+    "sharp": Ablation("no jitter in part 2", "hopper", second={"human_jitter": 0}),
+    "distilled": Ablation(
+        "TD3's usual actor and noise",
+        "double-pendulum",
+        second={"copy_actor": False, "rl_std": 0.1},
+    ),
+    "tanh-critics": Ablation(
+        "tanh critics", "double-pendulum", second={"critic_activation": "tanh"}
+    ),
     "free-dqn": Ablation("no leash on DQN", "lunarlander", second={"rl_leash": 0}),
     "free-td3": Ablation("no leash on TD3", "double-pendulum", second={"rl_leash": 0}),
 }
@@ -70,7 +86,9 @@ def study_at(budget: str) -> Study:
     table = describe(short=True)
     methods = [x for x in table["methods"] if x.get("name", x["method"]) not in LEFT_OUT[budget]]
     if budget == "brief":
-        methods = list(map(_shortened, methods))
+        methods = [
+            _shortened(x) for x in methods if x["method"] != GAIL or x["tasks"][-1] in DISCRETE
+        ]
     for name, ablation in ABLATIONS.items():
         own = [x | {"tasks": [ablation.task]} for x in methods if ablation.task in x["tasks"]]
         methods += _ablated(name, ablation, {x.get("name", x["method"]): x for x in own})
@@ -98,7 +116,7 @@ def _ablated(name: str, ablation: Ablation, methods: dict[str, dict]) -> list[di
 
 
 def _evaluation(job: Job) -> Evaluation:
-    """Only a second part's curve is shown. An episode of a continuous task is dear."""
+    """Only a second part's curve is shown, and of an ablation's only the start."""
     cheap, shown = job.task in DISCRETE, job.source and job.method_title not in ABLATIONS
-    episodes = (20 if cheap else 5) if shown else 1
-    return Evaluation(100 if cheap else 30, 6 if shown else 1, episodes)
+    episodes, points, curve_episodes = (100, 6, 20) if cheap else (20, 4, 4)
+    return Evaluation(episodes, points if shown else 1, curve_episodes if job.source else 1)

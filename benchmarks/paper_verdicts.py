@@ -42,6 +42,11 @@ class Findings:
             raise NotRunError
         return sorted(found, key=lambda row: row["run"])
 
+    @property
+    def gail(self) -> str:
+        """`gail-paper`, or where that was not run part 1, which differs from it by 0.001 H."""
+        return FIRST_PART if self.cell(GAIL) == NOT_RUN else GAIL
+
     def means(self, method: str) -> list[float]:
         """For each seed. Every first part's result has random play's and the demonstrations'."""
         shared = method in ("demonstrations", "random")
@@ -60,6 +65,12 @@ class Findings:
             return ", ".join(f"{mean:.0f}" for mean in self.means(method))
         return NOT_RUN
 
+    def start(self, method: str) -> str:
+        """A second part's return before its first step, on a few episodes."""
+        with suppress(NotRunError):
+            return ", ".join(f"{row['curve'][0][-1]:.0f}" for row in self.runs(method))
+        return NOT_RUN
+
     def steps(self, method: str) -> str:
         with suppress(NotRunError):
             return f"{self.runs(method)[0]['curve'][0][1]:,}"
@@ -74,9 +85,21 @@ class Findings:
         """How far the value is on the way from random play to that method's return."""
         return self.normalised(value) / self.normalised(self.mean(method))
 
-    def keeps_first_part(self) -> bool:
+    def imitated(self) -> float:
+        return self.share(self.mean(self.gail), "demonstrations")
+
+    def kept(self) -> float:
+        """Part 2's lowest return, as a share of part 1's."""
         lowest = self.curve(until=self.runs()[0]["result"]["steps"]).min()
-        return self.share(min(lowest, self.mean()), FIRST_PART) >= 0.8
+        return self.share(min(lowest, self.mean()), FIRST_PART)
+
+    def kept_by_worst_seed(self) -> float:
+        seeds = zip(self.runs(), self.means("subject"), self.means(FIRST_PART), strict=False)
+        return min(
+            self.normalised(min(final, *(point[-1] for point in row["curve"])))
+            / self.normalised(first)
+            for row, final, first in seeds
+        )
 
     def normalised(self, value: float) -> float:
         return (value - self.mean("random")) / (OPTIMAL[self.task] - self.mean("random"))
@@ -88,7 +111,7 @@ class Findings:
         return self.leads(self.mean(method), *others)
 
     def surpasses_in_time(self) -> bool:
-        return self.leads(self.curve(SURPASSED_BY[self.task]).max(), "demonstrations", GAIL)
+        return self.leads(self.curve(SURPASSED_BY[self.task]).max(), "demonstrations", self.gail)
 
     def rises_with_alpha(self) -> bool:
         low, middle, high = map(with_alpha, ALPHAS)
@@ -110,11 +133,11 @@ LOW = ("cartpole-optimal", *DISCRETE)
 CLAIMS = (
     Claim(
         "GAIL is within 10% of its demonstrations",
-        lambda x: abs(x.share(x.mean(GAIL), "demonstrations") - 1) <= 0.1,
+        lambda x: abs(x.imitated() - 1) <= 0.1,
     ),
-    Claim("Part 2 never falls below four fifths of part 1", Findings.keeps_first_part),
+    Claim("Part 2 never falls below four fifths of part 1", lambda x: x.kept() >= 0.8),
     Claim("It beats suboptimal demonstrations", lambda x: x.beats("subject", "demonstrations")),
-    Claim("It beats GAIL", lambda x: x.beats("subject", GAIL)),
+    Claim("It beats GAIL", lambda x: x.beats("subject", x.gail)),
     Claim(
         "It is near optimal (90% of the way from random)",
         lambda x: x.normalised(x.mean()) >= 0.9,
@@ -168,14 +191,35 @@ def returns(rows: list[dict]) -> list[list[str]]:
     return [["", *(task.title for task in tasks)], *(x for x in body if set(x[1:]) != {NOT_RUN})]
 
 
+def shares(rows: list[dict]) -> list[list[str]]:
+    measures: dict[str, Callable[[Findings], float]] = {
+        "GAIL, of the demonstrations": Findings.imitated,
+        "part 2 at its lowest, of part 1": Findings.kept,
+        "the same, on its worst seed": Findings.kept_by_worst_seed,
+        "`gairl-paper`, of the demonstrations": lambda x: x.share(x.mean(), "demonstrations"),
+        "`gairl-paper`, of GAIL": lambda x: x.share(x.mean(), x.gail),
+    }
+
+    def cell(measure: Callable[[Findings], float], task: str) -> str:
+        with suppress(NotRunError):
+            return f"{measure(Findings(rows, task)):.0%}"
+        return NOT_RUN
+
+    body = ([name, *(cell(measure, task) for task in PAPER)] for name, measure in measures.items())
+    return [["", *PAPER], *body]
+
+
 def ablations(rows: list[dict]) -> list[list[str]]:
-    table = [["reading taken back", "setting", "run", "as it is", "changed"]]
+    table = [
+        ["reading taken back", "setting", "run", "as it is", "changed", "before its first step"]
+    ]
     for name, ablation in ABLATIONS.items():
         task = Findings(rows, ablation.task)
         changes = ", ".join(f"`{k}={str(v).lower()}`" for k, v in ablation.changes.items())
         run = f"{GAIL if ablation.gail else 'gairl-paper'}, {ablation.task}"
         before = task.cell(GAIL if ablation.gail else "subject")
-        table.append([ablation.words, changes, run, before, task.cell(name)])
+        start = "" if ablation.gail else task.start(name)
+        table.append([ablation.words, changes, run, before, task.cell(name), start])
     return table
 
 
@@ -191,4 +235,9 @@ def default_method(learning: list[dict]) -> list[dict]:
 
 def tables(rows: list[dict]) -> dict[str, list[list[str]]]:
     claims = [["claim", "holds on", "fails on"], *([x.words, *verdict(x, rows)] for x in CLAIMS)]
-    return {"claims": claims, "returns": returns(rows), "ablations": ablations(rows)}
+    return {
+        "claims": claims,
+        "returns": returns(rows),
+        "shares": shares(rows),
+        "ablations": ablations(rows),
+    }

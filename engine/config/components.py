@@ -69,7 +69,7 @@ _Q_LEARNING = (
     *(*_OFF_POLICY, "target_interval", "double_q", "anneal"),
     *("initial_epsilon", "final_epsilon", "epsilon_share"),
 )
-_HAND_OVER = ("rl_leash", "reward_scale", "play_average")
+_HAND_OVER = ("rl_leash", "reward_scale", "play_average", "critic_activation")
 
 # Each is a `Learner`, built from a `Setup` and the policy to start from.
 LEARNERS = {
@@ -90,16 +90,23 @@ LEARNERS = {
     ),
     "td3": Component(
         "engine.learners.td3:TD3",
-        (*_OFF_POLICY, "target_rate"),
+        (*_OFF_POLICY, "target_rate", "critic_activation"),
         {**_EXPLORATION, Need.EARLIER_POLICY: ("warm_up_updates",)},
     ),
     "part 2's dqn": Component(
-        "engine.learners.second_part:SecondPartDQN",
-        (*_Q_LEARNING, "error_limit", *_HAND_OVER, "offline_updates", "soft_target"),
+        "engine.learners.second_part_dqn:build",
+        (
+            *_Q_LEARNING,
+            "error_limit",
+            *_HAND_OVER,
+            "offline_updates",
+            "soft_target",
+            "value_updates",
+        ),
     ),
     "part 2's td3": Component(
-        "engine.learners.second_part:SecondPartTD3",
-        (*_OFF_POLICY, "target_rate", "warm_up_updates", *_HAND_OVER),
+        "engine.learners.second_part_td3:build",
+        (*_OFF_POLICY, "target_rate", "warm_up_updates", "copy_actor", *_HAND_OVER),
         _EXPLORATION,
     ),
     "ddpg": Component(
@@ -130,9 +137,9 @@ REWARD_MODELS = {
     ),
     "network": Component(
         "engine.rewards.regression:RegressionRewardModel",
-        ("hidden", "outcome_reward", "absorbing", "discount"),
+        ("hidden", "outcome_reward", "absorbing", "ending_motion", "discount"),
         {
-            Need.LABELS: ("learning_rate", "batch_size", "human_updates"),
+            Need.LABELS: ("learning_rate", "batch_size", "human_updates", "human_jitter"),
             Need.NEW_LABELS: ("ending_share",),
         },
     ),

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal
 
 from engine.config.image_defaults import ON_IMAGES
 from engine.config.pacing import OPENING_STEPS
-from engine.config.paper_budgets import PAPER
+from engine.config.paper_budgets import PAPER, VALUE_UPDATES
 from engine.config.tasks import TASKS
 
 if TYPE_CHECKING:
@@ -208,32 +208,46 @@ _PAPER_GAIL = {
     "absorbing": True,
     "discriminator_updates": 16,
 }
-# The paper gives no batch size. Its learning rate and target rate are TD3's own, and so is this.
-_PAPER_CONTINUOUS = {"batch_size": 100}
+_PAPER_CONTINUOUS = {
+    "batch_size": 100,  # The paper's learning rate and target rate are TD3's own, and so is this.
+    "discount": 0.97,
+    "gae_lambda": 0.85,
+    "rollout_steps": 32,
+    "epochs": 4,
+    "initial_std": 0.5,
+    "discriminator_updates": 4,
+}
 _PAPER_TD3 = {
     **_PAPER_CONTINUOUS,
-    "updates_per_step": 0.5,
+    "updates_per_step": 0.25,
     "rl_rollout_steps": 16,
     "warm_up_updates": 2500,
-    "rl_leash": 10.0,
+    "rl_leash": 0.3,
+    "rl_std": 0.3,
+    "copy_actor": True,
+    "kept_play": 160_000,
 }
 _PAPER_GAIRL = {
     **_PAPER_GAIL,
     "judged_seconds": 0.0,
     "rl_steps": 50_000,
     "ending_share": 0.4,
-    "kept_play": 160_000,
+    "human_jitter": 0.7,
+    "ending_motion": True,
+    "kept_play": 400_000,
+    "replay_size": 500_000,
     "rl_label_share": 0.5,
     "learning_starts": 0,
     "initial_epsilon": 0.05,
     "double_q": False,
     "target_interval": 50,
     "soft_target": True,
+    "critic_activation": "relu",
+    "value_updates": VALUE_UPDATES,
     "offline_updates": 6000,
     "reward_scale": 0.05,
-    "rl_leash": 3.0,
+    "rl_leash": 0.5,
     "play_average": True,
-    "anneal": False,
 }
 
 
@@ -263,6 +277,8 @@ def _in_two_parts(name: str, summary: str, actions: Actions, *terms: Term) -> Me
                 "labels": paper.labels,
                 "alpha": paper.alpha,
                 "outcome_reward": paper.outcome_reward,
+                "gail_reward": paper.gail_reward,
+                "value_updates": paper.value_updates,
             }
             for task, paper in PAPER.items()
         },
@@ -284,7 +300,10 @@ _PAPER_METHODS = (
         _PAPER_GAIL,
         discriminator="plain",
         when_continuous=_PAPER_CONTINUOUS,
-        by_task={task: {"steps": paper.gail_steps} for task, paper in PAPER.items()},
+        by_task={
+            task: {"steps": paper.gail_steps, "gail_reward": paper.gail_reward}
+            for task, paper in PAPER.items()
+        },
     ),
     _in_two_parts("dqnd", "gairl-paper, with DQN on D alone", "discrete", _FROZEN_D),
     _in_two_parts("dqnh", "gairl-paper, with DQN on H alone", "discrete", Term("human")),

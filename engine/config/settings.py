@@ -103,6 +103,9 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     rl_leash: Weight = 0.0  # the reward that it gives up for a nat of divergence from part 1
     reward_scale: Positive = 1.0  # of its rewards, which sets the scale of its values
     offline_updates: Whole = 0  # of its DQN, on the first part's play, before its first step
+    value_updates: Whole = 0  # before those, of a network for states' values. 0: its DQN has none
+    copy_actor: bool = False  # whether its TD3 keeps part 1's network and noise, or distils them
+    critic_activation: Literal["tanh", "relu"] | None = None  # None: `activation`
     soft_target: bool = False  # DQN's target trails by `target_interval` updates, and is not copied
     play_average: bool = False  # whether its policy is a running average of its network's weights
     first_alpha: Weight = 0.001  # the first part's `alpha`
@@ -115,6 +118,8 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     outcome_reward: Annotated[float, Meta(ge=1, le=1e6)] = 10.0  # N
     ending_share: Annotated[float, Meta(ge=0, lt=1)] = 0.0  # of the clips asked about. 0: by chance
     human_updates: Count = 20  # of the human reward network, for each key
+    human_jitter: Weight = 0.0  # noise on the scaled pairs that it is fitted to
+    ending_motion: bool = False  # whether it sees how far each number moved in an ending's step
     warm_up_updates: Count = 2000  # of critics, and of TD3's actor, for a policy taken over
 
     # Learning from preferences

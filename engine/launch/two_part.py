@@ -14,7 +14,7 @@ from engine.paths import user_path
 # Settings that the first part's networks and play depend on, so the second cannot change them.
 FIXED = (
     *("env", "envs", "step_seconds", "observation_names"),
-    *("hidden", "activation", "demo_pairs", "outcome_reward", "absorbing"),
+    *("hidden", "activation", "demo_pairs", "outcome_reward", "absorbing", "ending_motion"),
 )
 
 

@@ -12,7 +12,7 @@ from engine.interfaces.setup import Setup
 from engine.learners.off_policy import Batch, OffPolicy
 from engine.learners.warm_start import Distillation, warm_start
 from engine.nn import losses
-from engine.nn.gradients import actor_gradients, regression_gradients
+from engine.nn.gradients import actor_gradients, predict, regression_gradients
 from engine.nn.layers import load_policy
 from engine.nn.networks import freeze, network_for, polyak_update
 from engine.nn.optimiser import Adam
@@ -30,7 +30,15 @@ class TD3(OffPolicy):
         spaces, settings = self.spaces, self.settings
         self.actor = network_for(spaces, settings, spaces.action_size, output_gain=0.01)
         self.critics = nn.ModuleList(
-            network_for(spaces, settings, 1, 0.1, others=spaces.action_size) for _ in range(2)
+            network_for(
+                spaces,
+                settings,
+                1,
+                0.1,
+                others=spaces.action_size,
+                activation=settings.critic_activation,
+            )
+            for _ in range(2)
         )
         if start is not None:
             load_policy(self.actor, self.normaliser, start)
@@ -69,12 +77,14 @@ class TD3(OffPolicy):
         polyak_update(self.target_actor, self.actor, self.settings.target_rate)
         polyak_update(self.target_critics, self.critics, self.settings.target_rate)
 
+    def target_actions(self, inputs: Tensor) -> Tensor:
+        planned = predict(self.target_actor, inputs).tanh_()
+        noise = TARGET_NOISE * torch.randn_like(planned)
+        return losses.smoothed_target_actions(planned, noise, TARGET_NOISE_LIMIT)
+
     def fit_critics(self, batch: Batch) -> dict[str, Tensor]:
-        noise = TARGET_NOISE * torch.randn_like(batch.samples)
-        planned = self.target_actor(batch.next_inputs).tanh_()
-        following = losses.smoothed_target_actions(planned, noise, TARGET_NOISE_LIMIT)
-        ahead = torch.cat([batch.next_inputs, following], dim=1)
-        next_values = torch.stack([critic(ahead)[:, 0] for critic in self.target_critics])
+        ahead = torch.cat([batch.next_inputs, self.target_actions(batch.next_inputs)], dim=1)
+        next_values = torch.stack([predict(critic, ahead)[:, 0] for critic in self.target_critics])
         targets = losses.clipped_q_targets(batch.rewards, batch.discounts, next_values)[:, None]
         now = torch.cat([batch.inputs, batch.samples], dim=1)
         fits = [regression_gradients(critic, now, targets) for critic in self.critics]

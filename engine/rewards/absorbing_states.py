@@ -8,6 +8,7 @@ from engine.data.transitions import Array, Transitions
 from engine.interfaces.setup import Setup
 
 FLAG = 3.0  # marks an absorbing state, on the scale of standardised observations
+STILL = 1e-3  # A smaller change, on that scale, is as good as none.
 
 
 def with_absorbing_states(setup: Setup, steps: Transitions) -> Tensor:
@@ -27,6 +28,18 @@ def paper_inputs(setup: Setup, steps: Transitions) -> Tensor:
     if setup.settings.absorbing:
         return with_absorbing_states(setup, steps)
     return torch.from_numpy(setup.pairs(steps))
+
+
+def ending_motion(setup: Setup, steps: Transitions) -> Array:
+    """How far each number moved in each termination's step, [terminations, observation size].
+
+    It is a logarithm, centred on a fiftieth of a deviation, so that rest differs from slow motion.
+    """
+    ended = steps.terminations
+    moved = setup.normaliser(steps.next_observations[ended]) - setup.normaliser(
+        steps.observations[ended]
+    )
+    return np.log(50 * (np.abs(moved) + STILL), dtype=np.float32) / 2
 
 
 def with_endings(rewards: Array, absorbing: Array, steps: Transitions, discount: float) -> Array:

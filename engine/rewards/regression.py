@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import pad
 
 from engine.config.budget import reserved
 from engine.config.methods import method_of
@@ -24,7 +25,7 @@ from engine.nn import losses
 from engine.nn.mlp import Mlp
 from engine.nn.networks import restore_torch_state, torch_state
 from engine.nn.optimiser import RMSprop
-from engine.rewards.absorbing_states import paper_inputs, with_endings
+from engine.rewards.absorbing_states import ending_motion, paper_inputs, with_endings
 from engine.rewards.confidence import HeldOutRecord
 from engine.seeds import Stream, generator
 
@@ -39,7 +40,7 @@ class RegressionSnapshot(RewardSnapshot):
     @torch.no_grad()
     def predict(self, steps: Transitions) -> list[Array]:
         """H of each step, and H of each absorbing state if the run has those."""
-        outputs = self.network(paper_inputs(self.setup, steps))
+        outputs = self.network(human_inputs(self.setup, steps))
         predicted = human_reward(outputs, self.setup.settings.outcome_reward).numpy()
         return np.split(predicted, [len(steps)])
 
@@ -72,7 +73,9 @@ class RegressionRewardModel:
 
     def __init__(self, setup: Setup, feed: LabelFeed, baseline_clips: BaselineClips) -> None:
         self.setup, self.settings, self.feed = setup, setup.settings, feed
-        inputs = setup.spaces.input_size + setup.spaces.action_size + self.settings.absorbing
+        assert setup.demos is not None
+        self._demonstrated = human_inputs(setup, setup.demos)[: len(setup.demos)]
+        inputs = self._demonstrated.shape[1]
         self.network = Mlp([inputs, *self.settings.hidden, 1], "relu", output_gain=0.01)
         self.optimiser = RMSprop(self.network.parameters(), self.settings.learning_rate)
         # Labels are identified by time, which, unlike an id, survives copying to another run.
@@ -122,11 +125,21 @@ class RegressionRewardModel:
         pairs, targets, weights = self._buffer(labels)
         rng = generator(settings.seed, Stream.HUMAN_NETWORK, self._rounds)
         shape = settings.human_updates, settings.batch_size
-        for rows in torch.from_numpy(rng.choice(len(pairs), shape, p=weights / weights.sum())):
-            predicted = human_reward(self.network(pairs[rows]), settings.outcome_reward)
-            loss = losses.human_reward_loss(predicted, targets[rows])
+        rows = torch.from_numpy(rng.choice(len(pairs), shape, p=weights / weights.sum()))
+        for batch, wanted in zip(self._jittered(pairs[rows], rng), targets[rows], strict=True):
+            predicted = human_reward(self.network(batch), settings.outcome_reward)
+            loss = losses.human_reward_loss(predicted, wanted)
             self.optimiser.minimise(loss)
         self._rounds, self._metrics = self._rounds + 1, {"human_loss": loss.item()}
+
+    def _jittered(self, batches: Tensor, rng: np.random.Generator) -> Tensor:
+        """Blur the pairs in place, or H would learn the few clips by heart. Endings stay sharp."""
+        if jitter := self.settings.human_jitter:
+            width = self.setup.spaces.input_size + self.setup.spaces.action_size
+            pairs, marks = batches[..., :width], batches[..., width:]
+            noise = torch.from_numpy(rng.standard_normal(pairs.shape, np.float32))
+            pairs += jitter * noise * ~marks.any(dim=-1, keepdim=True)
+        return batches
 
     def _test_unlearned(self, labels: Sequence[Label]) -> None:
         """Predict each label before it is first learned, so that it counts as held out."""
@@ -154,14 +167,10 @@ class RegressionRewardModel:
 
         Demonstrations have a target of +1 (Algorithm 1, lines 2 and 3).
         """
-        demos = self.setup.demos
-        assert demos is not None
-        parts = [(paper_inputs(self.setup, demos)[: len(demos)], 1.0, np.ones(len(demos)))]
+        parts = [(self._demonstrated, 1.0, np.ones(len(self._demonstrated)))]
         for label in labels:
             for steps, reward, credit in feedback(label, self.settings.outcome_reward):
-                inputs = paper_inputs(
-                    self.setup, steps
-                )  # An absorbing state would be the last row.
+                inputs = human_inputs(self.setup, steps)  # An absorbing state is the last row.
                 rows = inputs[-1:] if is_ending(label) else inputs[: len(steps)]
                 parts.append((rows, reward, credit))
         pairs, rewards, weights = zip(*parts, strict=True)
@@ -191,6 +200,15 @@ class RegressionRewardModel:
         self._rounds, self._confidence = state["rounds"], state.get("confidence", 0.0)
         self._record.restore(state)
         self._newest = self._in_use = self._snapshot()
+
+
+def human_inputs(setup: Setup, steps: Transitions) -> Tensor:
+    """What H is given: a row for each step, then one for each absorbing state."""
+    inputs = paper_inputs(setup, steps)
+    if not (setup.settings.absorbing and setup.settings.ending_motion):
+        return inputs
+    motion = torch.from_numpy(ending_motion(setup, steps))
+    return torch.cat([inputs, pad(motion, (0, 0, len(steps), 0))], dim=1)
 
 
 def human_reward(outputs: Tensor, outcome_reward: float) -> Tensor:

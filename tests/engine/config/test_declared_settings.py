@@ -38,7 +38,11 @@ DDPG = {"learner": "ddpg", "warm_up_updates": 2, "updates_per_step": 0.1, "learn
 RUNS = [  # Between them they take every component through all that it does.
     ("double-pendulum", "gairl", TAUGHT),
     ("double-pendulum", "gairl", TAUGHT | DDPG),
-    ("cartpole", "gairl-paper", PARTS | {"mode": "live", "labels": 2, "offline_updates": 2}),
+    (
+        "cartpole",
+        "gairl-paper",
+        PARTS | {"mode": "live", "labels": 2, "offline_updates": 2, "value_updates": 2},
+    ),
     ("double-pendulum", "gairl-paper", PARTS | {"warm_up_updates": 2, "gate_accuracy": 0}),
     ("double-pendulum", "prefs", TAUGHT),
     ("double-pendulum", "a2c", {}),

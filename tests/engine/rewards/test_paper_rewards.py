@@ -197,6 +197,28 @@ def test_a_failure_is_charged_for_ever_even_where_a_demonstration_ended(human, j
     assert human.snapshot().endings(ending(DEMOS)) == approx([-1], abs=0.1)
 
 
+def taught(journal, *labels, **changes):
+    for time, (key, steps) in enumerate(labels):
+        journal.add(label(key, steps, time=float(time)))
+    given = setup(human_updates=100, **changes)
+    return RegressionRewardModel(given, LabelFeed(journal, small()), None).snapshot()
+
+
+@pytest.mark.parametrize("seen", [True, False])
+def test_h_tells_coming_to_rest_from_arriving_at_speed_only_by_the_endings_motion(journal, seen):
+    arrival = ending(counted(20, 21))
+    rest = replace(arrival, observations=arrival.next_observations)
+    h = taught(journal, ("goal", rest), ("failed", arrival), ending_motion=seen)
+    assert (h.endings(rest) - h.endings(arrival) > 1) == seen
+
+
+@pytest.mark.parametrize(("jitter", "parted"), [(0, True), (0.7, False)])
+def test_jitter_keeps_h_from_learning_the_keys_of_close_clips_by_heart(journal, jitter, parted):
+    liked, disliked = counted(20, 23), counted(23, 26)
+    h = taught(journal, *[("good", liked), ("bad", disliked)] * 2, human_jitter=jitter)
+    assert (h.rewards(liked).mean() - h.rewards(disliked).mean() > 1) == parted
+
+
 def test_endings_get_their_share_of_the_questions_while_any_are_left(human):
     segments = [ending(OTHERS)] * 6 + [OTHERS] * 94
     order = list(human.snapshot().rank_clips(segments, np.random.default_rng(0)))
@@ -215,7 +237,7 @@ def test_h_learns_only_when_feedback_comes_and_a_changed_key_is_feedback(human, 
 
 
 def test_h_is_the_same_whether_or_not_the_console_asks_after_each_key():
-    def taught(name, asked):
+    def scores(name, asked):
         journal = Journal(Path(name))
         network = RegressionRewardModel(setup(human_updates=3), LabelFeed(journal, small()), None)
         for time, key in enumerate(("bad", "good", "failed")):
@@ -225,7 +247,7 @@ def test_h_is_the_same_whether_or_not_the_console_asks_after_each_key():
         network.update(None)
         return network.score(OTHERS)
 
-    assert np.array_equal(taught("watched", asked=True), taught("alone", asked=False))
+    assert np.array_equal(scores("watched", asked=True), scores("alone", asked=False))
 
 
 def test_the_second_buffer_has_the_demonstrations_but_not_the_first_parts_keys(human, journal):

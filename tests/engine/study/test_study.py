@@ -200,7 +200,7 @@ def test_second_parts_go_on_from_one_first_part(gairl, worked):
     file = write(
         f'{BRIEF}tasks = ["cartpole"]\nseeds = 1\nsettings.labels = 4\nvary.alpha = [0.5]\n'
         "settings.updates_per_step = 0.05\nsettings.human_updates = 1\n"
-        "settings.offline_updates = 5\n"
+        "settings.offline_updates = 5\nsettings.value_updates = 5\n"
         'methods = [{ method = "gairl-paper", name = "first", phase = 1 },\n'
         '  { method = "gairl-paper", from = "first" }, { method = "dqnd", from = "first" }]'
     )

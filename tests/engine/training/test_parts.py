@@ -22,7 +22,7 @@ from engine.runs.first_part import FirstPart
 from engine.training.loop import Training
 
 FIRST = {"workers": 0, "envs": 4, "rollout_steps": 64, "hidden": [16], "human_updates": 2}
-SECOND = {"workers": 0, "updates_per_step": 0.2, "offline_updates": 20}
+SECOND = {"workers": 0, "updates_per_step": 0.2, "offline_updates": 20, "value_updates": 20}
 WHOLE = FIRST | SECOND | {"steps": 1200, "rl_steps": 256, "labels": 16, "kept_play": 300}
 
 
@@ -90,7 +90,7 @@ def test_the_gate_ends_the_first_part_but_not_before_its_least_steps(lag):
 def test_a_run_stopped_in_each_part_ends_as_if_it_never_was(task, more):
     values = WHOLE | more
     if task != "cartpole":
-        del values["offline_updates"]
+        del values["offline_updates"], values["value_updates"]
     whole, run = finish(create("whole", task, **values)), create("run", task, **values)
     assert finish(run, stop_after=2).progress().phase == "imitate"
     stopped = finish(run, stop_after=4).progress()
@@ -142,7 +142,11 @@ def test_the_leash_holds_the_second_part_near_the_first(task, method):
     shared = {"workers": 0, "envs": 4, "hidden": [16], "max_kl": 0.05, "labels": 0}
     before = finish(create("first", task, phase=1, steps=1500, **shared))
     play = before.feedback.recent.steps.observations
-    start = {"warm_up_updates": 100} if method == "td3d" else {"offline_updates": 100}
+    start = (
+        {"warm_up_updates": 100}
+        if method == "td3d"
+        else {"offline_updates": 100, "value_updates": 100}
+    )
 
     def strays(leash):
         values = {"workers": 0, "steps": 400, "rl_leash": leash, "play_average": False, **start}
@@ -153,8 +157,10 @@ def test_the_leash_holds_the_second_part_near_the_first(task, method):
 
 
 def test_a_second_part_reads_endings_as_its_first_part_did():
-    finish(create("first", phase=1, steps=200, labels=0, absorbing=False, workers=0, envs=4))
-    assert not create("second", origin="first").settings.absorbing
+    earlier = {"absorbing": False, "ending_motion": False}
+    finish(create("first", phase=1, steps=200, labels=0, workers=0, envs=4, **earlier))
+    second = create("second", origin="first").settings
+    assert not (second.absorbing or second.ending_motion)
 
 
 def test_training_waits_for_a_person_in_both_parts():
@@ -173,7 +179,11 @@ def test_training_waits_for_a_person_in_both_parts():
 def test_the_hand_over_keeps_the_policy(task, method):
     shared = {"workers": 0, "envs": 4, "hidden": [32], "max_kl": 0.05, "labels": 0}
     before = finish(create("first", task, phase=1, steps=4000, **shared))
-    warm_up = {"warm_up_updates": 200} if method == "td3d" else {"offline_updates": 0}
+    warm_up = (
+        {"warm_up_updates": 200}
+        if method == "td3d"
+        else {"offline_updates": 0, "value_updates": 10}
+    )
     run = create("second", task, method, origin="first", workers=0, **warm_up)
     with closing(Training(run, run.load_demos())) as after:
         returns = [
@@ -188,7 +198,7 @@ def test_the_hand_over_keeps_the_policy(task, method):
 
 def test_the_parts_run_apart_from_the_command_line(gairl, first):
     given = ["--from", first.run.folder, "--steps=128", "--set=workers=0", "--json"]
-    given.append("--set=offline_updates=0")
+    given += ["--set=offline_updates=0", "--set=value_updates=0"]
     outcome = gairl("train", "cartpole", "--method=dqnd", "--phase=2", *given)
     assert (outcome.json["steps"], outcome.json["labels"]) == (128, 0)
     assert "Part 2 alone" in outcome.err
