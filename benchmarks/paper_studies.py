@@ -12,7 +12,7 @@ from typing import Any
 from msgspec.structs import replace
 from pages import ROOT
 
-from engine.config.paper_budgets import PAPER, VALUE_UPDATES
+from engine.config.paper_budgets import PAPER
 from engine.study.grid import Study, expand
 from engine.study.paper import DISCRETE, describe
 from engine.study.records import Evaluation, Job
@@ -24,8 +24,8 @@ BRIEF_STEPS = {  # of part 1 and of `gail-paper`, then of part 2
     "mountaincar": (200_000, PAPER["mountaincar"].rl_steps),
     "lunarlander": (400_000, PAPER["lunarlander"].rl_steps),
     "double-pendulum": (200_000, 30_000),
-    "hopper": (200_000, 40_000),
-    "halfcheetah": (200_000, 40_000),
+    "hopper": (200_000, 30_000),
+    "halfcheetah": (120_000, 20_000),
 }
 # The default method has its own benchmark, on seeds that it was not tuned on.
 LEFT_OUT = {"brief": ("gairl", "optimal"), "full": ("gairl",)}
@@ -63,9 +63,7 @@ ABLATIONS = {
     "explores": Ablation("ε falls from 1", "mountaincar", second={"initial_epsilon": 1}),
     "newest": Ablation("the newest weights play", "mountaincar", second={"play_average": False}),
     "steady": Ablation("a constant learning rate", "mountaincar", second={"anneal": False}),
-    "two-networks": Ablation(
-        "a value network", "mountaincar", second={"value_updates": VALUE_UPDATES}
-    ),
+    "two-networks": Ablation("a value network", "mountaincar", second={"value_updates": 6000}),
     "one-network": Ablation("no value network", "lunarlander", second={"value_updates": 0}),
     "motionless": Ablation("endings without motion", "lunarlander", both={"ending_motion": False}),
     "sharp": Ablation("no jitter in part 2", "hopper", second={"human_jitter": 0}),
@@ -77,6 +75,7 @@ ABLATIONS = {
     "tanh-critics": Ablation(
         "tanh critics", "double-pendulum", second={"critic_activation": "tanh"}
     ),
+    "loose": Ablation("a looser leash", "lunarlander", second={"rl_leash": 0.5}),
     "free-dqn": Ablation("no leash on DQN", "lunarlander", second={"rl_leash": 0}),
     "free-td3": Ablation("no leash on TD3", "double-pendulum", second={"rl_leash": 0}),
 }

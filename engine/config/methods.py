@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal
 
 from engine.config.image_defaults import ON_IMAGES
 from engine.config.pacing import OPENING_STEPS
-from engine.config.paper_budgets import PAPER, VALUE_UPDATES
+from engine.config.paper_budgets import PAPER
 from engine.config.tasks import TASKS
 
 if TYPE_CHECKING:
@@ -243,10 +243,10 @@ _PAPER_GAIRL = {
     "target_interval": 50,
     "soft_target": True,
     "critic_activation": "relu",
-    "value_updates": VALUE_UPDATES,
+    "value_updates": 6000,
     "offline_updates": 6000,
     "reward_scale": 0.05,
-    "rl_leash": 0.5,
+    "rl_leash": 3.0,
     "play_average": True,
 }
 
@@ -278,7 +278,7 @@ def _in_two_parts(name: str, summary: str, actions: Actions, *terms: Term) -> Me
                 "alpha": paper.alpha,
                 "outcome_reward": paper.outcome_reward,
                 "gail_reward": paper.gail_reward,
-                "value_updates": paper.value_updates,
+                **paper.second_part,
             }
             for task, paper in PAPER.items()
         },

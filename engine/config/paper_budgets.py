@@ -3,10 +3,10 @@
 The fields with defaults are readings, which the paper leaves open.
 """
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 ALPHAS = (0.1, 0.5, 1.0)  # the values of alpha that the paper's Figure 1 compares
-VALUE_UPDATES = 6000
 
 
 @dataclass(frozen=True)
@@ -18,12 +18,20 @@ class PaperTask:
     alpha: float  # the value that did best
     outcome_reward: float = 10.0  # N, which the paper does not give
     gail_reward: str = "bonus"  # The paper's equations have this sign, and its text the other.
-    value_updates: int = VALUE_UPDATES
+    second_part: Mapping[str, float] = field(default_factory=dict)  # settings of its own
 
 
+_LOOSE = {"rl_leash": 0.5}
 PAPER = {
-    "cartpole": PaperTask(1_500_000, 1_000_000, 6_000, labels=150, alpha=1.0),
-    "mountaincar": PaperTask(1_500_000, 1_000_000, 6_000, labels=150, alpha=1.0, value_updates=0),
+    "cartpole": PaperTask(1_500_000, 1_000_000, 6_000, labels=150, alpha=1.0, second_part=_LOOSE),
+    "mountaincar": PaperTask(
+        1_500_000,
+        1_000_000,
+        6_000,
+        labels=150,
+        alpha=1.0,
+        second_part=_LOOSE | {"value_updates": 0},
+    ),
     "lunarlander": PaperTask(2_000_000, 1_800_000, 10_000, labels=200, alpha=1.0),
     "double-pendulum": PaperTask(20_000_000, 15_000_000, 2_000_000, labels=200, alpha=0.5),
     "hopper": PaperTask(20_000_000, 17_000_000, 2_000_000, labels=300, alpha=0.5),
