@@ -1,4 +1,4 @@
-"""Scores on three games, for docs/how-it-works/images.md. Needs the atari extra.
+"""Scores on two games, for docs/how-it-works/images.md. Needs the atari extra.
 
     python benchmarks/atari.py [GAME ...] [--seeds N] [--device cuda] [--workers N]
 
@@ -24,20 +24,13 @@ from engine.data.transitions import Transitions
 from engine.demos.formats.native import write_native
 from engine.envs.make import EnvFactory
 
-BREAKOUT, ENDURO, PONG = (f"ALE/{name}-v5" for name in ("Breakout", "Enduro", "Pong"))
+BREAKOUT, ENDURO = "ALE/Breakout-v5", "ALE/Enduro-v5"
 ENV = {"max_episode_steps": 1000}
 SHOWN, EPISODES, SEEDS = 10, 20, 3  # episodes of a script, episodes that score a run, and runs
-NOOP, FIRE, RIGHT, LEFT = range(4)
+FIRE, RIGHT, LEFT = 1, 2, 3
 
 # A script reads the game's memory, as it is now and as it was a step ago.
 Script = Callable[[np.ndarray, np.ndarray], int]
-
-
-def _pong(memory: np.ndarray, before: np.ndarray) -> int:
-    """Keep the paddle level with the ball."""
-    ball, paddle = memory[54], memory[51]
-    gap = ball - paddle - 5
-    return NOOP if not ball or abs(gap) <= 6 else LEFT if gap > 0 else RIGHT
 
 
 def _breakout(memory: np.ndarray, before: np.ndarray) -> int:
@@ -55,22 +48,13 @@ def _at_random(actions: int) -> Script:
 DEMONSTRATIONS = "the demonstrations"
 SCRIPTS: dict[str, dict[str, Script]] = {
     BREAKOUT: {"random play": _at_random(4), DEMONSTRATIONS: _breakout},
-    PONG: {DEMONSTRATIONS: _pong},
     ENDURO: {"random play": _at_random(9), "the accelerator held down": lambda *_: FIRE},
 }
 
 DQFD = {"method": "dqfd", "steps": 40_000}
 PREFS = {"method": "prefs", "teacher": "simulated", "steps": 40_000, "labels": 400}
-SHORT_CLONE = {"method": "bc", "clone_updates": 4000}
-SHORT_DQFD = {"method": "dqfd", "steps": 2000, "pretrain_updates": 300}
 RUNS = {
-    BREAKOUT: {
-        "`bc`": {"method": "bc"},
-        "`dqfd`": DQFD,
-        "`bc`, short": SHORT_CLONE,
-        "`dqfd`, short": SHORT_DQFD | {"origin": SHORT_CLONE},
-    },
-    PONG: {"`bc`": {"method": "bc"}, "`dqfd`": DQFD},
+    BREAKOUT: {"`bc`": {"method": "bc"}, "`dqfd`": DQFD},
     ENDURO: {"`prefs`": PREFS, "`prefs`, shuffled labels": {**PREFS, "control": "shuffled"}},
 }
 
@@ -106,10 +90,6 @@ def write_demonstrations(game: str, folder: Path, episodes: int = SHOWN) -> str:
 def _train(game: str, settings: dict, folder: Path) -> dict:
     if settings["method"] in ("bc", "dqfd"):
         settings = settings | {"demos": write_demonstrations(game, folder)}
-    if first := settings.get("origin"):
-        shared = {key: settings[key] for key in ("demos", "seed", "device", "workers")}
-        origin = api.train(game, out=folder / "origin", env=ENV, **first, **shared)
-        settings = settings | {"origin": origin}
     began = time.monotonic()
     run = api.train(game, out=folder / "run", env=ENV, **settings)
     seconds = round(time.monotonic() - began)
