@@ -39,7 +39,6 @@ from engine.training.schedule import Schedule
 from engine.training.two_part_schedule import TwoPartSchedule
 
 SURVEY_STEPS = 2048  # of random play, which with the demonstrations sets the observations' scale
-PIXEL_STD = 64  # the least deviation of images, where no demonstrations show the whole task
 
 
 @dataclass(frozen=True)
@@ -142,6 +141,10 @@ def _survey(
     else:
         with closing(EnvFactory.of(settings).make()) as env:
             spaces = describe(env, settings)
+    if spaces.frame and demos is None:
+        # Random play sees little of a game. By its scale, a later scene would swamp a network.
+        black, white = np.zeros(spaces.frame, np.float32), np.full(1, 255, np.float32)
+        return Setup(settings, spaces, ObservationNormaliser(black, white), demos), 0
     method, steps = method_of(settings), 0
     seen = [] if demos is None else [demos.observations]
     if isinstance(collector, Collector) and method.plays:
@@ -156,9 +159,6 @@ def _survey(
         normaliser = _from_bounds(spaces, collector.observation_space)
     else:
         normaliser = ObservationNormaliser.fit(np.vstack(seen))
-    if spaces.frame and demos is None:
-        # Random play sees little of a game. By its deviation, a later scene would swamp a network.
-        normaliser = replace(normaliser, std=np.maximum(normaliser.std, PIXEL_STD))
     if method.clones:
         relations = Demonstrated.find(demos).for_policy()
         normaliser = replace(normaliser, relations=relations)
@@ -168,8 +168,6 @@ def _survey(
 
 def _from_bounds(spaces: Spaces, observed: Box) -> ObservationNormaliser:
     """For a rig with no demonstrations: as if each number were spread evenly between its bounds."""
-    if spaces.frame:
-        return ObservationNormaliser(np.full(spaces.frame, 128, "f"), np.full(1, PIXEL_STD, "f"))
     low, high = true_bounds(observed.low.astype(float), observed.high.astype(float))
     bounded = np.isfinite(low) & np.isfinite(high) & (high > low)
     low, high = np.where(bounded, low, -(3**0.5)), np.where(bounded, high, 3**0.5)

@@ -48,6 +48,7 @@ from engine.rewards.fixed import EnvironmentReward
 from engine.runs.folder import Run
 from engine.scenes.pictures import picture
 from engine.service.clip_renderer import ClipRenderer
+from engine.training.loop import Training
 
 DEVICES = ["cpu", *(["cuda"] if torch.cuda.is_available() else [])]
 QUICK = {"workers": 0, "envs": 4, "hidden": [64], "learning_rate": 0.001, "discount": 0.5}
@@ -238,6 +239,13 @@ def test_a2c_shares_an_encoder_unless_its_checkpoint_has_two():
     again = A2C(setup, None)
     again.restore(learner.state())
     assert not torch.equal(again.critic.network.encoder[0][0], earlier.critic.network.encoder[0][0])
+
+
+def test_without_demonstrations_pixels_run_from_0_to_1_and_no_steps_go_to_a_survey():
+    with closing(Training(Run.create(Path("run"), small(SPOT, "a2c")), None)) as training:
+        scaled = training.setup.normaliser(random_play()[1].observations)
+        assert training.steps == 0
+    assert (scaled.min(), scaled.max()) == pytest.approx((0, 1))
 
 
 def test_a_clone_learns_to_look():
