@@ -93,7 +93,7 @@ HUMAN_LIKE = ("fixed", "forgetful", "slipping", "strict", "praising", "tiring", 
 # Most of them differ in how they rate, so the walker is rated here, and not compared in pairs.
 TRIED_BY_PEOPLE = {
     "lunarlander": ("default", {}, 4),
-    "peg": ("default", ROBOTS["peg"].settings, 2),
+    "peg": ("default", ROBOTS["peg"].settings, 1),
     "walker-walk": ("rated", ROBOTS["walker-walk"].settings | {"mode": "clips"}, 1),
 }
 
