@@ -5,6 +5,19 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal
 
 from engine.config.image_defaults import ON_IMAGES
+from engine.config.method_defaults import (
+    A2C,
+    DDPG,
+    DQFD,
+    DQN,
+    OFF_POLICY,
+    PAPER_CONTINUOUS,
+    PAPER_GAIL,
+    PAPER_GAIRL,
+    PAPER_TD3,
+    PPO_CONTINUOUS,
+    TRPO,
+)
 from engine.config.pacing import OPENING_STEPS
 from engine.config.paper_budgets import PAPER
 from engine.config.tasks import TASKS
@@ -118,68 +131,6 @@ class Method:
 
 CLONE = Phase("clone", "cloning", until=0.0)
 _IMITATION = Term("discriminator", weight="imitation", fades=True)
-# With continuous actions every step adds noise to the return, so advantages that look less far
-# ahead learn faster. They lean on the critic, which then needs more room.
-_PPO_CONTINUOUS = {
-    "discount": 0.99,
-    "gae_lambda": 0.88,
-    "hidden": [128, 128],
-    "activation": "relu",
-    "rollout_steps": 256,
-    "learning_rate": 1.5e-3,
-    "max_kl": 0.03,
-    "noise_seconds": 0.03,
-    "fail_value": 4.0,
-}
-_BASELINE = {"learning_rate": 1e-3, "discount": 0.99}
-_TRPO = {
-    **_BASELINE,
-    "gae_lambda": 0.95,
-    "lag": 0,
-    "epochs": 5,
-    "batch_size": 256,
-    "initial_std": 0.6,
-    "max_kl": 0.01,
-    "noise_seconds": 0,
-}
-_A2C = {
-    **_BASELINE,
-    "gae_lambda": 0.95,
-    "lag": 0,
-    "rollout_steps": 16,
-    "entropy": 0.01,
-    "initial_std": 0.3,
-    "epochs": 4,
-    "batch_size": 256,
-    "noise_seconds": 0,
-}
-_OFF_POLICY = {
-    **_BASELINE,
-    "envs": 4,
-    "rollout_steps": 32,
-    "hidden": [128, 128],
-    "activation": "relu",
-}
-_DDPG = {
-    **_OFF_POLICY,
-    "rollout_steps": 64,
-    "opening_steps": 2048,
-    "batch_size": 160,
-    "n_step": 3,
-    "updates_per_step": 0.25,
-    "target_rate": 0.02,
-    "initial_std": 0.2,
-    "warm_up_updates": 500,
-    "fail_value": 4.0,
-}
-_DQN = {**_OFF_POLICY, "batch_size": 128, "updates_per_step": 0.25}
-_DQFD = {
-    **_DQN,
-    "batch_size": 64,
-    "learning_starts": 0,
-    "initial_epsilon": 0.01,
-    "final_epsilon": 0.01,
-}
 
 
 def _on_true_reward(learner: str) -> tuple[Phase, ...]:
@@ -195,60 +146,6 @@ _GAIL_ALIKE_STEP = Phase(
     (Term("human", weight="first_alpha"), _D),
     gate=("expert_accuracy", "agent_accuracy"),
 )
-_PAPER_GAIL = {
-    **_TRPO,
-    "entropy": 0.001,
-    "hidden": [100, 100],
-    "activation": "tanh",
-    "demo_pairs": 200,
-    "rollout_steps": 64,
-    "epochs": 2,
-    "batch_size": 128,
-    "gail_reward": "bonus",
-    "absorbing": True,
-    "discriminator_updates": 16,
-}
-_PAPER_CONTINUOUS = {
-    "batch_size": 100,  # The paper's learning rate and target rate are TD3's own, and so is this.
-    "discount": 0.97,
-    "gae_lambda": 0.85,
-    "rollout_steps": 32,
-    "epochs": 4,
-    "initial_std": 0.5,
-    "discriminator_updates": 4,
-}
-_PAPER_TD3 = {
-    **_PAPER_CONTINUOUS,
-    "updates_per_step": 0.25,
-    "rl_rollout_steps": 16,
-    "warm_up_updates": 2500,
-    "rl_leash": 0.3,
-    "rl_std": 0.3,
-    "copy_actor": True,
-    "kept_play": 160_000,
-}
-_PAPER_GAIRL = {
-    **_PAPER_GAIL,
-    "judged_seconds": 0.0,
-    "rl_steps": 50_000,
-    "ending_share": 0.4,
-    "human_jitter": 0.7,
-    "ending_motion": True,
-    "kept_play": 400_000,
-    "replay_size": 500_000,
-    "rl_label_share": 0.5,
-    "learning_starts": 0,
-    "initial_epsilon": 0.05,
-    "double_q": False,
-    "target_interval": 50,
-    "soft_target": True,
-    "critic_activation": "relu",
-    "value_updates": 6000,
-    "offline_updates": 6000,
-    "reward_scale": 0.05,
-    "rl_leash": 3.0,
-    "play_average": True,
-}
 
 
 def _in_two_parts(name: str, summary: str, actions: Actions, *terms: Term) -> Method:
@@ -264,12 +161,12 @@ def _in_two_parts(name: str, summary: str, actions: Actions, *terms: Term) -> Me
         name,
         summary,
         (_GAIL_ALIKE_STEP, rl_step),
-        _PAPER_GAIRL,
+        PAPER_GAIRL,
         actions,
         reward_model="network",
         discriminator="plain",
         requires_demos=True,
-        when_continuous=_PAPER_TD3,
+        when_continuous=PAPER_TD3,
         by_task={
             task: {
                 "steps": paper.first_steps + paper.rl_steps,
@@ -297,9 +194,9 @@ _PAPER_METHODS = (
         "gail-paper",
         "the paper's GAIL: TRPO on the discriminator's reward, D",
         (Phase("imitate", "trpo", (_D,)),),
-        _PAPER_GAIL,
+        PAPER_GAIL,
         discriminator="plain",
-        when_continuous=_PAPER_CONTINUOUS,
+        when_continuous=PAPER_CONTINUOUS,
         by_task={
             task: {"steps": paper.gail_steps, "gail_reward": paper.gail_reward}
             for task, paper in PAPER.items()
@@ -325,11 +222,11 @@ _PREFERENCES = Method(
         ),
         Phase("improve", "a2c", (Term("human"),), continuous_learner="trpo"),
     ),
-    {**_A2C, "mode": "pairs", "clip_steps": 30, "opening_share": 0.25, "hide_ends": True},
+    {**A2C, "mode": "pairs", "clip_steps": 30, "opening_share": 0.25, "hide_ends": True},
     reward_model="ensemble",
     on_images=ON_IMAGES["prefs"],
     by_task={task: {"labels": 700} for task in TASKS},
-    when_continuous={**_TRPO, "rollout_steps": 128},
+    when_continuous={**TRPO, "rollout_steps": 128},
 )
 
 METHODS = {
@@ -341,19 +238,19 @@ METHODS = {
             (CLONE, Phase("improve", "ppo", (_IMITATION, Term("human", weight="alpha")))),
             # The opening is long enough for episodes to end, so that the first keys can say how.
             {"check_share": 0.2, "opening_steps": 5000},
-            learners={"ddpg": _DDPG, "ppo": _PPO_CONTINUOUS},
+            learners={"ddpg": DDPG, "ppo": PPO_CONTINUOUS},
         ),
         Method(
             "gail",
             "the same without labels: imitate the demonstrations",
             (CLONE, Phase("imitate", "ppo", (_IMITATION,))),
-            when_continuous=_PPO_CONTINUOUS,
+            when_continuous=PPO_CONTINUOUS,
         ),
         Method(
             "bc",
             "behavioural cloning alone",
             (CLONE,),
-            when_continuous=_PPO_CONTINUOUS,
+            when_continuous=PPO_CONTINUOUS,
             on_images=ON_IMAGES["bc"],
         ),
         *_PAPER_METHODS,
@@ -362,21 +259,21 @@ METHODS = {
             "a2c",
             "A2C on the true reward",
             _on_true_reward("a2c"),
-            _A2C,
+            A2C,
             on_images=ON_IMAGES["a2c"],
         ),
         Method(
             "ppo",
             "PPO on the true reward",
             _on_true_reward("ppo"),
-            when_continuous=_PPO_CONTINUOUS,
+            when_continuous=PPO_CONTINUOUS,
         ),
-        Method("trpo", "TRPO on the true reward", _on_true_reward("trpo"), _TRPO),
+        Method("trpo", "TRPO on the true reward", _on_true_reward("trpo"), TRPO),
         Method(
             "dqn",
             "double DQN on the true reward",
             _on_true_reward("dqn"),
-            _DQN,
+            DQN,
             on_images=ON_IMAGES["dqn"],
             actions="discrete",
         ),
@@ -384,7 +281,7 @@ METHODS = {
             "dqfd",
             "DQfD: double DQN on the true reward, which starts from the demonstrations",
             _on_true_reward("dqfd"),
-            _DQFD,
+            DQFD,
             actions="discrete",
             requires_demos=True,
             on_images=ON_IMAGES["dqfd"],
@@ -398,14 +295,14 @@ METHODS = {
             "td3",
             "TD3 on the true reward",
             _on_true_reward("td3"),
-            {**_OFF_POLICY, "batch_size": 256, "discount": 0.98, "initial_std": 0.1},
+            {**OFF_POLICY, "batch_size": 256, "discount": 0.98, "initial_std": 0.1},
             actions="continuous",
         ),
         Method(
             "ddpg",
             "the default method's learner of continuous actions, on the true reward",
             _on_true_reward("ddpg"),
-            _DDPG,
+            DDPG,
             actions="continuous",
         ),
     )
