@@ -13,8 +13,9 @@ from engine.rewards.bayesian.probit import Posterior, Regression
 FEWEST, MOST = 16, 300  # answers: on each side of a change, and in the search for one
 NOISE = 0.5  # the variance of an answer about the linear model
 MOMENTS, SWEEPS = 3, 12
-# Nats by which two wishes must beat one: in the search, and when fitted properly.
-PROMISING, CONVINCING = 0.0, 9.0
+# Nats by which two wishes must beat one: in the search, and when fitted properly. The margin is
+# small, since one model can often explain both wishes, each on the play of its own time.
+PROMISING, CONVINCING = 0.0, 4.0
 # Nats by which each side must predict its own keys better than chance, and the other's worse. A
 # trainer with one wish attends to new things as the agent improves, but older keys do not mislead.
 CLEARLY = 3.0

@@ -22,6 +22,7 @@ from engine.rewards.bayesian.outcomes import OutcomeModel
 from engine.rewards.bayesian.probit import LAPSE
 from engine.rewards.bayesian.ratings import RatingFitter
 from engine.rewards.bayesian.snapshot import BayesianSnapshot
+from engine.rewards.bayesian.standards import Standard
 from engine.rewards.bayesian.told import told_by
 
 CENTRED_OVER = 2048  # recent steps, whose mean reward is taken for that of usual play
@@ -94,7 +95,8 @@ class BayesianRewardModel:
 
     def _fit(self, labels: Sequence[Label]) -> BayesianFit:
         """Fits all the labels, and again without any that prove random or outdated."""
-        fit = self._fit_to(labels, self._fitters[0], {})
+        standard: Standard = "play"
+        fit = self._fit_to(labels, self._fitters[0], {}, standard)
         slips, concord = (fit.ratings.slips, fit.ratings.concord) if fit.ratings else ({}, {})
         outdated: set[int] = set()
         careful = any(chance < CAREFUL for chance in slips.values())
@@ -105,13 +107,18 @@ class BayesianRewardModel:
                 older = (x for x in labels if x.id < fit.ratings.changed_at)
                 outdated |= {x.id for x in older if x.quantity or _is_about_steps(x, fit.outcomes)}
                 kept = [x for x in labels if x.id not in outdated]
+                standard = fit.ratings.standard  # A new wish is judged in the old way.
             if len(kept) == len(labels):
                 break
-            labels, fit = kept, self._fit_to(kept, fitter, slips)
+            labels, fit = kept, self._fit_to(kept, fitter, slips, standard)
         return replace(fit, slips=slips, concord=concord, outdated=frozenset(outdated))
 
     def _fit_to(
-        self, labels: Sequence[Label], fitter: RatingFitter, slips: Mapping[str, float]
+        self,
+        labels: Sequence[Label],
+        fitter: RatingFitter,
+        slips: Mapping[str, float],
+        standard: Standard,
     ) -> BayesianFit:
         # A key is taken for what it can say: "bad" on a fall tells how the episode ended, and
         # "goal" in mid-flight is praise.
@@ -126,7 +133,7 @@ class BayesianRewardModel:
             outcomes = OutcomeModel.fit(endings, verdicts, lapses, units, self._demonstrated, told)
         rated = [_brief(x) for x in labels if x.clips and _is_about_steps(x, outcomes)]
         ending_due = not any(x.clips[0].terminated for x in single[-ENDING_EVERY:])
-        ratings = fitter.fit(rated, told) if rated else None
+        ratings = fitter.fit(rated, told, standard) if rated else None
         failed, one_sided = failed_time_outs(labels), _is_one_sided(labels)
         return BayesianFit(ratings, outcomes, failed, ending_due, one_sided, len(told))
 

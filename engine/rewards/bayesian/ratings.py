@@ -1,7 +1,6 @@
 """The reward for each step, from ratings and choices.
 
-A rating says whether a clip beat the median of the agent's play at that time. A choice says
-which of two clips was better. Both are answers about a difference of mean features.
+A rating says whether a clip beat the trainer's standard. A choice says which of two was better.
 """
 
 from collections.abc import Sequence
@@ -18,27 +17,27 @@ from engine.feedback.labels import Label
 from engine.rewards.bayesian.candidates import choose_candidates
 from engine.rewards.bayesian.change_of_wish import change_of_wish
 from engine.rewards.bayesian.features import StepFeatures
-from engine.rewards.bayesian.probit import Posterior, Regression, answer_chance
-from engine.rewards.bayesian.reliability import concord, first_slips, slips
+from engine.rewards.bayesian.probit import Posterior, answer_chance
+from engine.rewards.bayesian.rating_regression import RatingRegression, as_rows, as_weights
+from engine.rewards.bayesian.reliability import concord
+from engine.rewards.bayesian.standards import REMEMBERED, Standard, remembered, typical
 from engine.rewards.bayesian.told import Told
 
-ROUNDS, SWEEPS = 4, 6  # The median moves with the weights, so it is found anew each round.
 REACH = 0.25  # how far the reward is extrapolated, as a share of the labelled range
-GROWTH = 1.15  # of the labels, after which the features are chosen anew
-SAME = 0.99  # the correlation at which two features are one
-MOST_REASONS = 32  # features that the reward keeps: the rest are noise, and slow to score
-LENIENCY_PRIOR = 0.1  # that a trainer's "good" starts somewhere other than at the median
-SHIFT_PRIOR = 0.03  # that it moves, at each of the labels where it may
-SHIFT_SPACING, MOST_SHIFTS = 12, 12  # the fewest labels between those, and how many there are
+GROWTH = 1.15  # of the labels, after which the features and the standard are chosen anew
+FEWEST_RATINGS = 12  # from which standards can be told apart
+HEAD_START = 2.0  # nats by which another standard must predict the keys better than the expected
 
 
 @dataclass(frozen=True)
 class RatingModel:
     features: StepFeatures
     bounds: tuple[Array, Array]  # of observations, past which the reward is held level
-    scale: Array  # of each feature's mean over a segment; see `_scale`
-    posterior: Posterior  # over the scaled features, then the trainer's `_standards`
-    standard: Array  # the row of `_standards` for the next rating
+    scale: Array  # of each feature's mean over a segment; infinite if it is left out
+    posterior: Posterior  # over the scaled features, then the trainer's `leniency`
+    leniency: Array  # its row for the next rating
+    standard: Standard
+    remembered: Array  # the mean features of the clips that the next one will be rated against
     spread: float  # the expected deviation of the reward between segments of the same time
     evidence: float  # in nats: how much the clips help to predict each key from the others
     usual: float  # the unscaled reward of the latest play that was labelled
@@ -51,7 +50,7 @@ class RatingModel:
 
     @property
     def weights(self) -> Array:
-        return _weights(self.posterior, self.scale)
+        return as_weights(self.posterior, self.scale)
 
     @cached_property
     def reasons(self) -> tuple[StepFeatures, Array]:
@@ -82,8 +81,8 @@ class RatingModel:
     def questions(self, segments: list[Transitions]) -> Array:
         """The row that a rating of each segment would add, were these the play of its time."""
         means = self.features.of_segments(segments)
-        standards = np.tile(self.standard, (len(means), 1))
-        return _rows(means - _typical(means, self.weights), self.scale, standards)
+        standard = typical(self.remembered if len(self.remembered) else means, self.weights)
+        return as_rows(means - standard, self.scale, np.tile(self.leniency, (len(means), 1)))
 
 
 class RatingFitter:
@@ -95,65 +94,34 @@ class RatingFitter:
         self.spaces, self.baseline_clips, self.demonstrated = spaces, baseline_clips, demonstrated
         self._basis: object = None
 
-    def fit(self, labels: Sequence[Label], told: Told) -> RatingModel:
-        self._choose_features(labels, told)
-        means = np.array([self._label_means(label) for label in labels])
-        rated = np.array([len(label.clips) == 1 for label in labels])
-        times = np.array([label.usual or "" for label in labels])
-        members = {name: times == name for name in dict.fromkeys(times.tolist())}
-        plays = {name: self._play_means(name, own, labels) for name, own in members.items()}
-        deviations = np.vstack([play - play.mean(axis=0) for play in plays.values()])
-        scale = _scale(deviations, means)
-        standards, standard_prior = _standards(len(labels))
-        standard, standards = standards[-1], standards * rated[:, None]
-        used = np.append(np.isfinite(scale), np.ones(len(standard), bool))
+    def fit(self, labels: Sequence[Label], told: Told, expected: Standard) -> RatingModel:
+        self._choose_basis(labels, told, expected)
+        problem = self._regression(labels)
+        solution = problem.solve(self._standard)
+        regression, posterior, weights = solution.regression, solution.posterior, solution.weights
+        means, rated, scale, asked = problem.means, problem.rated, problem.scale, problem.asked
 
-        # "Equal" counts as one answer each way.
-        verdicts = np.array([label.verdict for label in labels])
-        asked = np.concatenate([np.arange(len(labels)), np.flatnonzero(verdicts == 0)])
-        answers = np.concatenate([np.where(verdicts < 0, -1, 1), -np.ones((verdicts == 0).sum())])
-        prior = np.append(self._features.prior, standard_prior)
-        screened = np.pad(self._features.screened, (0, len(standard)))
-        as_told = np.pad(self._features.told, (0, len(standard)))
-        regression = Regression(answers, prior[used], screened[used], as_told[used])
-        givers = np.array([label.by for label in labels])[asked]
-        several = len(set(givers)) > 1
-        reliability: dict[str, float] = {}
-        weights, inclusion = np.zeros(len(scale)), np.zeros(len(used))
-        for turn in range(ROUNDS):
-            differences = means.copy()
-            for name, play in plays.items():
-                differences[members[name] & rated] -= _typical(play, weights)
-            rows = _rows(differences, scale, standards)[asked]
-            if several:
-                reliability = reliability or first_slips(givers, regression, rows)
-                regression.lapses = np.array([reliability[name] for name in givers])
-            posterior = regression.refine(rows, SWEEPS)
-            if several and turn:  # After one round the fit has not settled.
-                reliability = slips(givers, posterior)
-            weights, inclusion[used] = _weights(posterior, scale), posterior.inclusion
-            prior = self._features.prior_given(inclusion[: len(scale)])
-            regression.prior_inclusion = np.append(prior, standard_prior)[used]
-
-        sample = deviations[:: 1 + len(deviations) // 1000]
-        no_standard = np.zeros((len(sample), len(standard)))
-        mean, variance = posterior.predict(_rows(sample, scale, no_standard))
-        leniency = standards[asked] @ posterior.mean[-len(standard) :]
-        unseen = answer_chance(answers * leniency, regression.lapses)
+        sample = problem.deviations[:: 1 + len(problem.deviations) // 1000]
+        columns = len(problem.next_leniency)
+        mean, variance = posterior.predict(as_rows(sample, scale, np.zeros((len(sample), columns))))
+        leniency = problem.leniency[asked] @ posterior.mean[-columns:]
+        unseen = answer_chance(problem.answers * leniency, regression.lapses)
         seen = _observations(labels)
         low, high = seen.min(axis=0), seen.max(axis=0)
         spread = float(np.sqrt(np.mean(mean**2 + variance) + 1e-9))
-        usual = float(plays[times[-1]].mean(axis=0) @ weights)
-        praised = np.sort([-np.inf, -np.inf, *means[rated & (verdicts > 0)] @ weights])[-2]
+        usual = float(problem.plays[problem.times[-1]].mean(axis=0) @ weights)
+        praised = np.sort([-np.inf, -np.inf, *means[rated & (problem.verdicts > 0)] @ weights])[-2]
         # The best over any first part of the labels: later keys that say nothing take none away.
         evidence = float(np.log(posterior.held_out / unseen).cumsum().max())
-        older = change_of_wish(regression, rows, posterior, asked)
+        older = change_of_wish(regression, solution.rows, posterior, asked)
         return RatingModel(
             self._features,
             (low - REACH * (high - low), high + REACH * (high - low)),
             scale,
             posterior,
-            standard,
+            problem.next_leniency,
+            self._standard,
+            means[remembered(self._standard, labels)[-1]],
             spread,
             evidence - posterior.screening_cost,
             usual,
@@ -161,17 +129,21 @@ class RatingFitter:
             / (spread * max(1, rated.sum())),
             float(praised - usual) / spread,
             {label.id: float(p) for label, p in zip(labels, posterior.held_out, strict=False)},
-            reliability,
-            concord(givers, regression, rows) if several else {},
+            solution.slips,
+            concord(problem.givers, regression, solution.rows) if problem.several else {},
             older and labels[older].id,
         )
 
-    def _choose_features(self, labels: Sequence[Label], told: Told) -> None:
+    def _choose_basis(self, labels: Sequence[Label], told: Told, expected: Standard) -> None:
         """Landmarks follow the labelled play, and move whenever the labels have grown a little."""
         count = 1
         while (grown := int(count * GROWTH) + 1) <= len(labels):
             count = grown
-        basis = [(label.id, str(label.key)) for label in labels[:count]], list(told.items())
+        basis = (
+            [(label.id, str(label.key)) for label in labels[:count]],
+            list(told.items()),
+            expected,
+        )
         if basis != self._basis:
             self._basis = basis
             clips = [[clip.steps for clip in label.clips] for label in labels[:count]]
@@ -181,6 +153,25 @@ class RatingFitter:
             self._features = StepFeatures.over(self.spaces, seen, candidates, told)
             self._of_labels: dict[int, Array] = {}
             self._of_plays: dict[str, Array] = {}
+            self._standard = self._likeliest_standard(labels[:count], expected)
+
+    def _likeliest_standard(self, labels: Sequence[Label], expected: Standard) -> Standard:
+        if sum(len(label.clips) == 1 for label in labels) < FEWEST_RATINGS:
+            return expected
+        problem = self._regression(labels)
+
+        def evidence(standard: Standard) -> float:
+            held_out = problem.solve(standard).posterior.held_out
+            return float(np.log(held_out).sum()) + HEAD_START * (standard == expected)
+
+        return max(REMEMBERED, key=evidence)
+
+    def _regression(self, labels: Sequence[Label]) -> RatingRegression:
+        means = np.array([self._label_means(label) for label in labels])
+        times = np.array([label.usual or "" for label in labels])
+        names = dict.fromkeys(times.tolist())
+        plays = {name: self._play_means(name, times == name, labels) for name in names}
+        return RatingRegression(labels, self._features, means, plays)
 
     def _label_means(self, label: Label) -> Array:
         if label.id not in self._of_labels:
@@ -201,55 +192,3 @@ class RatingFitter:
 
 def _observations(labels: Sequence[Label]) -> Array:
     return np.vstack([clip.steps.next_observations for label in labels for clip in label.clips])
-
-
-def _typical(means: Array, weights: Array) -> Array:
-    """The features of a median segment, smoothed over the segments that rank near it."""
-    if not weights.any():
-        return means.mean(axis=0)
-    ranks = (np.argsort(np.argsort(means @ weights)) + 0.5) / len(means)
-    nearness = np.exp(-0.5 * ((ranks - 0.5) / 0.15) ** 2)
-    return nearness @ means / nearness.sum()
-
-
-def _standards(count: int) -> tuple[Array, Array]:
-    """Columns for how readily the trainer praises, a row for each label, and their priors.
-
-    The first holds throughout, and each other from some label on. Once nearly all play is
-    perfect, none is better than usual: the blame that follows must not be laid on the features.
-    """
-    spacing = SHIFT_SPACING * (1 + count // (SHIFT_SPACING * MOST_SHIFTS))
-    shifts = np.arange(count)[:, None] >= np.arange(spacing, count, spacing)
-    priors = np.append(LENIENCY_PRIOR, np.full(shifts.shape[1], SHIFT_PRIOR))
-    return np.column_stack([np.full(count, 1 / 3), shifts / 2]), priors
-
-
-def _rows(differences: Array, scale: Array, standards: Array) -> Array:
-    return np.column_stack([(differences / scale)[:, np.isfinite(scale)], standards])
-
-
-def _weights(posterior: Posterior, scale: Array) -> Array:
-    weights = np.zeros(len(scale))
-    weights[np.isfinite(scale)] = posterior.mean[: np.isfinite(scale).sum()]
-    weights[np.argsort(-abs(weights), kind="stable")[MOST_REASONS:]] = 0
-    return weights / scale
-
-
-def _scale(deviations: Array, means: Array) -> Array:
-    """Each feature's deviation between segments; infinite for one that is left out."""
-    scale = deviations.std(axis=0)
-    scale[scale <= 1e-6 * (np.abs(means).max(axis=0) + 1e-6)] = np.inf
-    scale[_redundant(deviations / scale)] = np.inf
-    return scale
-
-
-def _redundant(standardised: Array) -> Array:
-    """The features that say the same as a plainer one, such as the size of what is positive."""
-    sample = standardised[:: 1 + len(standardised) // 1000]
-    sample = sample / (np.linalg.norm(sample, axis=0) + 1e-12)
-    alike = np.triu(np.abs(sample.T @ sample) > SAME, 1)
-    redundant = np.zeros(len(alike), bool)
-    for feature in np.flatnonzero(alike.any(axis=1)):
-        if not redundant[feature]:
-            redundant |= alike[feature]
-    return redundant

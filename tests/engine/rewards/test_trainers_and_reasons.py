@@ -17,6 +17,7 @@ from engine.feedback.quantities import Quantity, makes_sense
 from engine.feedback.trainers import trainers
 from engine.interfaces.setup import Setup
 from engine.rewards.bayesian.model import BayesianRewardModel
+from engine.rewards.bayesian.standards import remembered
 from engine.service.explain import explain
 
 SETTINGS = Settings(task="toy", labels=0, steps=1)
@@ -39,9 +40,10 @@ class Lessons:
         setup = Setup(SETTINGS, spaces, unit, None)
         self.model = BayesianRewardModel(setup, self.feed, self.baselines)
 
-    def clips(self, count):
+    def clips(self, count, shift=0.0):
         shape = count, 5, self.size
         paths = self.rng.uniform(-1, 1, (count, 1, self.size)) + self.rng.normal(0, 0.01, shape)
+        paths[..., 0] += shift
         never, still = np.zeros(4, bool), np.zeros((4, 2), "f")
         return [Transitions(x[:-1], still, x[1:], never, never) for x in paths.astype("f")]
 
@@ -49,9 +51,12 @@ class Lessons:
         clips = self.clips(max(count, 40))
         scores = np.array([score(each.next_observations).mean() for each in clips])
         good = (scores > np.median(scores)) ^ (self.rng.random(len(clips)) < slips)
-        usual = self.baselines.keep(clips)
-        shown = [(Clip(each, np.empty((4, 0)), even_credit(4)),) for each in clips[:count]]
-        keyed = zip(np.where(good, "good", "bad").tolist(), shown, strict=False)
+        keys = np.where(good, "good", "bad").tolist()
+        return self.press(keys, clips[:count], self.baselines.keep(clips), by)
+
+    def press(self, keys, clips, usual, by="ann"):
+        shown = [(Clip(each, np.empty((4, 0)), even_credit(4)),) for each in clips]
+        keyed = zip(keys, shown, strict=False)
         return self.journal.add(*(Label(0, *each, by, "clips", 0, 0, usual) for each in keyed))
 
     def tell(self, key, quantity, by="ann"):
@@ -195,3 +200,27 @@ def test_a_reason_says_which_sign_is_meant_and_how_to_confirm_it(lessons):
 )
 def test_only_a_relation_between_points_is_named(names, run, sensible):
     assert makes_sense(run, names.split(",")) == sensible
+
+
+@pytest.mark.parametrize("standard", ["play", "latest", "first"])
+def test_the_standard_that_a_trainer_rates_against_is_found(lessons, standard):
+    shown, rng = [], lessons.rng
+    for skill in np.linspace(0, 1, 10):
+        play = lessons.clips(40, shift=skill)
+        usual, scores = lessons.baselines.keep(play), [x.observations[0, 0] for x in play]
+        for clip, score in zip(play[:9], scores, strict=False):
+            against = {"play": [], "latest": shown[-5:], "first": shown[:10]}[standard] or scores
+            good = (score > np.median(against)) ^ (rng.random() < 0.03)
+            lessons.press(["good" if good else "bad"], [clip], usual)
+            shown.append(score)
+    assert lessons.model.newest_fit().ratings.standard == standard
+    assert lessons.correlation() > 0.9
+
+
+def test_each_trainer_remembers_only_the_clips_that_they_rated():
+    def label(by, clips=1):
+        return Label(0, "good", (None,) * clips, by, "clips", 0, 0, None)
+
+    labels = [label("ann"), label("bob"), label("ann", clips=2), label("ann")]
+    assert remembered("latest", labels) == [[], [], [], [0], [0, 3]]
+    assert remembered("play", labels) == [[]] * 5
