@@ -26,7 +26,9 @@ from engine.rewards.bayesian.told import Told
 REACH = 0.25  # how far the reward is extrapolated, as a share of the labelled range
 GROWTH = 1.15  # of the labels, after which the features and the standard are chosen anew
 FEWEST_RATINGS = 12  # from which standards can be told apart
-HEAD_START = 2.0  # nats by which another standard must predict the keys better than the expected
+# Nats by which another standard must predict the keys better than the expected one. That much of
+# its evidence may be luck.
+HEAD_START = 2.0
 
 
 @dataclass(frozen=True)
@@ -123,7 +125,7 @@ class RatingFitter:
             self._standard,
             means[remembered(self._standard, labels)[-1]],
             spread,
-            evidence - posterior.screening_cost,
+            evidence - posterior.screening_cost - HEAD_START * (self._standard != expected),
             usual,
             float(means[rated].sum(axis=0) @ weights - rated.sum() * usual)
             / (spread * max(1, rated.sum())),
