@@ -69,7 +69,11 @@ class DQN(OffPolicy):
 
     def update_targets(self) -> None:
         if self.updates % self.settings.target_interval == 0:
-            polyak_update(self.target, self.network, rate=1.0)
+            self.follow(1.0)
+
+    def follow(self, rate: float) -> None:
+        """Move the targets that share of the way to what is being learned."""
+        polyak_update(self.target, self.network, rate)
 
     @property
     def epsilon(self) -> float:

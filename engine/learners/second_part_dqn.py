@@ -58,16 +58,12 @@ class SecondPartDQN(SecondPart, DQN):
         logits_to_values(self.network, self.setup, play, super().score(play, reward))
 
     def update_targets(self) -> None:
-        interval = self.settings.target_interval
         if self.settings.soft_target:
-            self.follow(1 / interval)
-        elif self.updates % interval == 0:
-            self.follow(1.0)
+            self.follow(1 / self.settings.target_interval)
+        else:
+            super().update_targets()
         if self.average:
             polyak_update(self.average, self.network, AVERAGE_RATE)
-
-    def follow(self, rate: float) -> None:
-        polyak_update(self.target, self.network, rate)
 
     @property
     def acting(self) -> nn.Module:

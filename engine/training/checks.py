@@ -126,8 +126,10 @@ class Checks:
         step = picked or self._schedule.steps
         self._checked |= {each: self.snapshots.load(each).fingerprint for each in (FIRST, step)}
         rehearsed = map(self.snapshots.load, self._checked if self._rehearsing else ())
-        model = self.human.snapshot()
-        self._endings = {x.fingerprint: self._rehearsals.endings(x, model) for x in rehearsed}
+        self._endings = {
+            each.fingerprint: self._rehearsals.endings(each, self.human.snapshot())
+            for each in rehearsed
+        }
         wanted, final = final_labels or self._plan.interim_labels, final_labels is not None
         self._check = _Check(step, final, wanted, self.journal.next_id, alone=bool(picked))
 
