@@ -26,7 +26,8 @@ from engine.envs.make import EnvFactory
 
 BREAKOUT, ENDURO = "ALE/Breakout-v5", "ALE/Enduro-v5"
 ENV = {"max_episode_steps": 1000}
-SHOWN, EPISODES, SEEDS = 10, 20, 3  # episodes of a script, episodes that score a run, and runs
+SHOWN, SEEDS = 10, 3  # episodes of a script, and runs
+EPISODES = {BREAKOUT: 100, ENDURO: 20}  # that score a run
 FIRE, RIGHT, LEFT = 1, 2, 3
 
 # A script reads the game's memory, as it is now and as it was a step ago.
@@ -93,9 +94,9 @@ def _train(game: str, settings: dict, folder: Path) -> dict:
     began = time.monotonic()
     run = api.train(game, out=folder / "run", env=ENV, **settings)
     seconds = round(time.monotonic() - began)
-    scored = api.evaluate(run, episodes=EPISODES, seed=settings["seed"]).true
+    scored = api.evaluate(run, episodes=EPISODES[game], seed=settings["seed"]).true
     # A run that was never paid has no true return.
-    return {"seconds": seconds, "returns": scored.returns if scored else [0.0] * EPISODES}
+    return {"seconds": seconds, "returns": scored.returns if scored else [0.0] * EPISODES[game]}
 
 
 def measure(game: str, name: str, seed: int, device: str, workers: int) -> None:

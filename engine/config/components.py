@@ -85,7 +85,14 @@ LEARNERS = {
         "engine.learners.dqfd:DQfD",
         (
             *(*_Q_LEARNING, "pretrain_updates", "n_step", "margin"),
-            *("one_step_weight", "n_step_weight", "margin_weight", "l2"),
+            *(
+                "one_step_weight",
+                "n_step_weight",
+                "margin_weight",
+                "soft_margin",
+                "advantage_rate",
+                "l2",
+            ),
         ),
     ),
     "td3": Component(

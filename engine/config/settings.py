@@ -76,6 +76,8 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     pretrain_updates: Whole = 3000  # of DQfD, on the demonstrations alone
     n_step: Count = 10
     margin: Positive = 0.8
+    soft_margin: bool = False
+    advantage_rate: Share = 1.0  # the share of a TD error's gradient that sets actions apart
     one_step_weight: Weight = 1.0  # these four weigh DQfD's losses, and 0 leaves one out
     n_step_weight: Weight = 1.0
     margin_weight: Weight = 1.0

@@ -79,11 +79,11 @@ class DQfD(DQN):
         ahead = (each.flatten(0, 1) for each in (drawn.rewards, drawn.discounts, drawn.reached))
         targets = self.targets(*ahead).view(2, -1)
         values = self.network(drawn.inputs)
-        taken = values.gather(1, drawn.samples[:, None])[:, 0]
-        errors = taken - targets
+        errors = losses.taken_values(values, drawn.samples, settings.advantage_rate) - targets
         one_step, n_step = errors.square()
         shown = drawn.places < self.replay.kept
-        margin = losses.large_margin(values, drawn.samples, settings.margin) * shown
+        margin = losses.large_margin(values, drawn.samples, settings.margin, settings.soft_margin)
+        margin = margin * shown
         each = (
             settings.one_step_weight * one_step
             + settings.n_step_weight * n_step

@@ -87,17 +87,31 @@ def double_q_targets(
     return rewards + discounts * next_target_values.gather(1, best).squeeze(1)
 
 
-def large_margin(values: Tensor, actions: Tensor, margin: float) -> Tensor:
+def taken_values(values: Tensor, actions: Tensor, advantage_rate: float) -> Tensor:
+    """Q(s, a) for each row, with the gradient of a's advantage scaled by `advantage_rate`.
+
+    As in a dueling network, the rest of an error then moves all actions' values together. Most of
+    it is about the state, and laid on one action it would change which action leads.
+    """
+    taken = values.gather(1, actions[:, None])[:, 0]
+    advantage = taken - values.mean(dim=1)
+    return taken + (1 - advantage_rate) * (advantage.detach() - advantage)
+
+
+def large_margin(values: Tensor, actions: Tensor, margin: float, soft: bool = False) -> Tensor:
     """DQfD's large-margin loss J_E (Hester et al., 2018), for each row.
 
         max over a of (Q(s, a) + margin [a != a_E]) - Q(s, a_E)
 
     It is 0 once the demonstrated action a_E leads every other by `margin`. `values` is [batch,
-    actions]. `actions`, which holds a_E, and the result are [batch].
+    actions]. `actions`, which holds a_E, and the result are [batch]. With `soft`, the maximum is a
+    log-sum-exp, so a lead still counts beyond the margin, as in cloning's cross-entropy.
     """
     shown = actions[:, None]
     handicaps = torch.full_like(values, margin).scatter_(1, shown, 0.0)
-    return (values + handicaps).max(dim=1).values - values.gather(1, shown)[:, 0]
+    rivals = values + handicaps
+    best = rivals.logsumexp(dim=1) if soft else rivals.max(dim=1).values
+    return best - values.gather(1, shown)[:, 0]
 
 
 def smoothed_target_actions(samples: Tensor, noise: Tensor, limit: float) -> Tensor:

@@ -92,6 +92,20 @@ def test_the_margin_loss_is_zero_only_once_the_action_shown_leads_by_the_margin(
     assert losses.large_margin(values, torch.zeros(3, dtype=int), 0.5).tolist() == [0, 0.25, 1.5]
 
 
+def test_the_soft_margin_loss_is_cross_entropy_against_rivals_raised_by_the_margin():
+    values, shown = torch.tensor([[2.0, 1.0], [0.0, 1.0]]), torch.zeros(2, dtype=int)
+    expected = torch.nn.functional.cross_entropy(values + torch.tensor([0, 0.5]), shown)
+    torch.testing.assert_close(losses.large_margin(values, shown, 0.5, soft=True).mean(), expected)
+
+
+@pytest.mark.parametrize(("rate", "gradient"), [(1, [1, 0]), (0.5, [0.75, 0.25]), (0, [0.5, 0.5])])
+def test_a_low_advantage_rate_moves_the_values_of_all_actions_together(rate, gradient):
+    values = torch.tensor([[2.0, 1.0]], requires_grad=True)
+    taken = losses.taken_values(values, torch.zeros(1, dtype=int), rate)
+    taken.sum().backward()
+    assert taken.tolist() == [2] and values.grad.tolist() == [gradient]
+
+
 @pytest.mark.parametrize("margin_weight", [1, 0])
 def test_the_margin_loss_keeps_to_the_demonstrations_where_values_alone_would_not(
     margin_weight,
