@@ -26,6 +26,7 @@ from engine.rewards.bayesian.standards import Standard
 from engine.rewards.bayesian.told import told_by
 
 CENTRED_OVER = 2048  # recent steps, whose mean reward is taken for that of usual play
+SHORT_CLIP = 20  # steps
 EPISODES = 20  # recent ones, over which the share of time-outs is taken
 EPISODE_SAMPLE = 60  # steps, which stand for a whole episode in the fit
 ENDING_EVERY = 12  # labels, after which an ending is asked about again
@@ -87,11 +88,13 @@ class BayesianRewardModel:
 
         It would seek out a new way to fall, which the outcome model is unsure of. And once it
         falls at every start, usual play may outscore all that survives, so the price is measured
-        from the rated clips if they are lower.
+        from the rated clips if they are lower. Its unit is the deviation between short clips: long
+        ones differ less, which would make a fall cheap.
         """
         ratings = self._in_use.ratings
         below_usual = min(0.0, ratings.rated - self._centre) if ratings else 0.0
-        return below_usual - self.settings.fail_value
+        unit = max(1.0, self.settings.clip_steps / SHORT_CLIP) ** 0.5
+        return below_usual - unit * self.settings.fail_value
 
     def _fit(self, labels: Sequence[Label]) -> BayesianFit:
         """Fits all the labels, and again without any that prove random or outdated."""

@@ -180,3 +180,17 @@ def test_ddpg_gains_nothing_by_a_new_way_to_fall_or_by_falling_at_every_start(tm
     ending = lessons.model.score(dive)[-1] * (1 - SETTINGS.discount)
     assert surviving < -1
     assert ending == approx(surviving - SETTINGS.fail_value, abs=0.3)
+
+
+def test_a_fall_costs_ddpg_more_where_longer_clips_shrink_the_unit_of_reward(tmp_path):
+    prices = []
+    for steps in (10, 20, 80):
+        settings = Settings(task=REACHING, labels=0, steps=1, learner="ddpg", clip_steps=steps)
+        (folder := tmp_path / str(steps)).mkdir()
+        lessons = Lessons(folder, settings=settings)
+        lessons.judge_endings([1.0] * 4)
+        fall = lessons.clip(terminated=True)
+        blank = np.zeros(len(fall))
+        lessons.model.update(Rollout(1, fall, fall.actions, blank, blank[:, None]))
+        prices.append(lessons.model.score(fall)[-1] * (1 - settings.discount))
+    assert prices == approx([-SETTINGS.fail_value * times for times in (1, 1, 2)], rel=1e-4)
