@@ -96,6 +96,9 @@ class QueryPool:
     def named_by(self, by: str) -> list[Quantity]:
         return [x.quantity for x in self.journal.in_force() if x.quantity and x.by == by]
 
+    def keys_of(self, by: str) -> list[Key]:
+        return [label.key for label in self.journal.in_force() if label.by == by]
+
     def source(self) -> Source:
         """What play by the agent as it is now should carry, to be judged later."""
         return self._source(self._offer)

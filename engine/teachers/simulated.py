@@ -16,6 +16,7 @@ from engine.data.serialisation import State
 from engine.feedback.clips import Clip
 from engine.feedback.credit import REACTION, live_credit
 from engine.feedback.labels import Key, Label
+from engine.feedback.outgrown import needs_pairs
 from engine.feedback.quantities import Quantity
 from engine.policy.frozen import Policy
 from engine.seeds import Stream, generator
@@ -52,6 +53,8 @@ class TeacherPort(Protocol):
 
     def named_by(self, by: str) -> list[Quantity]: ...
 
+    def keys_of(self, by: str) -> list[Key]: ...
+
 
 class SimulatedTeacher:
     def __init__(
@@ -86,13 +89,15 @@ class SimulatedTeacher:
         while count and self._give_reason(query_pool, policy):
             count -= 1
         mode, rng = self.settings.mode, generator(self.settings.seed, Stream.TEACHER, step)
+        if mode == "clips" and needs_pairs(query_pool.keys_of(self.name), self.settings):
+            mode = "pairs"
         length = SHOWN_PER_SECOND if self.display_env else self.settings.clip_steps
         objective, variant = self._as_of(query_pool.label_count)
         judge = Judge(objective, variant, query_pool.play, length, rng, self._remembered)
         answers = (
             self._watch(self.display_env, policy, judge)
             if self.display_env
-            else self._sit(query_pool, judge)
+            else self._sit(query_pool, judge, pairs=mode == "pairs")
         )
         pressed = ((key, clips) for key, clips in islice(answers, PATIENCE * count) if key)
         for key, clips in islice(pressed, count):
@@ -119,9 +124,8 @@ class SimulatedTeacher:
     def _watched(self) -> int:
         return self.display_env.slot.played if self.display_env else 0
 
-    def _sit(self, query_pool: TeacherPort, judge: Judge) -> Iterator[Answer]:
+    def _sit(self, query_pool: TeacherPort, judge: Judge, pairs: bool) -> Iterator[Answer]:
         """Answer the query pool's clips or pairs, one after another."""
-        pairs = self.settings.mode == "pairs"
         while questions := query_pool.pairs(ROUND) if pairs else list(zip(query_pool.clips(ROUND))):
             for clips in questions:
                 shown = [clip.steps for clip in clips]

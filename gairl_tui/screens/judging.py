@@ -11,6 +11,7 @@ from engine.config.settings import Mode, Settings
 from engine.data.transitions import Transitions
 from engine.envs.teleoperation import Controls
 from engine.feedback.labels import Key
+from engine.feedback.outgrown import needs_pairs
 from engine.ipc import protocol, showing
 from engine.ipc.protocol import Entry
 from gairl_tui import wording
@@ -52,6 +53,8 @@ class Judging(Paced):
         self._asked: dict[int, Question] = {}  # each label's question, to ask again after undo
         self._key_times: deque[float] = deque(maxlen=21)
         self._doubtful: list[tuple[Key, float]] = []  # keys that may prove to be auto-repeats
+        self._keys: dict[int, Key] = {}  # those saved in this sitting, by their label's id
+        self._was_led_to_pairs = False
         self._last_was_sent = False
         self.unsaved = 0  # keys that are on their way to the engine
 
@@ -203,6 +206,8 @@ class Judging(Paced):
             self.still_until = time.monotonic() + PAINT_SECONDS
             self._asked[entry.id] = question
             self._asked.pop(entry.id - ASKED_AGAIN, None)
+            self._keys[entry.id] = key
+            self._lead_to_pairs()
             self.labels_changed()
 
         self.unsaved += 1
@@ -213,8 +218,18 @@ class Judging(Paced):
             self.paused = False
         return True
 
+    def _lead_to_pairs(self) -> None:
+        """Only once, so a trainer who goes back to clips stays there."""
+        rating = isinstance(self.playback, Questions) and self.mode == "clips"
+        keys = list(self._keys.values())
+        if rating and not self._was_led_to_pairs and needs_pairs(keys, self.settings):
+            self._was_led_to_pairs = True
+            self.enter("pairs")
+            self.say("Saved. Nearly all are good now, so pairs will teach more. Tab changes mode.")
+
     def _undo(self, words: str) -> None:
         def undone(entry: Entry) -> None:
+            self._keys.pop(entry.id, None)
             self.confirm(wording.label(entry), words)
             if isinstance(self.playback, Asking):
                 self.playback.ask_again(self._asked.get(entry.id, ()))

@@ -43,7 +43,6 @@ def best_clips(
 
     If nearly all ratings are alike, clips come in a random order. The most informative are then
     the extreme ones, and a trainer who judges by what was shown would follow them ever further.
-    One who keeps their first standard would not, and only those clips can still fall short of it.
     """
     ended = np.array([segment.terminations[-1] for segment in segments])
     # Until a model has its first label, any of its questions is as good as another.
@@ -66,7 +65,7 @@ def best_clips(
         for questions, its_own, weight in ((ratings, ~ended, 1), (outcomes, ended, of_endings)):
             if questions is not None:
                 worth[its_own] = weight * questions.worth()[its_own]
-        if fit.one_sided and not (fit.ratings and fit.ratings.standard == "first"):
+        if fit.one_sided:
             worth[~ended] = rng.permutation(worth[~ended])
         best = int(np.argmax(np.where(among, worth, -np.inf)))
         waiting[best], among = False, waiting

@@ -1,7 +1,7 @@
 """What a trainer rates a clip against, and how readily they praise.
 
-Nobody sees all of the agent's play. People compare a clip with the last few that they were shown,
-or keep the standard that the first ones set. A model that assumes the wrong one takes the
+Trainers are asked to compare a clip with usual play. Some go by the last few that they were shown,
+and some keep the standard that the first ones set. A model that assumes the wrong one takes the
 difference for noise, or lays it on the features.
 """
 
