@@ -41,6 +41,19 @@ async def test_three_modes_feed_one_journal_and_any_question_can_be_skipped():
         assert found == [("clips", "good", 1), ("pairs", "right", 2), ("live", "bad", 1)]
 
 
+async def test_a_trainer_who_only_praises_is_led_to_pairs_once(monkeypatch):
+    monkeypatch.setattr("engine.feedback.outgrown.LATEST", 2)
+    monkeypatch.setattr("engine.feedback.outgrown.PRAISED", 2)
+    async with teaching() as trainer:
+        await trainer.press("up", "#1 good saved")
+        await trainer.press("plus", "pairs will teach more")
+        await trainer.until("Which is better?")
+        await trainer.press("tab", "─ Live ─")
+        await trainer.press("tab", "─ Clip ─")
+        await trainer.press("up", "#3 good saved")
+        assert trainer.app.screen.mode == "clips"
+
+
 async def test_undo_removes_the_label_and_asks_again():
     async with teaching() as trainer:
         asked = trainer.app.screen.playback.question

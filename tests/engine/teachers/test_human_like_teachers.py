@@ -12,6 +12,7 @@ from engine.data.rollout import Rollout
 from engine.data.transitions import Transitions
 from engine.feedback.clips import Clip
 from engine.feedback.credit import even_credit
+from engine.feedback.outgrown import needs_pairs
 from engine.feedback.quantities import Quantity
 from engine.teachers.judge import Judge, judge_episodes
 from engine.teachers.objectives import TeacherObjective, stillness
@@ -113,6 +114,9 @@ class Listener:
     def clips(self, count):
         return []
 
+    def keys_of(self, by):
+        return []
+
     def named_by(self, by):
         return [quantity for _, quantity in self.said]
 
@@ -134,3 +138,27 @@ def test_the_reasoning_teacher_says_five_times_how_its_score_responds_and_someti
         assert len(pool.said) == 5 and pool.named_by("")[:2] == list(truth)
         wrong += sum(key != truth.get(quantity, "neither") for key, quantity in pool.said)
     assert 4 <= wrong <= 17
+
+
+@pytest.mark.parametrize(
+    ("keys", "method", "needed"),
+    [
+        (["bad"] * 9 + ["good"] * 18 + ["left"] * 30, "gairl", True),
+        (["bad"] * 9 + ["good"] * 17, "gairl", False),
+        (["good"] * 19, "gairl", False),
+        (["failed"] + ["good"] * 30, "gairl", False),
+        (["good"] * 30, "gairl-paper", False),
+    ],
+)
+def test_pairs_are_needed_once_nearly_all_ratings_are_good(keys, method, needed):
+    assert needs_pairs(keys, small(method=method)) == needed
+
+
+def test_a_teacher_who_has_only_praised_is_asked_for_a_choice():
+    pool, given = Listener(), []
+    pool.keys_of = lambda by: ["good"] * 20
+    pool.pairs = lambda count: [(episode(1.0), episode(2.0))]
+    pool.record = lambda key, clips, by, mode: given.append((key, mode))
+    objective = replace(BY_REWARD, score=lambda x: np.ones(len(x)) if len(x) > 1 else x.rewards)
+    teacher("perfect", objective, 0).teach(pool, None, 1, step=0)
+    assert given == [("right", "pairs")]
