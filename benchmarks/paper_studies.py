@@ -19,7 +19,7 @@ from engine.study.records import Evaluation, Job
 
 BUDGETS = ("brief", "full")
 FIRST_PART, GAIL = "first-part", "gail-paper"
-BRIEF_STEPS = {  # of part 1 and of `gail-paper`, then of part 2
+BRIEF_STEPS = {  # of part 1, then of part 2
     "cartpole": (150_000, PAPER["cartpole"].rl_steps),
     "mountaincar": (200_000, PAPER["mountaincar"].rl_steps),
     "lunarlander": (400_000, PAPER["lunarlander"].rl_steps),
@@ -27,6 +27,7 @@ BRIEF_STEPS = {  # of part 1 and of `gail-paper`, then of part 2
     "hopper": (200_000, 30_000),
     "halfcheetah": (120_000, 20_000),
 }
+BRIEF_GAIL_STEPS = {"cartpole": 150_000, "mountaincar": 600_000, "lunarlander": 1_200_000}
 # The default method has its own benchmark, on seeds that it was not tuned on.
 LEFT_OUT = {"brief": ("gairl", "optimal"), "full": ("gairl",)}
 
@@ -99,6 +100,7 @@ def study_at(budget: str) -> Study:
 def _shortened(method: dict) -> dict:
     task = method["tasks"][-1]
     first, second = BRIEF_STEPS[task]
+    first = BRIEF_GAIL_STEPS[task] if method["method"] == GAIL else first
     steps = {"steps": second if "from" in method else first} if "steps" in method else {}
     return method | steps | ({"vary": {"alpha": [PAPER[task].alpha]}} if "vary" in method else {})
 
