@@ -135,7 +135,7 @@ LEARNERS = {
 REWARD_MODELS = {
     "bayesian": Component(
         "engine.rewards.bayesian.model:BayesianRewardModel",
-        reads_if={Need.LABELS: ("discount", "goal_value", "fail_value")},
+        reads_if={Need.LABELS: ("discount", "goal_value", "fail_value", "clip_steps")},
     ),
     "ensemble": Component(
         "engine.rewards.ensemble.model:EnsembleRewardModel",

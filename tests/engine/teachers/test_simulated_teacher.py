@@ -124,6 +124,9 @@ class QueryPool:
     def __init__(self):
         self.answers = []
 
+    def keys_of(self, by):
+        return [key for key, _ in self.answers]
+
     def clips(self, count):
         return [self.clip] * count
 
