@@ -27,7 +27,7 @@ BRIEF_STEPS = {  # of part 1, then of part 2
     "hopper": (200_000, 30_000),
     "halfcheetah": (120_000, 20_000),
 }
-BRIEF_GAIL_STEPS = {"cartpole": 150_000, "mountaincar": 600_000, "lunarlander": 1_200_000}
+BRIEF_GAIL_STEPS = {"cartpole": 150_000, "mountaincar": 600_000, "lunarlander": 400_000}
 # The default method has its own benchmark, on seeds that it was not tuned on.
 LEFT_OUT = {"brief": ("gairl", "optimal"), "full": ("gairl",)}
 
