@@ -27,7 +27,7 @@ BRIEF_STEPS = {  # of part 1, then of part 2
     "hopper": (200_000, 30_000),
     "halfcheetah": (120_000, 20_000),
 }
-BRIEF_GAIL_STEPS = {"cartpole": 150_000, "mountaincar": 600_000, "lunarlander": 400_000}
+BRIEF_GAIL_STEPS = {"mountaincar": 600_000}  # Elsewhere `gail-paper` has those of part 1.
 # The default method has its own benchmark, on seeds that it was not tuned on.
 LEFT_OUT = {"brief": ("gairl", "optimal"), "full": ("gairl",)}
 
@@ -100,7 +100,7 @@ def study_at(budget: str) -> Study:
 def _shortened(method: dict) -> dict:
     task = method["tasks"][-1]
     first, second = BRIEF_STEPS[task]
-    first = BRIEF_GAIL_STEPS[task] if method["method"] == GAIL else first
+    first = BRIEF_GAIL_STEPS.get(task, first) if method["method"] == GAIL else first
     steps = {"steps": second if "from" in method else first} if "steps" in method else {}
     return method | steps | ({"vary": {"alpha": [PAPER[task].alpha]}} if "vary" in method else {})
 

@@ -60,8 +60,9 @@ class RatingRegression:
         regression = Regression(self.answers, prior[used], screened[used], told[used])
         reliability: dict[str, float] = {}
         weights, inclusion = np.zeros(len(scale)), np.zeros(len(used))
+        against = remembered(standard, self.labels)[:-1]
         for turn in range(ROUNDS):
-            differences = self.means - self._standards(standard, weights)
+            differences = self.means - self._standards(against, weights)
             rows = as_rows(differences, scale, self.leniency)[self.asked]
             if self.several:
                 reliability = reliability or first_slips(givers, regression, rows)
@@ -74,12 +75,12 @@ class RatingRegression:
             regression.prior_inclusion = np.append(prior, self._leniency_prior)[used]
         return Solution(regression, rows, posterior, weights, reliability)
 
-    def _standards(self, standard: Standard, weights: Array) -> Array:
+    def _standards(self, against: list[list[int]], weights: Array) -> Array:
         """The features that each rated clip is compared with."""
         found = np.zeros_like(self.means)
         for name, play in self.plays.items():
             found[(self.times == name) & self.rated] = typical(play, weights)
-        for place, shown in enumerate(remembered(standard, self.labels)[:-1]):
+        for place, shown in enumerate(against):
             if shown:
                 found[place] = typical(self.means[shown], weights)
         return found
